@@ -1,0 +1,6 @@
+summary: That extension with the same step mended
+applies_to: network
+status: proved
+function: gbench.bounds.golowich:corrected
+rademacher: corrected_rademacher
+class_norm: matrix_norm

@@ -1,0 +1,5 @@
+summary: Graf et al., Theorem 3.5, by counting weights
+applies_to: network
+status: approximate
+function: gbench.bounds.graf:counting
+loss_rademacher: counting_loss_rademacher

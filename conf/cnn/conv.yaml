@@ -1,0 +1,6 @@
+# CONV-L-H of the paper: bias-free convolutions, then one linear layer
+kind: conv
+depth: 3
+width: ${sizes.width}
+kernel: 2
+stride: 1

@@ -1,0 +1,14 @@
+# @package _global_
+# A small network with whole-number weights, made for certify=true
+cnn:
+  kind: tiny
+  depth: 2
+  width: 8
+  kernel: 3
+  bit_cost: 12.0
+train:
+  epochs: ${sizes.tiny_epochs}
+  lr: 0.08
+  batch_size: 128
+  weight_decay: 0.0
+  milestones: []

@@ -1,0 +1,4 @@
+# A Hamming code
+kind: hamming
+n: 7
+k: null

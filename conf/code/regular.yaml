@@ -1,0 +1,7 @@
+# A seeded regular LDPC code; the rate is 1/2 unless d_c or k is given
+kind: regular
+n: 96
+d_v: 3
+d_c: null
+k: null
+seed: 0

@@ -1,0 +1,2 @@
+# Tanner's (155,64) quasi-cyclic code
+kind: tanner

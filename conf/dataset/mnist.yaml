@@ -1,0 +1,5 @@
+# Full MNIST, from gbench fetch or a folder of IDX files
+kind: mnist
+path: null
+scaling: unit
+label_noise: 0.0

@@ -1,0 +1,3 @@
+# Plain belief propagation (sum-product); not trained
+kind: bp
+T: 5

@@ -1,0 +1,2 @@
+# One job at a time, on all cores
+kind: serial

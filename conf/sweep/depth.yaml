@@ -1,0 +1,20 @@
+# @package _global_
+# Layers (CNN paper, Figure 3)
+defaults:
+  - override /task: cnn
+
+grid:
+  width:
+    smoke: "4"
+    quick: "16"
+    paper: 200,600,1000
+  depth:
+    smoke: 2,3,4
+    quick: 2,3,4,5
+    paper: 3,4,5,6,7,8
+
+hydra:
+  sweeper:
+    params:
+      cnn.width: ${grid.width.${scale}}
+      cnn.depth: ${grid.depth.${scale}}

@@ -1,0 +1,20 @@
+# @package _global_
+# Channels (CNN paper, Figure 2)
+defaults:
+  - override /task: cnn
+
+grid:
+  depth:
+    smoke: "3"
+    quick: "3"
+    paper: 3,4,5
+  width:
+    smoke: 2,4,8
+    quick: 8,16,24,32
+    paper: 50,100,200,600,1000
+
+hydra:
+  sweeper:
+    params:
+      cnn.depth: ${grid.depth.${scale}}
+      cnn.width: ${grid.width.${scale}}

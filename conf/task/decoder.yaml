@@ -1,0 +1,14 @@
+# @package _global_
+# Neural channel decoders (Adiga et al.)
+task: decoder
+m: 1000
+seeds: ${sizes.decoder_seeds}
+delta: 0.05
+train:
+  steps: ${sizes.steps}
+  lr: 0.01
+  batch_size: 128
+  weight_decay: 0.0
+  milestones: []
+test:
+  frames: ${sizes.test_frames}

@@ -1,0 +1,83 @@
+"""Everything that a bound may know about a trained model and its training set."""
+
+import math
+from dataclasses import dataclass
+
+from gbench.bounds.outcome import NotApplicable
+
+
+@dataclass(frozen=True)
+class DecoderFacts:
+    decoder: str
+    n: int
+    d_v: int  # the largest column weight
+    T: int
+    m: int
+    w: float | None  # the limit on weights; None for a decoder that is not trained
+    b_lambda: float  # the limit on LLRs
+    delta: float
+    largest_weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class LayerFacts:
+    """One layer with effective weight K, and change Δ since initialisation.
+
+    A norm is None where it is not defined: operator norms for unshared or strided layers,
+    and changes where the initial weights are unknown.
+    """
+
+    degree: int  # k: the positions that one output position reads
+    positions: int  # d
+    channels: int  # c
+    n_weights: int  # N
+    filter_norm: float  # ‖K‖_F; if unshared, the largest over positions
+    matrix_norm: float  # Frobenius norm of the layer's full matrix
+    largest_row_norm: float
+    operator_norm: float | None = None  # s
+    operator_change: float | None = None  # op(Δ)
+    frobenius_change: float | None = None  # ‖Δ‖_F
+    row_change: float | None = None  # a = Σ_out ‖Δ[out]‖
+    tap_change: float | None = None  # b = Σ_{out,u,v} ‖Δ[out,:,u,v]‖
+
+
+@dataclass(frozen=True)
+class NetworkFacts:
+    """A bias-free ReLU network whose last layer is linear, on m inputs."""
+
+    layers: tuple[LayerFacts, ...]
+    m: int
+    input_positions: int
+    input_channels: int
+    data_norm: float  # X = sqrt(Σ_i ‖x_i‖²)
+    largest_input: float  # B = max_i ‖x_i‖
+    pixel_energy: float  # P = max over pixels of Σ_i ‖x_i[pixel]‖²
+    gamma: float
+    delta: float
+
+    @property
+    def classes(self) -> int:
+        return self.layers[-1].channels
+
+    @property
+    def rho(self) -> float:
+        return math.prod(layer.filter_norm for layer in self.layers)
+
+    @property
+    def matrix_rho(self) -> float:
+        return math.prod(layer.matrix_norm for layer in self.layers)
+
+    @property
+    def widest(self) -> int:
+        """W: the most values in any layer, the input included."""
+        sizes = (layer.positions * layer.channels for layer in self.layers)
+        return max(self.input_positions * self.input_channels, *sizes)
+
+    def each(self, norm: str) -> list[float]:
+        """A field of LayerFacts for every layer. Declines the bound if any layer lacks it."""
+        values = [getattr(layer, norm) for layer in self.layers]
+        if None not in values:
+            return values
+        if "operator" in norm and any(layer.operator_norm is None for layer in self.layers):
+            raise NotApplicable("needs operator norms, which unshared or strided layers lack")
+        raise NotApplicable("needs the initial weights")

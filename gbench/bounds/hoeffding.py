@@ -1,0 +1,11 @@
+"""Hoeffding's inequality, for a decoder that was fixed before the frames were drawn."""
+
+from gbench.bounds.facts import DecoderFacts
+from gbench.bounds.outcome import NotApplicable
+from gbench.bounds.terms import hoeffding_term
+
+
+def bound(facts: DecoderFacts) -> float:
+    if facts.w is not None:
+        raise NotApplicable("is for decoders that are not trained")
+    return hoeffding_term(facts.m, facts.delta)

@@ -1,0 +1,27 @@
+"""What a bound can answer."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["proved", "published", "approximate", "refuted"]
+
+
+class NotApplicable(Exception):
+    """Raised by a bound whose hypotheses the model breaks. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Approximate:
+    """Returned by a bound that is used just outside its hypotheses."""
+
+    value: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class BoundScore:
+    """A bound's value for one model, or None and the reason that it does not apply."""
+
+    value: float | None
+    status: Status
+    reason: str = ""

@@ -1,0 +1,1 @@
+"""One command a module. Its docstring is its --help, and `main(argv)` its exit status."""

@@ -1,0 +1,93 @@
+"""Chooses the command, before anything slow is imported, and turns errors into exit statuses."""
+
+import importlib
+import os
+import sys
+
+import gbench
+from gbench.errors import InputError, suggest
+
+COMMANDS = {
+    "plan": ("[OVERRIDES]", "Check the settings and list the jobs; run nothing"),
+    "bound": ("[OVERRIDES]", "Decoder bounds alone, with no data or training"),
+    "list": ("", "Every group's options, the sweeps and the bounds"),
+    "status": ("NAME", "What a sweep's jobs are doing; rebuilds its CSV"),
+    "report": ("NAME...", "Figures, tables and one HTML page, from stored rows"),
+    "rescore": ("NAME [OVERRIDES]", "Score stored weights again, with no training"),
+    "audit": ("", "Try to break each bound"),
+    "curve": ("NAME [OVERRIDES]", "BER and FER against Eb/N0 for a sweep's decoders"),
+    "export": ("NAME", "Decoder weights as CSV, .npz and .mat"),
+    "verify": ("JOB", "Recompute a certificate from its description"),
+    "fetch": ("DATASET", "Download mnist or fashion_mnist"),
+}
+
+_USAGES = {"[OVERRIDES]": "Run a job for each sweep point and seed; skip finished ones"} | {
+    f"{name} {arguments}": summary for name, (arguments, summary) in COMMANDS.items()
+}
+_COMMAND_LINES = "\n".join(f"  gbench {usage:<25} {summary}" for usage, summary in _USAGES.items())
+HELP = f"""\
+gbench trains a model, measures its generalization gap, and sets the matching bound beside it.
+
+Commands
+{_COMMAND_LINES}
+
+An override is key=value, and a list of values makes a sweep.
+
+Examples
+  gbench decoder=nnms sweep=T                      gap against decoding iterations
+  gbench decoder=nnms,nbp m=1e2,1e3,1e4 seeds=5    a sweep of your own
+  gbench code=file code.path=my.alist              your own parity-check matrix
+  gbench bound m=1e9 decoder.T=5,10                what the theorem promises
+  gbench sweep=width launcher=local                CNNs, side by side on all cores
+  gbench m=1e5 seeds=1 certify=true                a guarantee on the true BER
+  gbench sweep=n scale=paper launcher=slurm launcher.partition=cpu
+  gbench sweep=T scale=smoke                       seconds, to try things out
+
+Options
+  --config-dir DIR   also take configs and bounds from DIR
+  --version, --help  `gbench COMMAND --help` describes one command
+
+Results go to runs/<name>/results.csv; set name= and root= to change that.
+Exit status: 0 done, 1 a job failed, 2 bad input, 130 interrupted."""
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"gbench: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as in `gbench plan | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        place = f" {error.filename}" if error.filename else " a file"
+        print(f"gbench: Cannot use{place}: {error.strerror or error}.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("gbench: interrupted.", file=sys.stderr)
+        return 130
+    return status
+
+
+def _dispatch(argv: list[str]) -> int:
+    wants_help = bool({"-h", "--help"} & set(argv)) or argv == ["help"]
+    if "--version" in argv:
+        print(f"gbench {gbench.__version__}")
+        return 0
+    command = "run"
+    if argv and argv[0] in (*COMMANDS, "run"):
+        command, *argv = argv
+    elif argv and not wants_help and "=" not in argv[0] and argv[0][:1] not in "-~":
+        hint = suggest(argv[0], COMMANDS)
+        raise InputError(f"{argv[0]} is neither a command nor key=value. {hint}")
+    if wants_help and command == "run":
+        print(HELP)
+        return 0
+    module = importlib.import_module(f"gbench.cli.commands.{command}")
+    if wants_help:
+        print(f"usage: gbench {command} {COMMANDS[command][0]}\n\n{module.__doc__}".strip())
+        return 0
+    status: int = module.main(argv)
+    return status

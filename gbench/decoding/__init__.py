@@ -1,0 +1,1 @@
+"""Codes, channels, decoders and their error rates."""

@@ -1,0 +1,1 @@
+"""One family of codes a module; each has `build(config) -> Code`."""

@@ -1,0 +1,58 @@
+"""Primitive narrow-sense BCH codes, with H made of the cyclic shifts of the check polynomial."""
+
+import itertools
+
+import numpy as np
+
+from gbench.decoding.code import Code, Indices
+from gbench.decoding.codes.hamming import primitive_degree
+from gbench.decoding.config import CodeConfig
+from gbench.errors import InputError
+from gbench.limits import check_code_size
+
+
+def build(config: CodeConfig) -> Code:
+    r = primitive_degree(config)
+    n, k = 2**r - 1, config.k or 0
+    roots_of_generator = _generator_roots(n, k)
+    powers = _field_powers(r)
+    logarithms = np.zeros(n + 1, np.int64)
+    logarithms[powers] = np.arange(n)
+
+    # h(x) = Π (x + α^i) over the roots of x^n + 1 that g(x) lacks, highest power first.
+    h = np.ones(1, np.int64)
+    for exponent in sorted(set(range(n)) - roots_of_generator):
+        scaled = np.where(h > 0, powers[(logarithms[h] + exponent) % n], 0)
+        h = np.append(h, 0) ^ np.append(0, scaled)
+
+    taps, rows = np.flatnonzero(h), np.arange(n - k)
+    check_code_size(n, len(rows), len(rows) * len(taps))
+    columns = (rows[:, None] + taps).ravel()
+    return Code.from_edges("bch", (n - k, n), np.repeat(rows, len(taps)), columns)
+
+
+def _generator_roots(n: int, k: int) -> set[int]:
+    """The exponents i with g(α^i) = 0: whole cyclotomic cosets of 1, 2, 3, ..."""
+    roots: set[int] = set()
+    dimensions = set()
+    for exponent in range(1, n):
+        while exponent not in roots:
+            roots.add(exponent)
+            exponent = 2 * exponent % n
+        dimensions.add(n - len(roots))
+        if n - len(roots) == k:
+            return roots
+    nearest = sorted(sorted(dimensions, key=lambda option: abs(option - k))[:4])
+    raise InputError(f"No BCH code has n = {n} and k = {k}. Set code.k to one of {nearest}.")
+
+
+def _field_powers(r: int) -> Indices:
+    """α^0, α^1, ... in GF(2^r), built on the smallest primitive polynomial."""
+    for polynomial in itertools.count(2**r + 1, 2):
+        powers, value = [1], 2
+        while value != 1:
+            powers.append(value)
+            value = value << 1 ^ (polynomial if value >> (r - 1) else 0)
+        if len(powers) == 2**r - 1:
+            break
+    return np.array(powers)

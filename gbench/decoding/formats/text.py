@@ -1,0 +1,67 @@
+"""Splits a text file into numbered lines of whole numbers."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gbench.decoding.code import Indices
+from gbench.errors import InputError, require
+
+_COMMENT = re.compile(r"#|%|//")
+_BRACKETS = str.maketrans("[]{}\"'\u2212", "      -")
+_DELIMITER = re.compile(r"[,;|]")
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    text: str
+
+    @cached_property
+    def words(self) -> list[str]:
+        cells = _DELIMITER.split(self.text)
+        if not all(cell.strip() for cell in cells):
+            raise InputError(f"line {self.number} has an empty cell. Write a number in each.")
+        return " ".join(cells).split()
+
+    @cached_property
+    def values(self) -> Indices:
+        numbers = np.array([_number(word) for word in self.words])
+        wrong = (numbers != np.rint(numbers)) | (np.abs(numbers) > 2**53)
+        if wrong.any():
+            raise InputError(
+                f"line {self.number} has {self.words[wrong.argmax()][:20]!r} where a whole number "
+                "belongs. Remove titles and labels, or start their lines with #."
+            )
+        return numbers.astype(np.int64)
+
+
+def _number(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        return np.nan
+
+
+def read_lines(path: Path) -> list[Line]:
+    """The lines that hold something, less comments, brackets and delimiters at either end."""
+    # Only ASCII matters, so a comment in another encoding does no harm.
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    require("\0" not in text, "this is not UTF-8 text. Save it as UTF-8, .npy, .npz or .mat.")
+    lines = []
+    for number, raw in enumerate(text.split("\n"), start=1):
+        content = _COMMENT.split(raw, maxsplit=1)[0].translate(_BRACKETS).strip().strip(",;| \t")
+        if content:
+            lines.append(Line(number, content))
+    require(lines, "the file holds no numbers.")
+    return lines
+
+
+def check_width(line: Line, width: int, expected: int) -> None:
+    require(
+        width == expected,
+        f"line {line.number} has {width} entries where the matrix has {expected} columns.",
+    )

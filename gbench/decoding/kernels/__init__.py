@@ -1,0 +1,1 @@
+"""Compiled kernels: numba for the CPU and Triton for GPUs."""

@@ -1,0 +1,1 @@
+"""Job identity, the store, running jobs and gathering their rows, for any task."""

@@ -1,0 +1,40 @@
+"""What made a result: versions, commit and platform."""
+
+import functools
+import json
+import platform
+import shutil
+import subprocess
+from importlib import metadata
+from pathlib import Path
+
+import gbench
+from gbench.files import Json
+
+_LIBRARIES = ("torch", "numpy", "scipy", "numba", "llvmlite", "hydra-core", "constriction")
+
+
+@functools.cache
+def software() -> Json:
+    installed = {
+        distribution.name.lower(): distribution for distribution in metadata.distributions()
+    }
+    return {
+        "gbench": gbench.__version__,
+        "commit": _commit(installed.get("gbench")),
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        **{name: metadata.version(name) for name in _LIBRARIES if name in installed},
+    }
+
+
+def _commit(distribution: metadata.Distribution | None) -> str | None:
+    """From the checkout, or from pip's record of a git URL. A wheel has none."""
+    checkout = Path(gbench.__file__).parent.parent
+    if (checkout / ".git").exists() and shutil.which("git"):
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        answer = subprocess.run(command, cwd=checkout, capture_output=True, text=True)
+        return answer.stdout.strip() or None
+    origin = json.loads((distribution and distribution.read_text("direct_url.json")) or "{}")
+    commit: str | None = origin.get("vcs_info", {}).get("commit_id")
+    return commit

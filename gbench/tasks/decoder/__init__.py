@@ -1,0 +1,1 @@
+"""Neural channel decoders (Adiga et al.)."""

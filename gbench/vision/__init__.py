@@ -1,0 +1,1 @@
+"""Image data sets, networks, their training, and their norms and margins."""

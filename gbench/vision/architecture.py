@@ -1,0 +1,80 @@
+"""The shape of a network, known without building it."""
+
+import math
+from dataclasses import dataclass
+
+from gbench.errors import require
+from gbench.vision.config import CnnConfig
+
+Shape = tuple[int, int, int]  # channels, height, width
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A convolution, then max-pooling if `pool` is above 1, then ReLU."""
+
+    channels: int
+    kernel: int
+    stride: int = 1
+    pool: int = 1
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Average pooling of the input, the stages, and one linear layer. Nothing has a bias."""
+
+    input_shape: Shape
+    classes: int
+    stages: tuple[Stage, ...]
+    shared: bool = True
+    input_pool: int = 1
+
+    @classmethod
+    def of(cls, config: CnnConfig, input_shape: Shape, classes: int) -> "Architecture":
+        if config.kind == "tiny":
+            stages = tuple(
+                Stage(config.width * (2 + layer) // 2, config.kernel, pool=2)
+                for layer in range(config.depth)
+            )
+            return cls(input_shape, classes, stages, input_pool=max(1, min(input_shape[1:]) // 14))
+        stages = (Stage(config.width, config.kernel, config.stride),) * config.depth
+        return cls(input_shape, classes, stages, shared=config.kind == "conv")
+
+    def convolutions(self) -> list[tuple[Shape, Shape]]:
+        """The input and output shape of each convolution."""
+        channels, *sides = self.input_shape
+        height, width = (side // self.input_pool for side in sides)
+        shapes = []
+        for index, stage in enumerate(self.stages):
+            before = (channels, height, width)
+            height, width = ((side - stage.kernel) // stage.stride + 1 for side in before[1:])
+            shapes.append((before, (stage.channels, height, width)))
+            channels, height, width = stage.channels, height // stage.pool, width // stage.pool
+            require(
+                min(height, width) > 0,
+                f"cnn.depth={len(self.stages)} leaves no pixels of a {sides[0]}×{sides[1]} image: "
+                f"{index} such layers fit. Lower cnn.depth or cnn.kernel.",
+            )
+        return shapes
+
+    def weight_shapes(self) -> list[tuple[int, ...]]:
+        """[out, in, k, k] for each stage, with positions first if unshared; then [classes, in]."""
+        shapes: list[tuple[int, ...]] = []
+        features = 0
+        for stage, (before, (out, height, width)) in zip(
+            self.stages, self.convolutions(), strict=True
+        ):
+            positions = () if self.shared else (height * width,)
+            shapes.append((*positions, out, before[0], stage.kernel, stage.kernel))
+            features = out * (height // stage.pool) * (width // stage.pool)
+        return [*shapes, (self.classes, features)]
+
+    @property
+    def n_weights(self) -> int:
+        return sum(map(math.prod, self.weight_shapes()))
+
+    @property
+    def activations(self) -> int:
+        """Values that one image leaves behind in a forward pass."""
+        patches = 1 if self.shared else 1 + self.stages[0].kernel ** 2
+        return patches * sum(math.prod(after) for _, after in self.convolutions())

@@ -1,0 +1,88 @@
+"""Trains whole-number weights to be both accurate and short to describe."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gbench.seeds import derive_seed
+from gbench.vision.margins import Examples
+from gbench.vision.network import MAX_LEVEL, Rounded
+from gbench.vision.training import Schedule, Trainer
+
+# Shares of the run between which weights are rounded and fixed, a few at each step.
+_FIXING = (0.6, 0.98)
+_FINAL_RATE = 0.3
+
+
+class RoundedTrainer(Trainer):
+    """Adam on cross-entropy + bit_cost · (the weights' entropy in nats) / m.
+
+    Noise as large as a rounding error makes the network tolerate rounding. Late in the run the
+    weights are rounded for good in a random order, and those still free make up for it.
+    """
+
+    def __init__(
+        self, network: nn.Sequential, data: Examples, schedule: Schedule, seed: int, bit_cost: float
+    ) -> None:
+        self.bit_cost = bit_cost
+        self.sources = [module for module in network.modules() if isinstance(module, Rounded)]
+        super().__init__(network, data, schedule, seed)
+        self.generator = torch.Generator(data.labels.device)
+        self.generator.manual_seed(derive_seed(seed, "fixing order"))
+        self.fixed_from = [
+            torch.empty_like(source.value).uniform_(*_FIXING, generator=self.generator)
+            for source in self.sources
+        ]
+
+    def new_optimiser(self) -> torch.optim.Optimizer:
+        # Only the last layer's gain matters: it is the softmax's temperature.
+        gain = {"params": [self.sources[-1].log_gain], "lr": 0.01}
+        levels = [source.value for source in self.sources]
+        weights = {"params": levels, "weight_decay": self.schedule.weight_decay}
+        betas = (self.schedule.momentum, 0.999)
+        return torch.optim.Adam([weights, gain], self.schedule.lr, betas, fused=True)
+
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        return functional.cross_entropy(outputs, labels)
+
+    @torch.no_grad()
+    def step(self, step: int, images: Tensor, labels: Tensor) -> None:
+        progress = step / self.steps
+        cosine = (1 + math.cos(math.pi * progress)) / 2
+        rate = self.rate(step) * (_FINAL_RATE + (1 - _FINAL_RATE) * cosine)
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.generator.manual_seed(derive_seed(self.seed, "rounding noise", step))
+        fixed, rounded = [start < progress for start in self.fixed_from], []
+        for source, is_fixed in zip(self.sources, fixed, strict=True):
+            levels = source.value
+            rounded.append(levels.round())
+            noise = torch.empty_like(levels).uniform_(-0.5, 0.5, generator=self.generator)
+            # A weight near 0 will round to it with little error, which rewards sparsity.
+            noise *= (2 * levels.abs()).clamp_(max=1)
+            source.noise = torch.where(is_fixed, rounded[-1] - levels, noise)
+        with torch.enable_grad():
+            self.backward(images, labels)
+
+        # Bits are charged gradually, so that features form before weights are pruned.
+        price = self.bit_cost * min(1.0, 3 * progress) / len(self.data)
+        for source in self.sources:
+            assert source.value.grad is not None
+            source.value.grad.add_(_entropy_slope(source.value), alpha=price)
+            source.noise = None
+        self.optimiser.step()
+        for source, is_fixed, kept in zip(self.sources, fixed, rounded, strict=True):
+            source.value.copy_(
+                torch.where(is_fixed, kept, source.value).clamp_(-MAX_LEVEL, MAX_LEVEL)
+            )
+
+
+def _entropy_slope(levels: Tensor) -> Tensor:
+    """The nats that moving each weight one level outward would cost, at today's frequencies."""
+    sizes = levels.abs()
+    counts = sizes.new_full((MAX_LEVEL + 2,), 0.2)
+    counts.scatter_add_(0, sizes.round().long().flatten(), torch.ones_like(sizes).flatten())
+    counts[0] *= 2  # every other size is split between two signs
+    cost = (-counts.log()).cummax(dim=0).values
+    return cost.diff()[sizes.long()] * levels.sign()
