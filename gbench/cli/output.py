@@ -65,7 +65,7 @@ def show_means(sweep: Sweep, rows: list[Json]) -> None:
     for outcome in ("diverged", "collapsed"):
         if count := sum(row.get("outcome") == outcome for row in rows):
             say(
-                f"{count} of {len(rows)} runs {outcome}, and count in no mean. Try another train.lr."
+                f"{count} of {len(rows)} runs {outcome}, and count in no mean. Check train.lr."
             )
 
 

@@ -20,7 +20,7 @@ from gbench.decoding.threads import spread
 
 # Gradients are summed in groups of this many frames, and the groups in order, so that the
 # result does not depend on the number of threads.
-_GROUP = 256
+GROUP = 256
 _RULES = {"noms": flooding.OFFSET, "bp": flooding.BP, "nbp": flooding.WEIGHTED_BP}
 
 
@@ -77,11 +77,11 @@ class CpuKernels:
         output = np.empty_like(frames)
 
         def run(starts: Sequence[int]) -> None:
-            rows = np.arange(starts[0], min(starts[-1] + _GROUP, len(frames)))
+            rows = np.arange(starts[0], min(starts[-1] + GROUP, len(frames)))
             passes.decode(self.graph, flat, self._scratch(), frames, rows, early_stop, output)
 
         if len(frames):
-            spread(run, range(0, len(frames), _GROUP))
+            spread(run, range(0, len(frames), GROUP))
         return torch.from_numpy(output)
 
     def count_errors(
@@ -103,13 +103,13 @@ class CpuKernels:
         """See `passes.gradients`. All rows count unless some are chosen."""
         flat, frames, given = self.unshared(weights), _array(llr), _array(upstream)
         chosen = np.arange(len(frames)) if rows is None else rows
-        by_group = np.empty((-(-len(chosen) // _GROUP), self.n_sums), np.float32)
+        by_group = np.empty((-(-len(chosen) // GROUP), self.n_sums), np.float32)
 
         def run(groups: Sequence[int]) -> None:
             work, sums, all_sums = self._training_scratch()
             for group in groups:
                 passes.gradients(
-                    self.graph, flat, work, frames, chosen[group * _GROUP :][:_GROUP], given,
+                    self.graph, flat, work, frames, chosen[group * GROUP :][:GROUP], given,
                     loss_scale, sums, all_sums, by_group[group],
                 )  # fmt: skip
 

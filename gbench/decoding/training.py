@@ -1,5 +1,6 @@
 """Trains a decoder on a fixed set of frames: Adam on the cross-entropy of its outputs."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from gbench.checkpoint import Checkpointer
 from gbench.decoding.code import Indices
 from gbench.decoding.decoder import Decoder
 from gbench.decoding.frames import Frames
+from gbench.decoding.fused import GROUP
+from gbench.decoding.threads import one_thread
 from gbench.seeds import permutation
 
 # Gradients can grow exponentially with T. Adam squares them, and float32 must hold that.
@@ -42,10 +45,13 @@ class Trainer:
         self, checkpoints: Checkpointer, after_step: Callable[[int], None] = lambda step: None
     ) -> None:
         steps = self.schedule.steps
-        for step in range(checkpoints.restore(self.decoder, self.optimiser), steps):
-            self.step(step)
-            after_step(step + 1)
-            checkpoints.after_step(step + 1, steps, self.decoder, self.optimiser)
+        # Threads only cost time on a batch that the kernels take in one piece.
+        is_small = self.decoder.is_fused and self.schedule.batch_size <= GROUP
+        with one_thread() if is_small else contextlib.nullcontext():
+            for step in range(checkpoints.restore(self.decoder, self.optimiser), steps):
+                self.step(step)
+                after_step(step + 1)
+                checkpoints.after_step(step + 1, steps, self.decoder, self.optimiser)
 
     def step(self, step: int) -> None:
         drops = sum(step >= milestone for milestone in self.schedule.milestones)

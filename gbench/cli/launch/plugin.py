@@ -29,12 +29,13 @@ def launch_numbered(
 
     `folder` takes the launcher's own files, and `settings` override its config.
     """
-    config = OmegaConf.create({"hydra": OmegaConf.to_container(hydra), "number": 0})
+    config = OmegaConf.create({"hydra": hydra, "number": 0})
+    OmegaConf.set_struct(config.hydra, False)
     literal = str(folder).replace("${", r"\${")
     silent = {"version": 1, "incremental": True, "root": None}
     config.hydra.update(hydra_logging=silent, job_logging=silent, output_subdir=None)
-    config.hydra.sweep = {"dir": literal, "subdir": "."}
-    config.hydra.sweeper, config.hydra.job.chdir = {}, False
+    config.hydra.sweep.update(dir=literal, subdir=".")
+    config.hydra.job.chdir = False
     if "submitit_folder" in config.hydra.launcher:
         config.hydra.launcher.submitit_folder = literal
     config.hydra.launcher.update({k: v for k, v in settings.items() if k in config.hydra.launcher})
