@@ -3,4 +3,3 @@ applies_to: network
 status: refuted
 function: gbench.bounds.golowich:bound
 rademacher: rademacher
-class_norm: matrix_norm

@@ -3,4 +3,3 @@ applies_to: network
 status: proved
 function: gbench.bounds.golowich:corrected
 rademacher: corrected_rademacher
-class_norm: matrix_norm

@@ -3,3 +3,4 @@ kind: file
 path: null
 lift: null # Z, for a base matrix with no header
 variable: null # which array of a .npz or .mat file
+transpose: null # must be true or false if the file has more checks than bits

@@ -9,5 +9,5 @@ sizes:
   images: null
   epochs: 20
   width: 16
-  local_width: 16
+  local_width: 8
   tiny_epochs: 120

@@ -3,10 +3,14 @@
 defaults:
   - override /task: cnn
 
+# An unshared filter gets a 700th of a shared one's gradient, and barely learns from the mean.
+train:
+  reduction: sum
+
 grid:
   width:
     smoke: "4"
-    quick: "16"
+    quick: "8"
     paper: 8,16,32
 
 hydra:

@@ -29,11 +29,10 @@ class Bound:
     function: str  # "module:function"
     status: Status = "approximate"
     summary: str = ""
-    # What `gbench audit` can test besides: the claimed Rademacher complexity of the outputs,
-    # or of the ramp loss, and the field of LayerFacts whose limits define the class.
+    # Functions that give the Rademacher complexity which the bound claims, of the outputs or of
+    # the ramp loss, for `gbench audit` to test.
     rademacher: str | None = None
     loss_rademacher: str | None = None
-    class_norm: Literal["filter_norm", "matrix_norm"] = "filter_norm"
     # A user's Python file, and its hash when the bound was read.
     source: str | None = None
     source_hash: str | None = None

@@ -64,9 +64,7 @@ def show_means(sweep: Sweep, rows: list[Json]) -> None:
         say(f"\n{'; '.join(notes)}. A bound of 1 or more says nothing.")
     for outcome in ("diverged", "collapsed"):
         if count := sum(row.get("outcome") == outcome for row in rows):
-            say(
-                f"{count} of {len(rows)} runs {outcome}, and count in no mean. Check train.lr."
-            )
+            say(f"{count} of {len(rows)} runs {outcome}, and count in no mean. Check train.lr.")
 
 
 def _mean(rows: list[Json], name: str) -> float | None:

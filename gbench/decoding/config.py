@@ -21,6 +21,7 @@ class CodeConfig:
     path: str | None = None
     lift: int | None = None
     variable: str | None = None
+    transpose: bool | None = None
 
     def __post_init__(self) -> None:
         for key in ("n", "k", "d_v", "d_c", "lift"):

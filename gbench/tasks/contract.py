@@ -162,8 +162,8 @@ class TaskJob(Protocol):
 
     def score(self, config: Any, session: Session) -> Score: ...
 
-    def load(self, config: Any, folder: Path) -> Any:
-        """The trained model, as a torch module on the CPU."""
+    def model(self, config: Any, folder: Path, certified: bool) -> Any:
+        """The trained model or the described one, as a torch module on the CPU."""
 
     def certificate(self, config: Any, folder: Path, description: bytes) -> Json:
         """The certificate's columns, from the description and the training data alone."""

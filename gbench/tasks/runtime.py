@@ -64,6 +64,14 @@ def read_description(folder: Path) -> bytes:
     return content
 
 
+def certified_description(folder: Path) -> bytes:
+    require(
+        (folder / DESCRIPTION).exists(),
+        f"Job {folder.name} has no certificate. Run or rescore it with certify=true.",
+    )
+    return read_description(folder)
+
+
 def stored_description(folder: Path, compress: Callable[[], bytes]) -> bytes:
     """The job's description, made once. It serves every δ, since a certificate covers all."""
     try:

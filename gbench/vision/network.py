@@ -91,6 +91,17 @@ class Layer(nn.Module):
         return outputs.view(*patches.shape[:3], -1).permute(2, 3, 0, 1)
 
 
+class Input(nn.Module):
+    """Prepares images for a stored network as its job did."""
+
+    def __init__(self, mean: float, spread: float, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.mean, self.spread, self.dtype = mean, spread, dtype
+
+    def forward(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.spread).to(self.dtype)
+
+
 def assemble(architecture: Architecture, sources: list[Plain]) -> nn.Sequential:
     modules: list[nn.Module] = []
     if architecture.input_pool > 1:

@@ -43,11 +43,6 @@ def read_alist(name: str, lines: list[Line]) -> Code:
     if not readings:
         raise problems[0]
     require(len(readings) == 1, "it can be read in two ways. Add the missing sections.")
-    require(
-        n_checks <= n,
-        f"the header gives n = {n} and {n_checks} checks, as a file of H's transpose would. "
-        "Put the columns first, or use .npz for a matrix with more rows than columns.",
-    )
     return readings.popitem()[1]
 
 

@@ -17,7 +17,7 @@ from gbench.vision import compression
 from gbench.vision.architecture import Architecture
 from gbench.vision.datasets import load_dataset
 from gbench.vision.margins import Examples, errors_at, margins_of, outputs_of
-from gbench.vision.network import new_network
+from gbench.vision.network import Input, new_network
 from gbench.vision.rounded_training import RoundedTrainer
 from gbench.vision.scoring import score_bounds
 from gbench.vision.training import Schedule, Trainer
@@ -91,6 +91,18 @@ def load(config: Config, folder: Path, file: str = WEIGHTS) -> nn.Sequential:
     shape = Architecture.of(config.cnn, tuple(inputs["shape"]), inputs["classes"])
     network = new_network(shape, config.seed, rounded=config.cnn.kind == "tiny")
     runtime.load_weights(network, folder / file)
+    return network
+
+
+def model(config: Config, folder: Path, certified: bool) -> nn.Sequential:
+    inputs = read_json(folder / _INPUTS_FILE)
+    if certified:
+        description = runtime.certified_description(folder)
+        described = compression.decode(description, tuple(inputs["shape"]), inputs["classes"])
+        return nn.Sequential(Input(*described.standardisation, torch.float64), *described.network())
+    network = load(config, folder)
+    if inputs["standardisation"] != [0, 1]:
+        network.insert(0, Input(*inputs["standardisation"]))
     return network
 
 

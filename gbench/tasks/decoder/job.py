@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import torch
-
 from gbench.bounds.occam import frame_certificate
 from gbench.checkpoint import module_arrays
 from gbench.decoding import compression
@@ -53,6 +51,13 @@ def load(config: Config, folder: Path) -> Decoder:
     return decoder
 
 
+def model(config: Config, folder: Path, certified: bool) -> Decoder:
+    if not certified:
+        return load(config, folder)
+    description = runtime.certified_description(folder)
+    return compression.decode(description, job_code(config, folder), config.decoder)
+
+
 def score(config: Config, session: Session) -> Score:
     device = runtime.use_device(config, session)
     decoder = load(config, session.folder).to(device)
@@ -91,7 +96,7 @@ def score(config: Config, session: Session) -> Score:
 
 
 def _compress(config: Config, session: Session) -> bytes:
-    decoder = load(config, session.folder).to(torch.device("cpu"))
+    decoder = load(config, session.folder)
     stream = FrameStream(decoder.code, config.channel, config.seed, "train")
     return compression.compress(decoder, stream, config.m, session.stop_if_asked)
 

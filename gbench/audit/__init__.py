@@ -1,0 +1,16 @@
+"""Tries to break bounds. One that survives is not broken here, which is far from proved."""
+
+from collections.abc import Iterator, Sequence
+
+from gbench.audit.complexity import complexity_trials
+from gbench.audit.decoders import decoder_trials
+from gbench.audit.known_error import known_error_trials
+from gbench.audit.trial import Trial
+from gbench.bounds.catalogue import Bound, bounds_for
+
+
+def run_audit(extra: Sequence[Bound] = (), seed: int = 0) -> Iterator[Trial]:
+    networks = bounds_for("network", extra)
+    yield from complexity_trials(networks, seed)
+    yield from known_error_trials(networks, seed)
+    yield from decoder_trials(bounds_for("decoder", extra), seed)

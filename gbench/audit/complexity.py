@@ -1,0 +1,130 @@
+"""Lower estimates of Rademacher complexity, against what each bound claims for it.
+
+The complexity is the mean, over random signs, of a supremum over a class of networks. Any
+network of the class gives a value that the supremum is at least.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gbench.audit.trial import DELTA, Trial, features, generator_for, network_of, signs
+from gbench.bounds import LayerFacts, NetworkFacts, NotApplicable
+from gbench.bounds.catalogue import Bound
+from gbench.vision.datasets.named import load_mnist5k
+from gbench.vision.facts import network_facts
+from gbench.vision.margins import margins_of
+
+_DRAWS = 40
+_ASCENTS = 8
+_ASCENT_STEPS = 60
+
+
+def complexity_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
+    data = load_mnist5k()
+    digits = torch.from_numpy(np.concatenate([data.train.images, data.test.images])) / 255
+    generator = generator_for(seed, "complexity")
+    for depth in (1, 2, 3):
+        case = f"Rademacher complexity: 5,000 digits, L = {depth}, kernels of ½, best last layer"
+        kernels = [torch.full((1, 1, 2, 2), 0.5)] * depth
+        yield from _best_last_layer(case, bounds, digits, kernels, 10, generator)
+    case = "Rademacher complexity: 500 digits, best linear model for 100 classes"
+    yield from _best_last_layer(case, bounds, digits[:500], [], 100, generator)
+
+    small = torch.nn.functional.avg_pool2d(digits[:128], 2)
+    yield from _ascended_kernels(bounds, small, generator)
+    yield from _ascended_loss(bounds, small, torch.from_numpy(data.train.labels[:128]), generator)
+
+
+def _unit(weight: Tensor) -> Tensor:
+    return weight / weight.square().sum().sqrt()
+
+
+def _trials(
+    case: str, bounds: Sequence[Bound], claim: str, facts: NetworkFacts, values: list[float]
+) -> Iterator[Trial]:
+    error = float(np.std(values, ddof=1) / np.sqrt(len(values)))
+    for bound in bounds:
+        if target := getattr(bound, claim):
+            try:
+                claimed = float(bound.load(target)(facts))
+            except NotApplicable:
+                claimed = None
+            yield Trial(case, bound, claimed, float(np.mean(values)), error)
+
+
+def _unit_norm_facts(images: Tensor, kernels: list[Tensor], last: Tensor) -> NetworkFacts:
+    network = network_of([_unit(weight) for weight in (*kernels, last)])
+    return network_facts(network, None, images, 1.0, DELTA)
+
+
+def _best_last_layer(
+    case: str,
+    bounds: Sequence[Bound],
+    images: Tensor,
+    kernels: list[Tensor],
+    classes: int,
+    generator: torch.Generator,
+) -> Iterator[Trial]:
+    """For signs ξ and features Z, the best last layer of norm 1 attains ‖ξᵀZ‖_F / m."""
+    z = features(images, kernels).double()
+    sums = [signs(generator, classes, len(z)).double() @ z for _ in range(_DRAWS)]
+    values = [float(total.square().sum().sqrt()) / len(z) for total in sums]
+    return _trials(case, bounds, "rademacher", _unit_norm_facts(images, kernels, sums[0]), values)
+
+
+def _start(generator: torch.Generator, shapes: list[tuple[int, ...]]) -> list[Tensor]:
+    return [(torch.rand(shape, generator=generator) - 0.4).requires_grad_() for shape in shapes]
+
+
+def _ascended_kernels(
+    bounds: Sequence[Bound], images: Tensor, generator: torch.Generator
+) -> Iterator[Trial]:
+    values = []
+    for _ in range(_ASCENTS):
+        xi, kernels = (
+            signs(generator, 10, len(images)),
+            _start(generator, [(3, 1, 2, 2), (3, 3, 2, 2)]),
+        )
+        optimiser = torch.optim.Adam(kernels, 0.1, maximize=True)
+        for _ in range(_ASCENT_STEPS):
+            total = xi @ features(images, [_unit(kernel) for kernel in kernels])
+            value = total.square().sum().sqrt() / len(images)
+            optimiser.zero_grad()
+            torch.autograd.backward(value)
+            optimiser.step()
+        values.append(value.item())
+    case = "Rademacher complexity: 128 small digits, L = 2, kernels by gradient ascent"
+    return _trials(case, bounds, "rademacher", _unit_norm_facts(images, kernels, total), values)
+
+
+def _ascended_loss(
+    bounds: Sequence[Bound], images: Tensor, labels: Tensor, generator: torch.Generator
+) -> Iterator[Trial]:
+    """Covering-number bounds limit the complexity of the ramp loss, not of the outputs."""
+    initial, values, reached = _start(generator, [(3, 1, 2, 2), (10, 3 * 13 * 13)]), [], []
+    for _ in range(_ASCENTS):
+        xi = signs(generator, len(images))
+        weights = [weight.detach().clone().requires_grad_() for weight in initial]
+        optimiser = torch.optim.Adam(weights, 0.05, maximize=True)
+        for _ in range(_ASCENT_STEPS):
+            margins = margins_of(features(images, weights[:-1]) @ weights[-1].T, labels)
+            optimiser.zero_grad()
+            # The ramp is flat almost everywhere, so a smooth stand-in is climbed.
+            torch.autograd.backward(torch.nn.functional.logsigmoid(xi * (0.5 - margins)).mean())
+            optimiser.step()
+        network = network_of(weights)
+        ramp = (1 - margins_of(network(images), labels)).clamp(0, 1)
+        values.append((xi * ramp).mean().item())
+        reached.append(network_facts(network, network_of(initial), images, 1.0, DELTA))
+    # The smallest class that holds every network found has the largest of each norm.
+    layers = tuple(
+        LayerFacts(*map(max, *map(dataclasses.astuple, same)))
+        for same in zip(*(facts.layers for facts in reached), strict=True)
+    )
+    case = "Rademacher complexity of the ramp loss: 128 small digits, L = 1, gradient ascent"
+    facts = dataclasses.replace(reached[0], layers=layers)
+    return _trials(case, bounds, "loss_rademacher", facts, values)

@@ -1,0 +1,60 @@
+"""Networks fitted to random labels, whose true error is therefore known to be chance."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from gbench.audit.trial import DELTA, Trial, features, generator_for, network_of, signs
+from gbench.bounds.catalogue import Bound
+from gbench.vision.facts import network_facts
+from gbench.vision.margins import errors_at, margins_of, outputs_of
+
+
+def known_error_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
+    yield from _least_norm_fit(bounds, generator_for(seed, "least norm"))
+    yield from _trained_fit(bounds, generator_for(seed, "trained"))
+
+
+def _trials(
+    case: str,
+    bounds: Sequence[Bound],
+    weights: list[Tensor],
+    initial: list[Tensor],
+    images: Tensor,
+    labels: Tensor,
+    gamma: float,
+) -> Iterator[Trial]:
+    network = network_of(weights)
+    margin_error = errors_at(margins_of(outputs_of(network, images), labels), gamma).mean
+    facts = network_facts(network, network_of(initial), images, gamma, DELTA)
+    for bound in bounds:
+        yield Trial(case, bound, bound.score(facts).value, 1 - 1 / facts.classes - margin_error)
+
+
+def _least_norm_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Trial]:
+    m, gamma = 2000, 20.0
+    images = torch.randint(2, (m, 1, 128, 128), generator=generator, dtype=torch.float32)
+    y, kernel = signs(generator, m), torch.tensor([[[[1.0, 0.0], [0.0, 0.0]]]])
+    z = features(images, [kernel])
+    # Rows ±w give the margin 2 y ⟨w, z⟩. The Gram matrix of zeros and ones is exact in float32.
+    w = torch.linalg.solve((z @ z.T).double(), 1.01 * gamma / 2 * y.double()).float() @ z
+    last = torch.stack([w, -w])
+    case = "True less margin error: 2,000 random 128×128 images, 2 random labels, γ = 20"
+    return _trials(case, bounds, [kernel, last], [kernel, 0 * last], images, (y < 0).long(), gamma)
+
+
+def _trained_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Trial]:
+    images = torch.rand(200, 1, 12, 12, generator=generator)
+    labels = torch.randint(10, (200,), generator=generator)
+    shapes = [(8, 1, 2, 2), (8, 8, 2, 2), (10, 800)]
+    initial = [0.2 * torch.randn(shape, generator=generator) for shape in shapes]
+    weights = [weight.clone().requires_grad_() for weight in initial]
+    optimiser = torch.optim.Adam(weights, 0.01)
+    for _ in range(300):
+        outputs = features(images, weights[:-1]) @ weights[-1].T
+        optimiser.zero_grad()
+        torch.autograd.backward(torch.nn.functional.cross_entropy(outputs, labels))
+        optimiser.step()
+    case = "True less margin error: CONV-2-8 trained on 200 images with 10 random labels, γ = 1"
+    return _trials(case, bounds, weights, initial, images, labels, 1.0)

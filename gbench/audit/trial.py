@@ -1,0 +1,53 @@
+"""One attempt on one bound."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from gbench.bounds.catalogue import Bound
+from gbench.seeds import derive_seed
+
+DELTA = 0.001
+_STANDARD_ERRORS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: str
+    bound: Bound
+    claimed: float | None  # None if the bound does not apply
+    attained: float
+    standard_error: float = 0.0
+
+    @property
+    def is_broken(self) -> bool:
+        lowest = self.attained - _STANDARD_ERRORS * self.standard_error
+        return self.claimed is not None and lowest > self.claimed
+
+
+def generator_for(seed: int, name: str) -> torch.Generator:
+    return torch.Generator().manual_seed(derive_seed(seed, "audit", name))
+
+
+def signs(generator: torch.Generator, *shape: int) -> Tensor:
+    return 2.0 * torch.randint(2, shape, generator=generator) - 1
+
+
+def network_of(weights: list[Tensor]) -> nn.Sequential:
+    """Bias-free convolutions with ReLU, then a linear layer."""
+    modules: list[nn.Module] = []
+    for weight in weights[:-1]:
+        modules += [nn.Conv2d(weight.shape[1], len(weight), weight.shape[2], bias=False), nn.ReLU()]
+    modules += [nn.Flatten(), nn.Linear(weights[-1].shape[1], len(weights[-1]), bias=False)]
+    layers = [module for module in modules if isinstance(module, nn.Conv2d | nn.Linear)]
+    for layer, weight in zip(layers, weights, strict=True):
+        layer.weight = nn.Parameter(weight.detach().clone())
+    return nn.Sequential(*modules)
+
+
+def features(images: Tensor, kernels: list[Tensor]) -> Tensor:
+    """What the last layer sees: [m, features]."""
+    for kernel in kernels:
+        images = nn.functional.conv2d(images, kernel).relu()
+    return images.flatten(1)

@@ -1,0 +1,146 @@
+"""Lays out one figure for each sweep."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+from gbench.report.panels import Panel
+from gbench.report.results import Frame, Results, grouped, show
+from gbench.report.style import MARKERS, RC, SERIES, Picture, literal
+
+_MAX_FACETS = 4
+_DECODER_FIGURES = {"m": "2a", "decoder.T": "2b", "code.n": "2c", "code.d_v": "2d"}
+_CNN_FIGURES = {"epoch": "1", "cnn.width": "2", "cnn.depth": "3", "train.weight_decay": "4"}
+_PRESET_KEYS = {"width": "cnn.width", "depth": "cnn.depth", "sharing": "cnn"}
+_DECODER_COLOURS = {"nnms": 0, "nbp": 1, "minsum": 2, "noms": 3, "bp": 4}
+_THEOREM_INPUTS = ["n", "d_v", "T", "m", "w", "b_lambda", "delta"]
+_ERRORS = {
+    "test_error": ("test error", "-", "o"),
+    "train_error": ("train error", "--", "x"),
+    "baseline_error": ("untrained", ":", "."),
+    "margin_error": ("margin error", ":", "."),
+    "certificate": ("certificate (compressed model)", "-.", "P"),
+}
+
+
+def sweep_figures(sweeps: Sequence[Results], slugs: Sequence[str]) -> Iterator[Picture]:
+    partners = {results: _bound_sweep_for(results, sweeps) for results in sweeps}
+    with mpl.rc_context(RC):
+        for results, slug in zip(sweeps, slugs, strict=True):
+            if results.frame.empty or results in partners.values():
+                continue
+            if results.task == "decoder":
+                yield _decoder_figure(results, partners[results], slug)
+                continue
+            through_training = results.preset == "epochs" or not results.swept
+            if through_training and results.history_rows and results.history["epoch"].max() > 0:
+                yield _cnn_figure(results, results.history.query("epoch > 0"), "epoch", slug)
+            else:
+                yield _cnn_figure(results, results.frame, _x_key(results), slug)
+
+
+def _x_key(results: Results) -> str:
+    if _PRESET_KEYS.get(results.preset or "") in results.swept:
+        return _PRESET_KEYS[results.preset or ""]
+    keys = results.swept or ["task"]
+    return max(keys[::-1], key=lambda key: (results.is_numeric(key), results.frame[key].nunique()))
+
+
+def _bound_sweep_for(results: Results, sweeps: Sequence[Results]) -> Results | None:
+    """A sweep of `gbench bound` along the same key that covers these points."""
+
+    def settings(sweep: Results) -> set[tuple[Any, ...]]:
+        return set(sweep.frame[["decoder", *_THEOREM_INPUTS]].itertuples(index=False))
+
+    if results.task != "decoder" or not results.is_measured:
+        return None
+    for other in sweeps:
+        same_axes = set(other.swept) - {"decoder"} == set(results.swept) - {"decoder"}
+        is_bounds = other.task == "decoder" and not other.is_measured
+        if is_bounds and same_axes and settings(other) >= settings(results):
+            return other
+    return None
+
+
+def _facets(rows: Frame, keys: list[str]) -> tuple[list[tuple[str, Frame]], str]:
+    facets = grouped(rows, keys)
+    if len(facets) <= _MAX_FACETS:
+        return facets, ""
+    chosen = np.linspace(0, len(facets) - 1, _MAX_FACETS).round().astype(int)
+    note = f" {_MAX_FACETS} of {len(facets)} settings are drawn; the table has all."
+    return [facets[index] for index in chosen], note
+
+
+def _fixed(rows: Frame, columns: list[str]) -> str:
+    constant = [name for name in columns if rows[name].nunique(dropna=False) == 1]
+    return ", ".join(f"{n} = {show(v)}" for n, v in rows[constant].iloc[0].dropna().items())
+
+
+def _legend(axes: Sequence[Any], anchor: Any, **placement: Any) -> None:
+    entries: dict[str, Any] = {}
+    for each in axes:
+        handles, labels = each.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        anchor.legend(entries.values(), entries.keys(), **placement)
+
+
+def _decoder_figure(results: Results, partner: Results | None, slug: str) -> Picture:
+    key, theory = _x_key(results), (partner or results).frame
+    others = [other for other in results.swept if other not in (key, "decoder")]
+    facets, note = _facets(results.frame, others)
+    columns = 3 if results.is_measured else 1
+    figure = Figure((0.6 + 3.2 * columns, 1.1 + 2.7 * len(facets)), layout="constrained")
+    grid = figure.subplots(len(facets), columns, squeeze=False)
+    values = np.unique(theory[key])
+    for (label, rows), axes in zip(facets, grid, strict=True):
+        panels = [Panel(each, key, values) for each in axes]
+        panels[0].bounds(dict(grouped(theory, others))[label])
+        for decoder, part in rows.groupby("decoder") if results.is_measured else []:
+            index, name = _DECODER_COLOURS.get(decoder, 5), literal(str(decoder), 20)
+            panels[1].gap(part, f"{name} gap", SERIES[index], MARKERS[index])
+            for column, (wording, line, marker) in _ERRORS.items():
+                if column in part:
+                    style = {"color": SERIES[index], "linestyle": line, "marker": marker}
+                    panels[2].line(part, column, label=f"{name} {wording}", **style)
+        names = ("bound on the gap", "measured gap (test − train BER)", "BER")
+        for panel, name in zip(panels, names, strict=False):
+            panel.finish(name, label)
+    for column_axes in grid.T:
+        _legend(column_axes, column_axes[-1], loc="upper center", bbox_to_anchor=(0.5, -0.22))
+
+    paper = f"Decoder paper, Figure {_DECODER_FIGURES[key]}. " if key in _DECODER_FIGURES else ""
+    source = f" The bounds are those of {partner.name}." if partner else ""
+    fixed = _fixed(results.frame, ["code", "channel", "ebn0_db", "p", *_THEOREM_INPUTS])
+    bands = " Bands span the seeds, and the gap is paired with the untrained decoder's."
+    caption = f"{paper}{results.name}: {fixed}.{source}{bands * results.is_measured}{note}"
+    return Picture.of(figure, slug, caption)
+
+
+def _cnn_figure(results: Results, rows: Frame, key: str, slug: str) -> Picture:
+    facets, note = _facets(rows, [other for other in results.swept if other != key])
+    figure = Figure((3.4 + 2.9 * len(facets), 5.6), layout="constrained")
+    grid = figure.subplots(2, len(facets), squeeze=False, sharey="row", height_ratios=(3, 2))
+    values, finished = np.unique(rows[key]), []
+    for (label, part), (top, bottom) in zip(facets, grid.T, strict=True):
+        bounds, errors = Panel(top, key, values), Panel(bottom, key, values)
+        bounds.bounds(part)
+        drawn = [column for column in _ERRORS if column in part]
+        for column, colour in zip(drawn, itertools.cycle(SERIES), strict=False):
+            wording, line, marker = _ERRORS[column]
+            errors.line(part, column, label=wording, color=colour, linestyle=line, marker=marker)
+        errors.gap(part, "gap", "#000000", "s")
+        finished += [(bounds, "bound on test − margin error", label), (errors, "error", "")]
+    for index, (panel, name, title) in enumerate(finished):
+        panel.finish(name if index < 2 else "", title)
+    for row_axes in grid:
+        _legend(row_axes, row_axes[-1], loc="center left", bbox_to_anchor=(1.02, 0.5))
+
+    paper = f"CNN paper, Figure {_CNN_FIGURES[key]}. " if key in _CNN_FIGURES else ""
+    settings = ["dataset", "cnn", "depth", "width", "weight_decay", "epochs", "m"]
+    fixed = f"{_fixed(results.frame, settings)}, {_fixed(rows, ['gamma', 'delta'])}".strip(", ")
+    return Picture.of(figure, slug, f"{paper}{results.name}: {fixed}. Bands span the seeds.{note}")

@@ -1,0 +1,119 @@
+"""Draws bounds, gaps and errors against one key, on log axes that drop nothing."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
+
+from gbench.report.estimates import gap_points
+from gbench.report.results import Frame, bounds_in, show
+from gbench.report.style import axis_label, bound_style, literal
+
+_GREY = "#555555"
+_CEILING = 1e200  # matplotlib's log axis overflows beyond
+
+
+@dataclass
+class Panel:
+    axes: Axes
+    key: str
+    values: Any  # every value of `key` in the figure, in order
+    _zeros: list[tuple[Any, str]] = field(default_factory=list)
+
+    @property
+    def _is_numeric(self) -> bool:
+        return bool(pd.api.types.is_numeric_dtype(self.values))
+
+    def _x(self, index: Any) -> Any:
+        if self._is_numeric:
+            return index.to_numpy(float)
+        return np.array([list(self.values).index(value) for value in index], float)
+
+    def line(self, rows: Frame, column: str, **style: Any) -> None:
+        """The mean over seeds, in a band from the lowest to the highest."""
+        points = rows.groupby(self.key)[column].agg(["mean", "min", "max"]).dropna()
+        if len(points):
+            points = points.clip(upper=_CEILING)
+            self._draw(self._x(points.index), *points.to_numpy().T, **style)
+
+    def _draw(self, x: Any, mean: Any, low: Any, high: Any, **style: Any) -> None:
+        colour, shown = style["color"], np.where(mean > 0, mean, np.nan)
+        self.axes.plot(x, shown, **style)
+        # A band that reaches 0 would stretch the axis without end; a decade shows it.
+        low = np.where(low > 0, low, shown / 10)
+        if self._is_numeric and len(x) > 1:
+            self.axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+        else:
+            self.axes.vlines(x, low, high, color=colour, alpha=0.3, linewidth=5)
+        if (mean == 0).any():
+            self._zeros.append((x[mean == 0], colour))
+
+    def bounds(self, rows: Frame) -> None:
+        for name, status in bounds_in(rows).items():
+            self.line(rows, f"bound_{name}", **bound_style(name, status))
+        self.axes.axhline(1, color=_GREY, linewidth=1, label="1: above it a bound says nothing")
+        self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.6], alpha=0)
+        if "margin_error" in rows:
+            room = rows.assign(room=1 - rows["margin_error"])
+            style = {"color": _GREY, "linewidth": 1, "linestyle": "--", "marker": "_"}
+            self.line(room, "room", label="1 − margin error: so too above this", **style)
+
+    def gap(self, rows: Frame, label: str, colour: str, marker: str = "o") -> None:
+        """A gap below 0 is drawn at its size, and one within noise is hollow."""
+        points = gap_points(rows, self.key)
+        x, gap, clear = self._x(points.index), points["gap"].to_numpy(), points["clear"].to_numpy()
+        band = points[["low", "high"]].to_numpy().T
+        self._draw(x, np.where(gap < 0, np.nan, gap), *band, color=colour, linewidth=1)
+        for chosen, name, shape, face in (
+            ((gap > 0) & clear, label, marker, colour),
+            ((gap > 0) & ~clear, f"{label}, within noise", marker, "white"),
+            ((gap < 0) & clear, f"{label}, negative (size shown)", "v", colour),
+            ((gap < 0) & ~clear, f"{label}, negative and within noise", "v", "white"),
+        ):
+            if chosen.any():
+                self.axes.plot(
+                    x[chosen], np.abs(gap[chosen]), shape, color=colour, markerfacecolor=face,
+                    markersize=5.5, label=name, zorder=3,
+                )  # fmt: skip
+
+    def finish(self, label: str, title: str = "") -> None:
+        axes = self.axes
+        for x, colour in self._zeros:
+            axes.plot(
+                x, np.zeros(len(x)), "*", color=colour, transform=axes.get_xaxis_transform(),
+                clip_on=False, markersize=7, label="exactly 0",
+            )  # fmt: skip
+        axes.set(ylabel=label, xlabel=axis_label(self.key), title=literal(title, 44))
+        if not axes.dataLim.y1 > 0:
+            axes.set_ylim(1e-6, 1)
+        axes.set_yscale("log")
+        if axes.dataLim.y1 < 30 * axes.dataLim.minposy:
+            wide = axes.dataLim.y1 > 3 * axes.dataLim.minposy
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if wide else MaxNLocator(5))
+            axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
+        self._mark_x()
+
+    def _mark_x(self) -> None:
+        axes, values = self.axes, self.values
+        if not self._is_numeric:
+            names = [literal(str(value), 18) if self.key != "task" else "" for value in values]
+            slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 24 else {}
+            axes.set_xticks(range(len(values)), names, **slant)
+            axes.set_xlim(-0.5, len(values) - 0.5)
+            return
+        is_log = values[0] > 0 and (values[-1] >= 4 * values[0] or self.key == "code.d_v")
+        if is_log:
+            axes.set_xscale("log")
+        if len(values) <= 8 and sum(len(show(value)) for value in values) <= 26:
+            axes.set_xticks(values, [show(value) for value in values])
+            axes.xaxis.set_minor_locator(NullLocator())
+        elif is_log and values[-1] >= 30 * values[0]:
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        else:
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if is_log else MaxNLocator(5))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_locator(NullLocator())

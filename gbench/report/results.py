@@ -1,0 +1,121 @@
+"""One sweep's rows, and the ways in which a report slices them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbench.errors import require
+from gbench.files import Json
+from gbench.runner.sweep import MANIFEST, Sweep, gather, gather_history, read_results
+from gbench.tasks import task_plan
+from gbench.tasks.contract import LEADING_COLUMNS, TRAILING_COLUMNS
+
+Frame = Any  # pandas.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    name: str
+    rows: list[Json]
+    history_rows: tuple[Json, ...] = ()
+    sweep: Sweep | None = None
+
+    @classmethod
+    def load(cls, source: Path) -> "Results":
+        """From a sweep's folder, or from a CSV file alone."""
+        if source.is_file():
+            results = cls(source.stem, read_results(source))
+        else:
+            rows = gather(source)
+            is_cnn = any(row["task"] == "cnn" for row in rows)
+            history = tuple(gather_history(source, rows)) if is_cnn else ()
+            sweep = Sweep.read(source) if (source / MANIFEST).exists() else None
+            results = cls(source.resolve().name, rows, history, sweep)
+        require(results.rows, f"{source} has no finished job yet. See `gbench status`.")
+        kinds = {(row["task"], row.get("swept")) for row in results.rows}
+        require(
+            len(kinds) == 1, f"{source} mixes rows of different sweeps. Give each its own file."
+        )
+        for column in ("swept", "bound", *results.swept):
+            require(column in results.rows[0] or results.sweep, f"{source} has no column {column}.")
+        return results
+
+    @property
+    def task(self) -> str:
+        return str(self.rows[0]["task"])
+
+    @property
+    def preset(self) -> str | None:
+        return self.rows[0].get("sweep")
+
+    @property
+    def swept(self) -> list[str]:
+        return str(self.rows[0].get("swept") or "").split()
+
+    @cached_property
+    def frame(self) -> Frame:
+        """The rows that are results: no run that diverged or collapsed."""
+        frame = self._table([row for row in self.rows if row.get("outcome") in (None, "ok")])
+        for key in self.swept:
+            if frame[key].isna().any() or not pd.api.types.is_numeric_dtype(frame[key]):
+                frame[key] = [("none" if pd.isna(value) else show(value)) for value in frame[key]]
+        return frame
+
+    @cached_property
+    def history(self) -> Frame:
+        """A line for each job and recorded epoch, with the job's swept values."""
+        lines = self._table(list(self.history_rows)).drop(columns=self.swept)
+        return lines.merge(self.frame[["job_id", *self.swept]].drop_duplicates(), on="job_id")
+
+    def _table(self, rows: list[Json]) -> Frame:
+        types = LEADING_COLUMNS | task_plan(self.task).COLUMNS | TRAILING_COLUMNS
+        names = dict.fromkeys([*types, *self.swept, *(name for row in rows for name in row)])
+        frame = pd.DataFrame(rows, columns=list(names))
+        numeric = [n for n in names if types.get(n) in (int, float) or n.startswith("bound_")]
+        return frame.astype(dict.fromkeys(numeric, float))
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.frame["test_error"].notna().any())
+
+    def is_numeric(self, key: str) -> bool:
+        return bool(pd.api.types.is_numeric_dtype(self.frame[key]))
+
+    def slices(self, *along: str) -> list[tuple[str, Frame]]:
+        """The rows for each setting of the swept keys other than `along`, with a label."""
+        return grouped(self.frame, [key for key in self.swept if key not in along])
+
+
+def grouped(frame: Frame, keys: list[str]) -> list[tuple[str, Frame]]:
+    if not keys:
+        return [("", frame)] if len(frame) else []
+    return [
+        (", ".join(f"{key}={show(value)}" for key, value in zip(keys, values, strict=True)), rows)
+        for values, rows in frame.groupby(keys, sort=True)
+    ]
+
+
+def bounds_in(frame: Frame) -> dict[str, str]:
+    """The status of each bound that has a value in these rows."""
+    names = [column[6:] for column in frame if column.startswith("bound_")]
+    statuses = {}
+    for name in sorted(names):
+        rows = frame[frame[f"bound_{name}"].notna()]
+        if len(rows):
+            found = rows[f"status_{name}"].dropna() if f"status_{name}" in rows else []
+            statuses[name] = "/".join(sorted(set(found))) or "status unknown"
+    return statuses
+
+
+def show(value: Any) -> str:
+    """A setting, in full."""
+    return f"{value:.10g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """A measured number, rounded."""
+    return "" if value is None or np.isnan(value) else f"{value:.{digits}g}"
