@@ -8,7 +8,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
@@ -58,7 +58,7 @@ class Bound:
             answer = math.inf
         score = BoundScore(None, self.status)
         if isinstance(answer, Approximate):
-            answer, score = answer.value, weakened(score, answer.reason)
+            score, answer = weakened(score, answer.reason), answer.value
         if math.isnan(float(answer)):
             return BoundScore(None, self.status, "its formula gave NaN")
         return BoundScore(float(answer), score.status, score.reason)
@@ -89,7 +89,7 @@ def user_bounds(folder: Path) -> tuple[Bound, ...]:
         require(colon, f"{path}: write the function as module:name, such as {bound.name}:bound.")
         source = path.with_name(f"{module_name}.py").resolve()
         require(source.is_file(), f"{path} names the module {module_name}: create {source}.")
-        bound = Bound(**vars(bound) | {"source": str(source), "source_hash": _hash(source)})
+        bound = replace(bound, source=str(source), source_hash=_hash(source))
         for target in filter(None, [bound.function, bound.rademacher, bound.loss_rademacher]):
             bound.load(target)
         bounds.append(bound)

@@ -63,7 +63,7 @@ def expand(argv: list[str], *, bounds_only: bool = False) -> Request:
     typed = {
         k: parse_values(k, text) for k, text in arguments.overrides.items() if k[:5] != "hydra"
     }
-    if "task" not in typed and any(_task_of(key) == TASKS[1] for key in typed):
+    if "task" not in typed and any(task_of(key) == TASKS[1] for key in typed):
         typed["task"] = [TASKS[1]]
 
     @functools.cache
@@ -108,7 +108,7 @@ def expand(argv: list[str], *, bounds_only: bool = False) -> Request:
     return Request(sweep, name, Path(command.root or ".").expanduser(), command.report, launch)
 
 
-def _task_of(key: str) -> str | None:
+def task_of(key: str) -> str | None:
     return next((task for task in TASKS if key.split(".")[0] in task_plan(task).GROUPS), None)
 
 
@@ -142,8 +142,8 @@ def _check_keys(axes: Axes, compositions: list[Composition], config_dir: Path | 
     known = set(GROUPS).union(*(composition.keys() for composition in compositions))
     for key in axes:
         require(
-            _task_of(key) in (None, task),
-            f"{key} is a key of task={_task_of(key)}, but the other settings select task={task}. "
+            task_of(key) in (None, task),
+            f"{key} is a key of task={task_of(key)}, but the other settings select task={task}. "
             "Use the keys of one task.",
         )
         if key not in known:

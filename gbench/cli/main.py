@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from collections.abc import Callable
 
 import gbench
 from gbench.errors import InputError, suggest
@@ -52,8 +53,12 @@ Exit status: 0 done, 1 a job failed, 2 bad input, 130 interrupted."""
 
 
 def main(argv: list[str] | None = None) -> int:
+    return guarded(_dispatch, sys.argv[1:] if argv is None else argv)
+
+
+def guarded(command: Callable[[list[str]], int], argv: list[str]) -> int:
     try:
-        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        status = command(argv)
         sys.stdout.flush()
     except InputError as error:
         print(f"gbench: {error}", file=sys.stderr)

@@ -74,7 +74,7 @@ def errors_on(decoder: Decoder, frames: Frames, early_stop: bool = False) -> NDA
         agreement = decoder(llr, early_stop) * symbols
         hard = ((1 - agreement.sign()) / 2).sum(dim=1)
         parts.append(torch.stack([hard, torch.sigmoid(-agreement).sum(dim=1)]))
-    return torch.cat(parts, dim=1).double().cpu().numpy() / code.n
+    return (torch.cat(parts, dim=1).cpu().double() / code.n).numpy()
 
 
 def stream_errors(

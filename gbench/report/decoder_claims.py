@@ -46,6 +46,6 @@ def _claims(key: str, rows: Frame, where: str) -> Iterator[Claim]:
     statement = f"{theorem} ({status}) {wording}"
     yield Claim("bound", statement, where, measured, criterion, found.verdict(*band))
     if rows["gap"].notna().any():
-        found = PowerLaw.fit(gap_points(rows, column)).exponent
+        law = PowerLaw.fit(gap_points(rows, column))
         statement = f"The gap of {str(decoder).upper()} {wording}"
-        yield Claim("gap", statement, where, f"exponent {found}", criterion, found.verdict(*band))
+        yield Claim("gap", statement, where, str(law), criterion, law.verdict(*band))

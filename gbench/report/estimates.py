@@ -85,6 +85,15 @@ class PowerLaw:
 
     scale: float
     exponent: Estimate
+    # Whether each point is within a factor of 1.5 of the law, give or take three standard errors.
+    fits: bool = True
+
+    def verdict(self, low: float, high: float) -> Verdict:
+        """On the claim that the gap follows a power law with an exponent in this range."""
+        return self.exponent.verdict(low, high) if self.fits else "does not hold"
+
+    def __str__(self) -> str:
+        return f"exponent {self.exponent}" + ("" if self.fits else ", but no power law fits")
 
     @classmethod
     def fit(cls, points: Frame) -> "PowerLaw":
@@ -105,4 +114,7 @@ class PowerLaw:
         low = plausible[0] if plausible[0] > _EXPONENTS[0] else -math.inf
         high = plausible[-1] if plausible[-1] < _EXPONENTS[-1] else math.inf
         best = int(misfit.argmin())
-        return cls(float(scales[best]), Estimate(float(_EXPONENTS[best]), float(low), float(high)))
+        fitted = scales[best] * shapes[best]
+        fits = bool(((target + 3 >= fitted / 1.5) & (target - 3 <= fitted * 1.5)).all())
+        exponent = Estimate(float(_EXPONENTS[best]), float(low), float(high))
+        return cls(float(scales[best]), exponent, fits)

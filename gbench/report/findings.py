@@ -20,7 +20,7 @@ def findings(sweeps: Sequence[Results], claims: Sequence[Claim]) -> Iterator[str
         if informative and useful:
             yield f"Of {total} {noun} rows, these bounds limit the test error to below 1: {useful}."
         elif informative:
-            yield f"Every bound is vacuous in all {total} {noun} rows: none limits the test error to below 1."
+            yield f"Every bound is vacuous in all {total} {noun} rows."
 
     refuted = {n for r in sweeps for n, status in bounds_in(r.frame).items() if status == "refuted"}
     if refuted:
@@ -41,7 +41,7 @@ def _about_sweep(results: Results) -> Iterator[str]:
     certificates = results.frame["certificate"].dropna()
     if len(certificates):
         span = dict.fromkeys(figure(value, 4) for value in (certificates.min(), certificates.max()))
-        yield f"{results.name}: the compressed models' true error is certified at {' to '.join(span)}."
+        yield f"{results.name}: certified true error at most {' to '.join(span)}."
     if results.sweep and len(results.rows) < len(results.sweep.orders):
         yield f"{results.name} is partial: {len(results.rows)} of {len(results.sweep.orders)} jobs."
     if lost := len(results.rows) - len(results.frame):

@@ -54,12 +54,12 @@ class Panel:
     def bounds(self, rows: Frame) -> None:
         for name, status in bounds_in(rows).items():
             self.line(rows, f"bound_{name}", **bound_style(name, status))
-        self.axes.axhline(1, color=_GREY, linewidth=1, label="1: above it a bound says nothing")
+        self.axes.axhline(1, color=_GREY, linewidth=1, label="1: a bound says nothing above this")
         self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.6], alpha=0)
         if "margin_error" in rows:
             room = rows.assign(room=1 - rows["margin_error"])
             style = {"color": _GREY, "linewidth": 1, "linestyle": "--", "marker": "_"}
-            self.line(room, "room", label="1 − margin error: so too above this", **style)
+            self.line(room, "room", label="1 − margin error: nor above this", **style)
 
     def gap(self, rows: Frame, label: str, colour: str, marker: str = "o") -> None:
         """A gap below 0 is drawn at its size, and one within noise is hollow."""

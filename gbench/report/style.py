@@ -1,4 +1,4 @@
-"""How figures look. Colours are Paul Tol's muted set and Okabe and Ito's, both colour-blind safe."""
+"""How figures look. The colour-blind-safe palettes are Paul Tol's and Okabe and Ito's."""
 
 import io
 import warnings
@@ -18,6 +18,7 @@ RC: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
+    "axes.axisbelow": True,
     "grid.color": "#ebebeb",
     "lines.linewidth": 1.4,
     "lines.markersize": 4.5,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gbench.report.claim import Claim
+from gbench.report.estimates import Estimate
 from gbench.report.results import Results, bounds_in, figure, grouped, show
 from gbench.report.table import Table
 from gbench.report.usefulness import sample_size_rows, usefulness_rows
@@ -66,7 +67,7 @@ def certificate_table(sweeps: Sequence[Results]) -> Table:
                 bound = figure(row["error_bound"]) or "not applicable"
                 rows.append([
                     " ".join(filter(None, [results.name, label, f"seed={show(row['seed'])}"])),
-                    f"{figure(row['test_error'])} [{figure(row['test_error_lo'])}, {figure(row['test_error_hi'])}]",
+                    str(Estimate(*row[["test_error", "test_error_lo", "test_error_hi"]])),
                     f"{bound} ({row['theorem']}, {row['theorem_status']})",
                     show(row["certificate_bits"]),
                     figure(row["certified_train_error"]),

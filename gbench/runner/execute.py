@@ -44,7 +44,7 @@ def execute(order: Order, session: Session, notices: list[str], may_train: bool 
     score = task_job(config.task).score(config, session)
     # NaN is not JSON; it stands for a spread that one sample cannot give.
     columns = {name: None if value != value else value for name, value in score.columns.items()}
-    record = {"config": order.config, "columns": columns, "reasons": score.reasons}
+    record: Json = {"config": order.config, "columns": columns, "reasons": score.reasons}
     record |= {"notices": notices, "wall_s": time.monotonic() - started, "software": software()}
     write_json(folder.score_path(order.score_id), record)
 

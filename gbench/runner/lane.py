@@ -23,6 +23,9 @@ from gbench.runner.store import FAILURE, JobFolder
 
 log = logging.getLogger(__name__)
 
+# glibc would hand each step's tensors back to the system, and then fault them in again.
+HEAP_SETTINGS = {f"MALLOC_{name}_THRESHOLD_": str(2**30) for name in ("MMAP", "TRIM")}
+
 
 @dataclass
 class Lane:
@@ -98,7 +101,7 @@ class Lane:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
-            env=os.environ | limits,
+            env=HEAP_SETTINGS | dict(os.environ) | limits,
             # Out of the terminal's reach: Ctrl-C goes to the lane, which asks it to stop.
             process_group=0,
         )

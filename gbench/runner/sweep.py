@@ -46,7 +46,8 @@ class Sweep:
     @classmethod
     def read(cls, folder: Path) -> "Sweep":
         content = read_json(folder / MANIFEST)
-        return cls(**content | {"orders": [Order(**order) for order in content["orders"]]})
+        content["orders"] = [Order(**order) for order in content["orders"]]
+        return cls(**content)
 
     def write(self, folder: Path) -> None:
         write_json(folder / MANIFEST, vars(self) | {"orders": [vars(o) for o in self.orders]})

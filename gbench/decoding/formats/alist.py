@@ -6,6 +6,8 @@ leave out padding, the weights or one of the two lists, and wrap long lines. Wha
 holds twice must agree.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from gbench.decoding.code import Code, Indices
@@ -118,5 +120,10 @@ def format_alist(code: Code) -> str:
         *np.append(code.check + 1, 0)[code.edges_of_variable],
         *np.append(code.variable + 1, 0)[code.edges_of_check],
     ]
-    header = [(code.n, code.n_checks), (code.d_v, code.d_c), code.column_weights, code.row_weights]
+    header: list[Iterable[int]] = [
+        (code.n, code.n_checks),
+        (code.d_v, code.d_c),
+        code.column_weights,
+        code.row_weights,
+    ]
     return "".join(" ".join(map(str, line)) + "\n" for line in [*header, *lists])

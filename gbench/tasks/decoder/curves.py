@@ -67,7 +67,11 @@ class Curves:
             stream = FrameStream(code, channel, self.settings.seed, f"curve/{channel.ebn0_db}")
             for role, decoder in decoders.items():
                 tally = self._tally(decoder, stream, folder)
-                columns = {"role": role, "decoder": decoder.config.kind, "channel": channel.kind}
+                columns: Json = {
+                    "role": role,
+                    "decoder": decoder.config.kind,
+                    "channel": channel.kind,
+                }
                 columns |= {"ebn0_db": channel.ebn0_db, "early_stop": self.settings.early_stop}
                 yield columns | tally.rates(code.n)
 

@@ -1,0 +1,63 @@
+# Every target sets up .venv by itself. Variables such as seeds=5 pass through as overrides:
+#   make reproduce SCALE=paper launcher=slurm
+PYTHON ?= python3
+VENV ?= .venv
+SCALE ?= quick
+OVERRIDES ?=
+
+BIN := $(VENV)/bin
+OWN := PYTHON VENV SCALE OVERRIDES
+quote = '$(subst ','\'',$(1))'
+TYPED := $(filter-out $(OWN),$(foreach v,$(.VARIABLES),$(if $(filter command line,$(origin $(v))),$(v))))
+EXTRA := $(foreach v,$(sort $(TYPED)),$(call quote,$(v)=$(value $(v)))) $(OVERRIDES)
+REPRODUCE := $(BIN)/python -m gbench.cli.reproduce
+SWEEPS := m T n d_v snr epochs width depth weight_decay sharing cnn-m
+
+.PHONY: run test lint test-slurm test-gpu reproduce bench bench-gpu $(SWEEPS:%=sweep-%)
+
+run: $(VENV)/.runtime
+	$(BIN)/gbench decoder=nnms sweep=T scale=$(SCALE) $(EXTRA)
+
+reproduce: $(VENV)/.runtime
+	$(REPRODUCE) scale=$(SCALE) $(EXTRA)
+
+$(SWEEPS:%=sweep-%): sweep-%: $(VENV)/.runtime
+	$(REPRODUCE) $* scale=$(SCALE) $(EXTRA)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n 2 --dist worksteal --doctest-modules --ignore gbench/decoding/kernels/gpu.py \
+		--ignore gbench/decoding/fused_gpu.py tests gbench
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-slurm: $(VENV)/.dev
+	.ci/with-slurm $(BIN)/pytest -m slurm -rs tests/test_slurm.py
+
+bench: $(VENV)/.runtime $(VENV)-sionna/.ready
+	$(BIN)/python -m benchmarks --sionna $(VENV)-sionna/bin/python $(OVERRIDES)
+
+# These two install nothing, so that they work on a node with no network.
+GPU_PYTHON = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+test-gpu:
+	$(GPU_PYTHON) -m pytest -rs tests/test_gpu.py
+
+bench-gpu:
+	$(GPU_PYTHON) -m benchmarks gpu
+
+$(VENV)/.runtime: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# Optional: without it, `make bench` leaves Sionna's rows empty and says so.
+$(VENV)-sionna/.ready: constraints.txt
+	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet \
+		$(shell grep '^torch==' constraints.txt) 'sionna-no-rt>=2.2,<3' && touch $@

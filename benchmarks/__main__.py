@@ -1,0 +1,62 @@
+"""Prints a Markdown table of ratios: the median over rounds, and their range."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from gbench.runner.lane import HEAP_SETTINGS
+
+CPU_PARTS = ("sionna", "training", "scaling", "networks", "bounds", "commands")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"gpu, or some of: {', '.join(CPU_PARTS)}")
+    parser.add_argument("--sionna", default="", help="the Python of an environment with Sionna")
+    arguments = parser.parse_args()
+    if not HEAP_SETTINGS.items() <= os.environ.items():
+        # Jobs run with these, so every peer gets them too.
+        os.execve(sys.executable, sys.orig_argv, os.environ | HEAP_SETTINGS)
+
+    import torch
+
+    from benchmarks import commands, decoders, networks
+
+    torch.set_num_threads(1)
+    print("| Work | Measured (range) | Target | Detail |\n|---|---|---|---|", flush=True)
+    for part in arguments.parts or CPU_PARTS:
+        if part == "sionna" and _has_sionna(arguments.sionna):
+            decoders.against_sionna(arguments.sionna)
+        elif part == "sionna":
+            print("| Against Sionna | not measured | | Sionna is not installed |")
+        elif part == "training":
+            decoders.training_steps()
+        elif part == "scaling":
+            decoders.test_pass()
+            decoders.two_threads()
+            decoders.block_length()
+        elif part == "networks":
+            networks.epochs({16: 1024, 128: 128})
+        elif part == "bounds":
+            networks.bounds_share()
+        elif part == "commands":
+            commands.start_up()
+            commands.memory()
+            commands.local_launcher()
+            commands.thousand_jobs()
+        elif part == "gpu" and torch.cuda.is_available():
+            print(f"| On {torch.cuda.get_device_name()} | | | |")
+            torch.backends.cudnn.allow_tf32 = False
+            decoders.training_steps("cuda", "fused")
+            networks.epochs({200: 8192}, "cuda", target=2.0)
+        else:
+            parser.error("torch sees no GPU" if part == "gpu" else f"there is no part {part}")
+
+
+def _has_sionna(python: str) -> bool:
+    return bool(python) and any(Path(python).parent.parent.glob("lib/*/site-packages/sionna"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""CNN training speed against a plain torch loop, and the cost of the bounds."""
+
+import copy
+import resource
+import time
+
+import torch
+from torch import nn
+
+from benchmarks.timing import Ratio, ratio, report, timer
+from gbench.checkpoint import Checkpointer
+from gbench.vision.architecture import Architecture
+from gbench.vision.config import CnnConfig
+from gbench.vision.margins import Examples, outputs_of
+from gbench.vision.network import new_network
+from gbench.vision.scoring import score_bounds
+from gbench.vision.training import Schedule, Trainer
+
+_PAPER_RECORDS = 31  # epoch 0, nine powers of two, every 25th of 500, and the final score
+
+
+def _network(width: int) -> tuple[Architecture, nn.Sequential]:
+    architecture = Architecture.of(CnnConfig("conv", 3, width, 2), (1, 28, 28), 10)
+    return architecture, new_network(architecture, 0)
+
+
+def _examples(count: int, device: str) -> Examples:
+    return Examples(torch.rand(count, 1, 28, 28), torch.arange(count) % 10).to(torch.device(device))
+
+
+def _plain_epoch(width: int, data: Examples):
+    layers: list[nn.Module] = []
+    for channels in (1, width, width):
+        convolution = nn.Conv2d(channels, width, 2, bias=False)
+        layers += [nn.utils.parametrizations.weight_norm(convolution, dim=None), nn.ReLU()]
+    network = nn.Sequential(*layers, nn.Flatten(), nn.Linear(width * 625, 10, bias=False))
+    network.to(data.labels.device)
+    optimiser = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9, weight_decay=3e-3)
+    targets = nn.functional.one_hot(data.labels, 10).float()
+
+    def epoch() -> None:
+        for rows in torch.randperm(len(data), device=data.labels.device).split(32):
+            optimiser.zero_grad()
+            nn.functional.mse_loss(network(data.images[rows]), targets[rows]).backward()
+            optimiser.step()
+
+    return epoch
+
+
+def _our_epoch(network: nn.Sequential, data: Examples):
+    trainer = Trainer(network, data, Schedule(1, 0.01, 32, 3e-3), 0)
+    return lambda: trainer.run(Checkpointer())
+
+
+def epochs(sizes: dict[int, int], device: str = "cpu", target: float = 1.0) -> None:
+    """`sizes` gives the images of an epoch for each width."""
+    sync = torch.cuda.synchronize if device == "cuda" else lambda: None
+    square = torch.rand(2048, 2048, device=device)
+    multiply = timer(lambda: square @ square, sync)
+    peak = 2 * 2048**3 / min(multiply() for _ in range(3))
+    for width, count in sizes.items():
+        (architecture, network), data = _network(width), _examples(count, device)
+        ours = timer(_our_epoch(network.to(device), data), sync)
+        found = ratio(timer(_plain_epoch(width, data), sync), ours)
+        products = sum(4 * a[0] * b[0] * b[1] * b[2] for a, b in architecture.convolutions())
+        flops = 6 * (products + 6250 * width) * count / found.second_s
+        detail = f"{count / found.second_s:,.0f} images/s, {flops / peak:.0%} of "
+        detail += f"sgemm's {peak / 1e9:.0f} GFLOP/s"
+        report(f"CONV-3-{width} epoch / plain torch loop", found, detail, at_least=target)
+
+
+def bounds_share() -> None:
+    """Projects a 500-epoch MNIST job from one timed batch and one timed set of bounds."""
+    for width in (200, 1000):
+        (_, network), data = _network(width), _examples(32, "cpu")
+        initial, seconds = copy.deepcopy(network), []
+        for work in (
+            _our_epoch(network, data),
+            lambda network=network, data=data: outputs_of(network, data.images),
+            lambda a=network, b=initial, data=data: score_bounds(a, b, data.images, 1.0, 0.001),
+        ):
+            start = time.perf_counter()
+            work()
+            seconds.append(time.perf_counter() - start)
+        step, forward, norms = seconds
+        measuring = _PAPER_RECORDS * (norms + forward * 70_000 / 32)
+        share = measuring / (measuring + 500 * step * 60_000 / 32)
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        detail = f"{norms:.1f} s for one set of norms; peak memory {memory:.1f} GiB"
+        work = f"Share of errors and bounds in a paper-scale job, H = {width} (projected)"
+        report(work, Ratio(share, share, share, 0, 0), detail, at_most=0.1)
