@@ -5,10 +5,10 @@ cnn:
   depth: 2
   width: 8
   kernel: 3
-  bit_cost: 12.0
+  bit_cost: 6.0
 train:
   epochs: ${sizes.tiny_epochs}
-  lr: 0.08
+  lr: 0.06
   batch_size: 128
   weight_decay: 0.0
   milestones: []

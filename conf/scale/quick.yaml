@@ -10,4 +10,4 @@ sizes:
   epochs: 20
   width: 16
   local_width: 8
-  tiny_epochs: 120
+  tiny_epochs: 200

@@ -1,5 +1,6 @@
 """Message-passing decoders as torch modules."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -99,7 +100,7 @@ class Decoder(nn.Module):
         kernels = self.cpu_kernels if on_cpu else self.gpu_kernels
         if not learning:
             return kernels.decode(weights, frames, early_stop).reshape(llr.shape)
-        output: Tensor = FusedPass.apply(kernels, list(weights), frames, *weights.values())
+        output = _fused_pass(kernels, list(weights), frames, *weights.values())
         return output.reshape(llr.shape)
 
     def reference(self, llr: Tensor, early_stop: bool = False) -> Tensor:
@@ -172,3 +173,6 @@ class FusedPass(torch.autograd.Function):
         llr, *values = ctx.saved_tensors
         gradients = ctx.kernels.gradients(dict(zip(ctx.names, values, strict=True)), llr, upstream)
         return None, None, None, *(gradients[name] for name in ctx.names)
+
+
+_fused_pass: Callable[..., Tensor] = FusedPass.apply

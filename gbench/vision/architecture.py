@@ -33,7 +33,7 @@ class Architecture:
     def of(cls, config: CnnConfig, input_shape: Shape, classes: int) -> "Architecture":
         if config.kind == "tiny":
             stages = tuple(
-                Stage(config.width * (2 + layer) // 2, config.kernel, pool=2)
+                Stage(config.width * (1 + layer), config.kernel, pool=2)
                 for layer in range(config.depth)
             )
             return cls(input_shape, classes, stages, input_pool=max(1, min(input_shape[1:]) // 14))

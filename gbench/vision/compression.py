@@ -111,7 +111,7 @@ def _candidates(
         start = [Rounded(weight.clamp(-MAX_LEVEL, MAX_LEVEL)) for weight in scaled]
         tuned = assemble(architecture, [*start])
         epochs = max(1, min(50, round(_TUNING_STEPS * 64 / len(inputs))))
-        trainer = RoundedTrainer(tuned, inputs, Schedule(epochs, 0.05, 64), seed=0, bit_cost=10.0)
+        trainer = RoundedTrainer(tuned, inputs, Schedule(epochs, 0.05, 64), seed=0, bit_cost=6.0)
         if trainer.run(Checkpointer(on_progress=lambda _: between())):
             yield _levels_of(tuned)
 

@@ -14,12 +14,13 @@ from gbench.vision.training import Schedule, Trainer
 # Shares of the run between which weights are rounded and fixed, a few at each step.
 _FIXING = (0.6, 0.98)
 _FINAL_RATE = 0.3
+_NOISE = 0.3
 
 
 class RoundedTrainer(Trainer):
-    """Adam on cross-entropy + bit_cost · (the weights' entropy in nats) / m.
+    """Adam on cross-entropy + bit_cost · Σ|weight| / m, a Laplace law's code length.
 
-    Noise as large as a rounding error makes the network tolerate rounding. Late in the run the
+    Noise about as large as a rounding error makes the network tolerate rounding. Late in the run the
     weights are rounded for good in a random order, and those still free make up for it.
     """
 
@@ -58,7 +59,7 @@ class RoundedTrainer(Trainer):
         for source, is_fixed in zip(self.sources, fixed, strict=True):
             levels = source.value
             rounded.append(levels.round())
-            noise = torch.empty_like(levels).uniform_(-0.5, 0.5, generator=self.generator)
+            noise = torch.empty_like(levels).uniform_(-_NOISE, _NOISE, generator=self.generator)
             # A weight near 0 will round to it with little error, which rewards sparsity.
             noise *= (2 * levels.abs()).clamp_(max=1)
             source.noise = torch.where(is_fixed, rounded[-1] - levels, noise)
@@ -69,20 +70,10 @@ class RoundedTrainer(Trainer):
         price = self.bit_cost * min(1.0, 3 * progress) / len(self.data)
         for source in self.sources:
             assert source.value.grad is not None
-            source.value.grad.add_(_entropy_slope(source.value), alpha=price)
+            source.value.grad.add_(source.value.sign(), alpha=price)
             source.noise = None
         self.optimiser.step()
         for source, is_fixed, kept in zip(self.sources, fixed, rounded, strict=True):
             source.value.copy_(
                 torch.where(is_fixed, kept, source.value).clamp_(-MAX_LEVEL, MAX_LEVEL)
             )
-
-
-def _entropy_slope(levels: Tensor) -> Tensor:
-    """The nats that moving each weight one level outward would cost, at today's frequencies."""
-    sizes = levels.abs()
-    counts = sizes.new_full((MAX_LEVEL + 2,), 0.2)
-    counts.scatter_add_(0, sizes.round().long().flatten(), torch.ones_like(sizes).flatten())
-    counts[0] *= 2  # every other size is split between two signs
-    cost = (-counts.log()).cummax(dim=0).values
-    return cost.diff()[sizes.long()] * levels.sign()

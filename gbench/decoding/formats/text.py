@@ -25,7 +25,12 @@ class Line:
         cells = _DELIMITER.split(self.text)
         if not all(cell.strip() for cell in cells):
             raise InputError(f"line {self.number} has an empty cell. Write a number in each.")
-        return " ".join(cells).split()
+        words = " ".join(cells).split()
+        require(
+            len(cells) == 1 or len(words) == 1 + max(map(self.text.count, ",;|")),
+            f"line {self.number} mixes separators. Write one row a line, with no decimal commas.",
+        )
+        return words
 
     @cached_property
     def values(self) -> Indices:

@@ -103,7 +103,7 @@ def _operation(build: Callable[..., Any], result: Any = None, operands: Any = No
 
         return (result or kind)(*given), emit
 
-    by_arity = {
+    by_arity: dict[int, Callable[..., Any]] = {
         1: lambda typing, a: typed(a),
         2: lambda typing, a, b: typed(a, b),
         3: lambda typing, a, b, c: typed(a, b, c),

@@ -1,0 +1,192 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import gbench, rows_of, tanner
+
+from gbench.cli.expand import expand
+from gbench.cli.groups import group_files
+from gbench.decoding.formats.alist import format_alist
+
+
+def orders(line):
+    return expand(line.split()).sweep.orders
+
+
+def ids(line):
+    return {order.job_id for order in orders(line)}
+
+
+@pytest.mark.parametrize("scale", ["smoke", "quick", "paper"])
+@pytest.mark.parametrize("sweep", group_files("sweep", None))
+def test_every_sweep_plans_at_every_scale(sweep, scale):
+    line = f"sweep={sweep} scale={scale} launcher=slurm launcher.mem_gb=64"
+    is_cnn = sweep not in ("m", "T", "n", "d_v", "snr")
+    planned = orders(line + " dataset=mnist5k" * is_cnn)
+    assert len({order.job_id for order in planned}) == len(planned) > 1
+    if scale == "paper":
+        assert {order.config["seed"] for order in planned} == set(range(5))
+        assert not is_cnn or planned[0].config["train"]["epochs"] == 500
+    assert not is_cnn or planned[0].config["train"]["milestones"] == (60, 100, 300)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("decoder.t=3", "Did you mean decoder.T?"),
+        ("T=3", "Did you mean decoder.T?"),
+        ("+trian.lr=1", "Did you mean train.lr?"),
+        ("decoder=nmms", "Did you mean nnms?"),
+        ("decoder.share=edge", "Did you mean edges?"),
+        ("sweep=t", "Did you mean T?"),
+        ("stauts x", "Did you mean status?"),
+        ("--confg-dir x", "Did you mean --config-dir?"),
+        ("sweep=T,m", "takes one value"),
+        ("code.n=96", "does not apply to code=tanner"),
+        ("sweep=snr channel=bsc", "does not apply to channel=bsc"),
+        ("train.epochs=3", "task=cnn"),
+        ("decoder=nnms cnn.width=4", "one task"),
+        ("task=decoder sweep=width", "one task"),
+        ("decoder.T=1001", "at most 1,000"),
+        ("code=regular code.n=32770", "32,768"),
+        ("m=range(1,1000000000)", "10,000 jobs"),
+        ("seeds=1e9", "10,000 jobs"),
+        ("m=1e12", "memory"),
+        ("cnn=local cnn.width=5000", "memory"),
+        ("cnn.depth=28", "leaves no pixels"),
+        ("task=cnn m=5000", "4,000 images"),
+        ("m=1.5", "whole number"),
+        ("m=0", "at least 1"),
+        ("m=1,2 m=", "m must be"),
+        ("train.lr=nan", "finite"),
+        ("delta=1", "between 0 and 1"),
+        ("channel=bsc channel.p=0.7", "at most 0.5"),
+        ("train.milestones=1,2", "[1,2]"),
+        ("name=jobs", "reserved"),
+        ("name=../x", "slash"),
+        ("code=file", "code.path"),
+        ("code=file code.path=absent.alist", "no such file"),
+        ("m=100 200", "not key=value"),
+        ("hydra/launcher=absent", "not valid"),
+        ("bound task=cnn", "weights"),
+        ("status absent", "no sweep"),
+    ],
+)
+def test_bad_input_gets_one_message_before_any_work(line, message):
+    outcome = gbench(line, status=2)
+    assert message in outcome.err and outcome.err.count("\n") == 1
+    assert not Path("runs").exists()
+
+
+def test_an_override_replaces_a_swept_axis():
+    for prefix in ("", "+", "++"):
+        assert [o.columns["T"] for o in orders(f"sweep=T {prefix}decoder.T=4 seeds=1 -m")] == [4]
+    assert [o.point for o in orders("sweep=T decoder.T=4,6,4 seeds=1")] == [
+        {"decoder.T": 4},
+        {"decoder.T": 6},
+    ]
+
+
+def test_seeds():
+    def seeds(line):
+        return [order.config["seed"] for order in orders(line)]
+
+    assert (seeds("seed=0 seeds=2"), seeds("seed=7"), seeds("seed=0,5")) == (
+        [0, 1],
+        [7, 8, 9],
+        [0, 5],
+    )
+
+
+def test_job_ids_follow_what_decides_the_model_and_nothing_else():
+    Path("my code, v2.alist").write_text(format_alist(tanner()))
+    np.save("same.npy", tanner().dense())
+    base = ids("seeds=1")
+    for line in (
+        "name=x root=y",
+        "threads=1 device=cpu backend=torch",
+        "launcher=local",
+        "m=1e3",
+        "delta=0.1 test.frames=5 certify=true",
+        "code=file code.path=same.npy",
+    ):
+        assert ids(f"seeds=1 {line}") == base
+    assert base == {expand(["code=file", "code.path=my code, v2.alist"]).sweep.orders[0].job_id}
+    changes = (
+        "m=999",
+        "seed=1",
+        "decoder.w=3",
+        "decoder.share=all",
+        "train.lr=0.1",
+        "train.steps=1",
+        "train.milestones=[5]",
+        "channel.llr_max=9",
+        "channel=rayleigh",
+        "decoder=noms",
+    )
+    assert len(base.union(*(ids(f"seeds=1 {line}") for line in changes))) == len(changes) + 1
+
+
+def test_a_key_goes_to_the_options_that_have_it():
+    points = [order.point for order in orders("decoder=nnms,bp decoder.w=1,2 seeds=1")]
+    assert points == [
+        {"decoder": "nnms", "decoder.w": 1},
+        {"decoder": "nnms", "decoder.w": 2},
+        {"decoder": "bp"},
+    ]
+
+
+def test_users_configs():
+    Path("my conf/sweep").mkdir(parents=True)
+    text = "# @package _global_\nhydra:\n  sweeper:\n    params:\n      decoder.T: [2, 4]\n"
+    Path("my conf/sweep/mine.yaml").write_text("\ufeff" + text.replace("\n", "\r\n"))
+    assert "nnms-mine: 6 jobs" in gbench("plan sweep=mine --config-dir 'my conf'").out
+    assert "sweep=mine" in gbench("list --config-dir 'my conf'").out
+    Path("my conf/sweep/mine.yaml").write_text("a: [")
+    assert "not valid" in gbench("plan sweep=mine --config-dir 'my conf'", status=2).err
+    Path("my conf/sweep/T.yaml").write_text(text)
+    assert "Rename" in gbench("plan sweep=T --config-dir 'my conf'", status=2).err
+
+
+def test_hydras_own_launcher_override_works():
+    launch = expand(["hydra/launcher=joblib", "hydra.launcher.n_jobs=3"]).launch
+    assert (launch.kind, launch.lanes(10, None, "cpu")[0]) == ("local", 3)
+    assert expand(["hydra/launcher=submitit_slurm"]).launch.kind == "slurm"
+
+
+def test_local_workers_share_out_the_cores_and_gpus(monkeypatch):
+    monkeypatch.setattr("gbench.cli.launch.settings.usable_cores", lambda: 8)
+    monkeypatch.setattr("gbench.cli.launch.settings._memory_here", lambda: 2**40)
+    launch = expand(["launcher=local"]).launch
+    assert [launch.lanes(*case, "cpu") for case in ((99, None), (2, None), (99, 4))] == [
+        (8, 1),
+        (2, 4),
+        (2, 4),
+    ]
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("gbench.cli.launch.settings.gpu_count", lambda: 4)
+    assert launch.lanes(99, None, "auto") == (4, 2)
+
+
+def test_bound_needs_no_data():
+    gbench(
+        "bound code=regular code.n=1000 code.d_v=4 decoder.T=10 m=1e9 decoder.w=1 "
+        "channel.llr_max=10 delta=0.01 decoder=nnms,nbp name=theory"
+    )
+    rows = rows_of("theory")
+    assert [float(row["bound"]) for row in rows] == pytest.approx([1.267185, 2.227907], rel=1e-6)
+    assert rows[0]["test_error"] == "" and not Path("runs/jobs").exists()
+
+
+@pytest.mark.parametrize("line", ["--version", "--help", "list", "plan sweep=T", "bound sweep=T"])
+def test_light_commands_and_reports_do_not_import_torch(line):
+    program = f"import sys; from gbench.cli.main import main; status = main({line.split()})\n"
+    program += "sys.exit(status or 'torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+def test_every_command_has_help():
+    for line in gbench("--help").out.split("Commands")[1].split("\n\n")[0].splitlines()[2:]:
+        assert gbench(line.split()[1], "--help").out.startswith(f"usage: gbench {line.split()[1]}")

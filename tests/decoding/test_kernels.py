@@ -1,0 +1,125 @@
+import copy
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from support import irregular, randomise, tanner
+
+from gbench.decoding.code import Code, build_code
+from gbench.decoding.config import ChannelConfig, CodeConfig, DecoderConfig
+from gbench.decoding.decoder import Decoder
+from gbench.decoding.frames import FrameStream
+from gbench.decoding.measure import measure
+
+CODES = {
+    "tanner": tanner(),
+    "irregular": irregular(),
+    "bch": build_code(CodeConfig("bch", 31, 16)),
+    "one check a bit": Code.from_dense([[1, 1, 1, 0, 0], [0, 0, 0, 1, 1]]),
+}
+
+
+def assert_matches_autograd(decoder, llr):
+    exact = copy.deepcopy(decoder).double()
+    upstream = torch.randn(llr.shape, generator=torch.Generator().manual_seed(1))
+    ours, theirs = decoder(llr), exact.reference(llr.double())
+    pairs = [(ours, theirs)]
+    if decoder.config.trained:
+        ours.backward(upstream)
+        theirs.backward(upstream.double())
+        pairs += [
+            (a.grad, b.grad) for a, b in zip(decoder.parameters(), exact.parameters(), strict=True)
+        ]
+    for found, expected in pairs:
+        if expected.numel():
+            typical = expected.abs().median().item()
+            torch.testing.assert_close(
+                found.double(), expected, rtol=1e-3, atol=1e-3 * typical + 2e-4
+            )
+
+
+@pytest.mark.parametrize("batch", [1, 17, 300])
+@pytest.mark.parametrize("code", CODES)
+@pytest.mark.parametrize("kind", ["nnms", "noms", "nbp", "minsum", "bp"])
+def test_fused_outputs_and_gradients_match_float64(kind, code, batch):
+    generator = torch.Generator().manual_seed(batch)
+    llr = 1 + 2 * torch.randn(batch, CODES[code].n, generator=generator)
+    # Min-sum's gradient jumps where two inputs cross, so its inputs are exact in float32.
+    is_min_sum = "bp" not in kind
+    decoder = Decoder(CODES[code], DecoderConfig(kind, 3, scale=0.75, offset=0.25), "fused")
+    llr = (llr * 16).round() / 16 if is_min_sum else llr
+    assert_matches_autograd(randomise(decoder, eighths=is_min_sum), llr)
+
+
+@pytest.mark.parametrize("code", CODES)
+@pytest.mark.parametrize("share", ["none", "iterations", "edges", "all"])
+@pytest.mark.parametrize("kind", ["nnms", "noms", "nbp"])
+def test_ties_zeros_and_sharing(kind, share, code):
+    llr = torch.randint(-2, 3, (21, CODES[code].n), generator=torch.Generator().manual_seed(0))
+    decoder = Decoder(CODES[code], DecoderConfig(kind, 3, share=share), "fused")
+    assert_matches_autograd(
+        decoder if share == "none" else randomise(decoder, eighths=True), llr.float()
+    )
+
+
+@pytest.mark.parametrize("kind", ["nnms", "nbp"])
+def test_results_do_not_depend_on_the_thread_count(kind):
+    stream, results = FrameStream(tanner(), ChannelConfig("awgn", 2.0), 0, "test"), []
+    for threads in (1, 2, 3):
+        torch.set_num_threads(threads)
+        decoder = randomise(Decoder(tanner(), DecoderConfig(kind)))
+        output = decoder(stream.take(1100).llr)
+        output.backward(torch.ones_like(output))
+        gradients = [weight.grad.tolist() for weight in decoder.parameters()]
+        results.append((output.tolist(), gradients, measure(decoder, stream, 3000)))
+    assert results[0] == results[1] == results[2]
+
+
+@pytest.mark.parametrize("kind", ["minsum", "bp", "nbp"])
+def test_early_stopping_keeps_each_frames_first_codeword(kind):
+    llr = FrameStream(tanner(), ChannelConfig("awgn", 3.0), 0, "test").take(70).llr
+    h, expected = torch.tensor(tanner().dense()).float(), None
+    with torch.no_grad():
+        for iterations in range(8, 0, -1):
+            output = Decoder(tanner(), DecoderConfig(kind, iterations))(llr)
+            valid = ((output < 0).float() @ h.T % 2 == 0).all(dim=1, keepdim=True)
+            expected = output if expected is None else torch.where(valid, output, expected)
+        for backend in ("fused", "torch"):
+            found = Decoder(tanner(), DecoderConfig(kind, 8), backend)(llr, early_stop=True)
+            assert torch.allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("channel", [ChannelConfig("bsc", p=0.08), ChannelConfig("bec", p=0.5)])
+def test_backends_agree_on_every_tie_of_a_hard_channel(channel):
+    stream = FrameStream(tanner(), channel, 0, "test")
+    fused, plain = (
+        measure(Decoder(tanner(), DecoderConfig("minsum"), backend), stream, 600).ber
+        for backend in ("fused", "torch")
+    )
+    assert fused == plain and fused.mean > 0
+
+
+def test_a_baseline_cpu_with_no_cache_computes_the_same_bits(tmp_path):
+    program = """
+from gbench.decoding.code import build_code
+from gbench.decoding.config import *
+from gbench.decoding.decoder import Decoder
+from gbench.decoding.frames import FrameStream
+from gbench.decoding.measure import measure
+code = build_code(CodeConfig("tanner"))
+stream = FrameStream(code, ChannelConfig("rayleigh", 4.0), 0, "test")
+print([measure(Decoder(code, DecoderConfig(kind)), stream, 600) for kind in ("nnms", "nbp")])
+"""
+    (blocker := tmp_path / "file").touch()
+    baseline = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CACHE_DIR": str(blocker / "cache"),
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+    }
+    outputs = [
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | settings)
+        for settings in ({}, baseline)
+    ]
+    assert outputs[0] == outputs[1] and b"Measurement" in outputs[0]

@@ -1,0 +1,153 @@
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from support import (
+    SMALL,
+    SMALL_CNN,
+    gbench,
+    job_folders,
+    rows_of,
+    start,
+    times_trained,
+    untimed,
+    wait_for,
+)
+
+from gbench.errors import StopRequested
+from gbench.files import read_arrays
+from gbench.runner.store import is_held
+from gbench.tasks import task_job
+from gbench.tasks.contract import Session
+
+SLOW = f"{SMALL} train.steps=6000 name=x"
+
+
+def checkpoints(root="runs"):
+    return list(Path(root).glob("jobs/*/checkpoint.safetensors"))
+
+
+def family(process):
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def have_ended(processes):
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(has_ended, processes))
+
+
+@pytest.mark.parametrize(
+    "line", [f"{SMALL} m=300 train.steps=40", SMALL_CNN, f"{SMALL_CNN} cnn=tiny train.epochs=9"]
+)
+def test_a_job_stopped_again_and_again_ends_with_exactly_the_same_weights(line, tmp_path):
+    from gbench.cli.expand import expand
+
+    config = (
+        expand([*line.split(), "device=cpu", "train.milestones=[1,20]"])
+        .sweep.orders[0]
+        .typed_config()
+    )
+    job = task_job(config.task)
+    whole = job.train(config, Session(tmp_path / "whole"))
+    for stops in range(99):  # noqa: B007
+        answers = iter([False] * 4 + [True])
+        try:
+            resumed = job.train(config, Session(tmp_path / "parts", should_stop=answers.__next__))
+            break
+        except StopRequested:
+            continue
+    assert stops >= 2 and resumed.history == whole.history
+    assert all((resumed.weights[name] == value).all() for name, value in whole.weights.items())
+
+
+@pytest.mark.parametrize(
+    ("number", "launcher"),
+    [
+        (signal.SIGINT, "serial"),
+        (signal.SIGINT, "local"),
+        (signal.SIGTERM, "local"),
+        (signal.SIGUSR2, "serial"),
+    ],
+)
+def test_a_signal_saves_a_checkpoint(number, launcher):
+    process = start(f"{SLOW} train.steps=1e7 seeds=3 launcher={launcher}")
+    wait_for(lambda: any(path.read_text() for path in Path("runs").glob("jobs/*/progress")))
+    status = gbench("status x").out
+    assert (" 0 running" not in status and " 0 queued" not in status) or launcher == "local"
+    processes = family(process)
+    # A terminal sends Ctrl-C to the whole group.
+    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+    output = process.communicate(timeout=120)[0]
+    assert process.returncode == 130 and "Traceback" not in output, output
+    assert read_arrays(checkpoints()[0])[1]["step"] > 0
+    assert "interrupted" in gbench("status x").out
+    wait_for(lambda: have_ended(processes))
+
+
+@pytest.mark.parametrize("launcher", ["serial", "local"])
+def test_sigkill_at_seeded_moments_loses_and_doubles_nothing(launcher):
+    line = f"{SMALL} train.steps=1500 seeds=8 checkpoint_s=0.05 name=x launcher={launcher}"
+    gbench(f"{line} root=calm")
+    rng = random.Random(0)
+    for round_number in range(4):
+        seen = set(checkpoints())
+        process = start(line)
+        wait_for(lambda seen=seen, p=process: set(checkpoints()) - seen or p.poll() is not None)
+        time.sleep(rng.uniform(0, 0.3))
+        if process.poll() is None:
+            processes = family(process)
+            # In turn: everything at once, as in a power cut, and the command alone.
+            for victim in processes[: 1 if round_number % 2 else None]:
+                victim.kill()
+            wait_for(lambda processes=processes: have_ended(processes))
+        process.communicate()
+        assert not any(is_held(folder / "lock") for folder in job_folders())
+    gbench(line)
+    assert untimed(rows_of("x")) == untimed(rows_of("x", "calm"))
+    assert any("Resuming" in (folder / "log").read_text() for folder in job_folders())
+    assert not checkpoints() and not list(Path("runs/jobs").rglob("*.partial"))
+
+
+def test_two_commands_share_their_jobs_without_repeating_any():
+    line = f"{SMALL} train.steps=1500"
+    processes = [start(f"{line} seeds=4 name=a"), start(f"{line} seed=1 seeds=4 name=a")]
+    assert [process.communicate()[0].count("Traceback") for process in processes] == [0, 0]
+    assert [process.returncode for process in processes] == [0, 0]
+    assert [times_trained(folder) for folder in job_folders()] == [1] * 5
+    seeds = sorted("".join(row["seed"] for row in rows_of(name)) for name in ("a", "a.1"))
+    assert seeds == ["0123", "1234"]
+
+
+def test_editing_yaml_during_a_sweep_changes_no_job():
+    Path("mine/decoder").mkdir(parents=True)
+    Path("mine/decoder/own.yaml").write_text("kind: nnms\nT: 2\n")
+    process = start(f"{SLOW} train.steps=500 seeds=4 decoder=own launcher=local --config-dir mine")
+    wait_for(Path("runs/x/sweep.json").exists)
+    Path("mine/decoder/own.yaml").write_text("kind: nnms\nT: 9\n")
+    process.communicate()
+    assert [(row["T"], row["n_params"]) for row in rows_of("x")] == [("2", "43")] * 4
+
+
+def test_a_job_killed_for_memory_harms_no_other():
+    process = start(f"{SLOW} seeds=3 checkpoint_s=0.1 launcher=local")
+    wait_for(checkpoints)
+    victim = checkpoints()[0].parent
+    for member in family(process):
+        holds_it = str(victim.resolve() / "lock") in [file.path for file in member.open_files()]
+        if holds_it and "gbench.runner.worker" in member.cmdline():
+            member.kill()
+    output = process.communicate()[0]
+    assert process.returncode == 1 and output.count("FAILED") == 1 and "memory" in output
+    assert "2 done, 0 running, 0 queued, 1 failed" in gbench("status x", status=1).out
+    assert "1 to run" in gbench(f"{SLOW} seeds=3").out
+    assert "Resuming" in (victim / "log").read_text()
