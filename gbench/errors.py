@@ -25,7 +25,10 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence with the valid word nearest to `word`, or with all of them if none is near."""
     by_lower = {option.lower(): option for option in valid}
     nearest = [option for option in by_lower if option.rpartition(".")[2] == word.lower()]
-    nearest = nearest or difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.55)
+    if not nearest and by_lower:
+        likeness = {o: difflib.SequenceMatcher(None, o, word.lower()).ratio() for o in by_lower}
+        best = max(0.55, *likeness.values())
+        nearest = [option for option in by_lower if likeness[option] == best]
     if nearest:
-        return f"Did you mean {by_lower[nearest[0]]}?"
+        return f"Did you mean {' or '.join(sorted(by_lower[option] for option in nearest)[:3])}?"
     return f"Choose from: {', '.join(sorted(by_lower.values()))}." if by_lower else ""

@@ -28,7 +28,7 @@ def conduct(request: Request, may_train: bool = True) -> int:
     for order in sweep.orders:
         finished, damage = JobFolder.of(root, order).inspect(order.score_id)
         if damage:
-            say(f"{damage} What it held is made again.")
+            say(f"{damage} Its job runs again.")
         if not finished:
             pending.append(order)
     total = len(sweep.orders)

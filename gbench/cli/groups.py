@@ -1,5 +1,6 @@
 """The config groups and their options, read from the YAML files' names alone."""
 
+import codecs
 from pathlib import Path
 
 from gbench.errors import require
@@ -13,6 +14,16 @@ def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:
     for path in sorted((config_dir / group).glob("*.yaml")) if config_dir else []:
         # Hydra would silently take gbench's file.
         require(path.stem not in files, f"{path} has the name of one of gbench's own. Rename it.")
+        content = path.read_bytes()
+        require(
+            not (content.startswith(codecs.BOM_UTF8) and b"@package" in content),
+            f"{path} starts with a byte-order mark, which hides its @package line from Hydra. "
+            "Save it as UTF-8 without one.",
+        )
+        require(
+            b"@package" in content or group not in ("sweep", "scale"),
+            f"{path} must start with the line `# @package _global_`.",
+        )
         files[path.stem] = path
     return files
 

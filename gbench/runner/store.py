@@ -68,6 +68,8 @@ class JobFolder:
                 read_arrays(self.path / WEIGHTS, notes_only=True)
         except DamagedFileError as damage:
             return False, str(damage)
+        except OSError as error:
+            return False, f"Cannot use {error.filename or self.path}: {error.strerror or error}."
         return finished, ""
 
     def note(self, name: str) -> Json:

@@ -144,7 +144,7 @@ def read_results(path: Path) -> list[Json]:
 def _stored_row(root: Path, order: Order) -> Json | None:
     try:
         return JobFolder.of(root, order).stored_row(order.score_id)
-    except DamagedFileError:
+    except (DamagedFileError, OSError):
         return None
 
 

@@ -38,7 +38,7 @@ def test_every_sweep_plans_at_every_scale(sweep, scale):
         ("decoder.t=3", "Did you mean decoder.T?"),
         ("T=3", "Did you mean decoder.T?"),
         ("+trian.lr=1", "Did you mean train.lr?"),
-        ("decoder=nmms", "Did you mean nnms?"),
+        ("decoder=nmms", "Did you mean nnms or noms?"),
         ("decoder.share=edge", "Did you mean edges?"),
         ("sweep=t", "Did you mean T?"),
         ("stauts x", "Did you mean status?"),
@@ -141,11 +141,13 @@ def test_a_key_goes_to_the_options_that_have_it():
 def test_users_configs():
     Path("my conf/sweep").mkdir(parents=True)
     text = "# @package _global_\nhydra:\n  sweeper:\n    params:\n      decoder.T: [2, 4]\n"
-    Path("my conf/sweep/mine.yaml").write_text("\ufeff" + text.replace("\n", "\r\n"))
+    Path("my conf/sweep/mine.yaml").write_text(text.replace("\n", "\r\n"))
     assert "nnms-mine: 6 jobs" in gbench("plan sweep=mine --config-dir 'my conf'").out
     assert "sweep=mine" in gbench("list --config-dir 'my conf'").out
-    Path("my conf/sweep/mine.yaml").write_text("a: [")
-    assert "not valid" in gbench("plan sweep=mine --config-dir 'my conf'", status=2).err
+    faults = {text + "a: [": "not valid", "\ufeff" + text: "byte-order", text[1:]: "not valid"}
+    for content, message in (faults | {"m: 5": "@package"}).items():
+        Path("my conf/sweep/mine.yaml").write_text(content)
+        assert message in gbench("plan sweep=mine --config-dir 'my conf'", status=2).err
     Path("my conf/sweep/T.yaml").write_text(text)
     assert "Rename" in gbench("plan sweep=T --config-dir 'my conf'", status=2).err
 

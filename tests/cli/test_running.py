@@ -77,13 +77,13 @@ def test_new_score_settings_retrain_nothing_and_overwrite_nothing():
     (before,) = rows_of("first")
     assert all(before[name] for name in f"{COMMON} {CNN}".split())
     assert float(before["error_bound"]) == float(before["bound"]) + float(before["margin_error"])
-    gbench("rescore first gamma=0.01 name=second report=false")
+    gbench("rescore first gamma=1e-6 name=second report=false")
     (after,) = rows_of("second")
     gbench("status first")
     assert rows_of("first") == [before] and times_trained(job_folders()[0]) == 1
     assert float(after["bound"]) > float(before["bound"])
     assert float(after["margin_error"]) < float(before["margin_error"])
-    assert "0 to run" in gbench(f"{SMALL_CNN} gamma=0.01 name=third").out
+    assert "0 to run" in gbench(f"{SMALL_CNN} gamma=1e-6 name=third").out
     assert "cannot change" in gbench("rescore first train.lr=1", status=2).err
     history = read_csv(job_folders()[0] / "history.csv")
     assert [line["epoch"] for line in history] == [0, 1, 2]
