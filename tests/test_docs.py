@@ -26,7 +26,9 @@ def test_the_example_of_a_users_bound():
 
 def test_the_example_of_the_python_api():
     program = blocks("extending.md", "python")[1]
-    assert "galanti_corrected proved" in subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert "galanti_corrected proved" in subprocess.check_output(
+        [sys.executable, "-c", program], text=True
+    )
 
 
 def test_the_example_of_a_users_sweep():

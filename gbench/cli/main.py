@@ -1,6 +1,7 @@
 """Chooses the command, before anything slow is imported, and turns errors into exit statuses."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -57,6 +58,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def guarded(command: Callable[[list[str]], int], argv: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = command(argv)
         sys.stdout.flush()

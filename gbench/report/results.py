@@ -16,6 +16,8 @@ from gbench.tasks.contract import LEADING_COLUMNS, TRAILING_COLUMNS
 
 Frame = Any  # pandas.DataFrame
 
+_NEEDED = ("swept", "seed", "train_error", "test_error", "gap", "gap_se", "bound", "theorem")
+
 
 @dataclass(frozen=True, eq=False)
 class Results:
@@ -40,7 +42,7 @@ class Results:
         require(
             len(kinds) == 1, f"{source} mixes rows of different sweeps. Give each its own file."
         )
-        for column in ("swept", "bound", *results.swept):
+        for column in (*_NEEDED, *results.swept):
             require(column in results.rows[0] or results.sweep, f"{source} has no column {column}.")
         return results
 

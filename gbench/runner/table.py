@@ -44,13 +44,10 @@ def read_csv(path: Path, required: Sequence[str] = ()) -> list[Json]:
 
 def _parse(text: str, required: Sequence[str]) -> list[Json]:
     lines = text.splitlines(keepends=True)
-    start, delimiter, header = _find_header(lines, required)
+    start, delimiter, names = _find_header(lines, required)
     types = LEADING_COLUMNS | TRAILING_COLUMNS
     for task in TASKS:
         types |= task_plan(task).COLUMNS
-    # Spreadsheets and their users change the case of headers.
-    canonical = {name.lower(): name for name in types}
-    names = [canonical.get(name.lower(), name) for name in header]
     repeated = {name for name in names if name and names.count(name) > 1}
     require(not repeated, f"it has two columns named {', '.join(repeated)}.")
     types |= {name: float for name in names if name.startswith("bound_")}
@@ -59,7 +56,7 @@ def _parse(text: str, required: Sequence[str]) -> list[Json]:
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     for raw in reader:
         cells, line = [cell.strip() for cell in raw], start + 1 + reader.line_num
-        if not any(cells) or cells[: len(header)] == header:
+        if not any(cells) or cells[: len(names)] == names:
             continue
         require(
             len(cells) >= len(names) and not any(cells[len(names) :]),
@@ -84,11 +81,13 @@ def _find_header(lines: list[str], required: Sequence[str]) -> tuple[int, str, l
         for delimiter in ",;\t":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [cell.strip() for cell in cells]
-            if len(header) > 1 and set(required) <= {name.lower() for name in header}:
+            if len(header) > 1 and set(required) <= set(header):
                 while not header[-1]:
                     header.pop()
                 return number, delimiter, header
-    raise InputError(f"it has no header line with the columns {', '.join(required)}.")
+    raise InputError(
+        f"it has no header line with {' and '.join(required) or 'columns'}. Keep gbench's headers."
+    )
 
 
 def _value(name: str, cell: str, kind: type | None, delimiter: str) -> Any:

@@ -10,7 +10,8 @@ import numpy as np
 from gbench.decoding.code import Indices
 from gbench.errors import InputError, require
 
-_COMMENT = re.compile(r"#|%|//")
+# A spreadsheet's #DIV/0! or #N/A is a broken cell, not a comment. Its sep= line is one.
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|%|//|^sep=")
 _BRACKETS = str.maketrans("[]{}\"'\u2212", "      -")
 _DELIMITER = re.compile(r"[,;|]")
 
