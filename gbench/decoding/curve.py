@@ -27,7 +27,7 @@ class Tally:
 
         Clopper and Pearson's interval stays valid when a run stops exactly at its r-th failure.
         BER is FER times the mean size of a failure, and the stopping rule does not look at
-        sizes, so the product of an interval for each, at 97.5%, is valid too.
+        sizes, so the product of an interval for each, at 97.5%, is as valid as they are.
         """
         failures = Moments(self.frames, self.frame_errors, self.frame_errors)
         sizes = Moments(

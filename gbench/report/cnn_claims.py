@@ -14,7 +14,7 @@ from gbench.report.estimates import (
     around,
     gap_points,
     mean_over_seeds,
-    slope,
+    slope_over_seeds,
 )
 from gbench.report.results import Frame, Results, bounds_in, figure
 
@@ -74,7 +74,7 @@ def _levels(networks: list[Results]) -> Iterator[Claim]:
             return rows[column] / rows.reindex(columns=[f"bound_{r}" for r in _RIVALS]).min(axis=1)
 
         ratio = _worst(points, over_best_rival, 1)
-        measured = f"ratio to the least of them {ratio}, at the worst point"
+        measured = f"ratio to the least that applies {ratio}, at the worst point"
         statement = f"{name} is below Golowich, Long, Graf and Ledent"
         yield Claim("bound", statement, where, measured, "below 1", ratio.verdict(high=1))
         level = _worst(points, lambda rows, column=column: rows[column], _CLOSE)
@@ -87,7 +87,7 @@ def _power_trend(
     rows: Frame, where: str, column: str, wording: str, band: tuple[float, float], criterion: str
 ) -> Iterator[Claim]:
     rows = rows[rows[column] > 0]
-    found = slope(np.log(rows[column]), np.log(rows["bound"]))
+    found = slope_over_seeds(np.log(rows[column]), np.log(rows["bound"]), rows["seed"])
     statement = f"{_named(rows)} {wording}"
     yield Claim("bound", statement, where, f"exponent {found}", criterion, found.verdict(*band))
     found = PowerLaw.fit(gap_points(rows, column)).exponent
@@ -107,7 +107,9 @@ def _decay(rows: Frame, where: str) -> Iterator[Claim]:
 
 def _depth(rows: Frame, where: str) -> Iterator[Claim]:
     if "golowich" in bounds_in(rows):
-        found = slope(rows["depth"], np.log(rows["bound_golowich"] / rows["bound"])).exp()
+        found = slope_over_seeds(
+            rows["depth"], np.log(rows["bound_golowich"] / rows["bound"]), rows["seed"]
+        ).exp()
         statement = f"{_named(rows)} grows more slowly with depth than {_named(rows, 'golowich')}"
         measured = f"each layer multiplies their ratio by {found}"
         yield Claim("bound", statement, where, measured, "above 1", found.verdict(low=1))

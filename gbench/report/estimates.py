@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from gbench.report.results import Frame, figure
@@ -49,14 +50,19 @@ def mean_over_seeds(values: Any) -> Estimate:
     return around(float(values.mean()), float(values.sem()), len(values) - 1)
 
 
-def slope(x: Any, y: Any, *, exact: bool = False) -> Estimate:
-    """By least squares. `exact` values have no noise, so the slope over this grid has none."""
+def exact_slope(x: Any, y: Any) -> Estimate:
+    """By least squares, of values without noise: the slope over this grid has none either."""
     usable = np.isfinite(x) & np.isfinite(y)
     if len(set(x[usable])) < 2:
         return Estimate(math.nan)
-    fit = stats.linregress(x[usable], y[usable])
-    value = float(fit.slope)
-    return Estimate(value, value, value) if exact else around(value, fit.stderr, usable.sum() - 2)
+    value = float(stats.linregress(x[usable], y[usable]).slope)
+    return Estimate(value, value, value)
+
+
+def slope_over_seeds(x: Any, y: Any, seeds: Any) -> Estimate:
+    """One slope for each seed: points that share a seed are not independent."""
+    slopes = [exact_slope(x[seeds == seed], y[seeds == seed]).value for seed in seeds.unique()]
+    return mean_over_seeds(pd.Series(slopes).dropna())
 
 
 def gap_points(frame: Frame, key: str | list[str]) -> Frame:
@@ -91,9 +97,6 @@ class PowerLaw:
     def verdict(self, low: float, high: float) -> Verdict:
         """On the claim that the gap follows a power law with an exponent in this range."""
         return self.exponent.verdict(low, high) if self.fits else "does not hold"
-
-    def __str__(self) -> str:
-        return f"exponent {self.exponent}" + ("" if self.fits else ", but no power law fits")
 
     @classmethod
     def fit(cls, points: Frame) -> "PowerLaw":

@@ -11,7 +11,7 @@ from gbench.bounds import LayerFacts, NetworkFacts, NotApplicable
 from gbench.vision.network import Layer
 from gbench.vision.spectral import convolution_norm, matrix_norm
 
-_PASSIVE = (nn.Flatten, nn.Identity, nn.Dropout, nn.Dropout2d)
+_PASSIVE = (nn.Identity, nn.Dropout, nn.Dropout2d)
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,11 @@ def network_facts(
     delta: float,
 ) -> NetworkFacts:
     """`images` are the training inputs as the network sees them: [m, channels, ...]."""
-    layers = _linear_layers(network)
+    layers = _linear_layers(network, images.ndim)
     starts = (
-        [None] * len(layers) if initial is None else [x.weight for x in _linear_layers(initial)]
+        [None] * len(layers)
+        if initial is None
+        else [x.weight for x in _linear_layers(initial, images.ndim)]
     )
     if initial is not None and [x.shape for x in starts if x is not None] != [
         layer.weight.shape for layer in layers
@@ -70,6 +72,11 @@ def network_facts(
 
 
 def _flattened(network: nn.Module) -> list[nn.Module]:
+    if network._forward_hooks or network._forward_pre_hooks or "forward" in vars(network):
+        raise NotApplicable(
+            f"a {type(network).__name__} has a hook, which could change what it computes "
+            "(torch.nn.utils.parametrizations.weight_norm needs none)"
+        )
     if isinstance(network, nn.Sequential) and _acts_as(network, nn.Sequential):
         return [leaf for module in network for leaf in _flattened(module)]
     return [network]
@@ -80,11 +87,17 @@ def _acts_as(module: nn.Module, *kinds: type[nn.Module]) -> bool:
     return any(isinstance(module, k) and type(module).forward is k.forward for k in kinds)
 
 
-def _linear_layers(network: nn.Sequential) -> list[_Linear]:
+def _linear_layers(network: nn.Sequential, axes: int) -> list[_Linear]:
+    """`axes` is that of the input, its batch axis included."""
     layers, ends_linear = [], False
     for module in _flattened(network):
         name = type(module).__name__
         if _acts_as(module, *_PASSIVE):
+            continue
+        if isinstance(module, nn.Flatten) and _acts_as(module, nn.Flatten):
+            if (module.start_dim % axes, module.end_dim % axes) != (1, axes - 1):
+                raise NotApplicable("a Flatten joins only some of an image's axes")
+            axes = 2
             continue
         if _acts_as(module, nn.ReLU):
             ends_linear = False
@@ -95,6 +108,8 @@ def _linear_layers(network: nn.Sequential) -> list[_Linear]:
             raise NotApplicable(f"{name} is not a convolution, a linear layer or ReLU")
         if getattr(module, "bias", None) is not None:
             raise NotApplicable(f"a {name} layer has biases")
+        if not isinstance(module, Layer) and axes != (2 if isinstance(module, nn.Linear) else 4):
+            raise NotApplicable(f"a {name} layer acts on an input with {axes} axes")
         layers.append(_describe(module))
         ends_linear = layers[-1].weight.ndim == 2
         if not layers[-1].weight.isfinite().all():

@@ -18,9 +18,9 @@ _NOISE = 0.3
 
 
 class RoundedTrainer(Trainer):
-    """Adam on cross-entropy + bit_cost · Σ|weight| / m, a Laplace code's length.
-
     """Adam on cross-entropy + bit_cost · Σ|weight| / m. That sum grows with the code length.
+
+    Noise about as large as a rounding error makes the network tolerate rounding. Late on, the
     weights are rounded for good in a random order, and those still free make up for it.
     """
 

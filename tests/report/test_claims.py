@@ -65,6 +65,12 @@ def test_nbp_is_held_to_its_own_exponent_in_d_v():
         assert verdicts(decoder_claims([sweep])) == {"bound": "does not hold", "gap": verdict}
 
 
+@pytest.mark.parametrize("offset", [0, 1])
+def test_both_t_and_t_plus_one_are_linear(offset):
+    sweep = decoder_sweep(lambda t: (t + offset) / 1e3, 1e-3, "decoder.T", (1, 2, 3, 5))
+    assert verdicts(decoder_claims([sweep]))["gap"] == "holds"
+
+
 def test_a_gap_that_rises_and_levels_off_is_not_linear():
     sweep = decoder_sweep(
         lambda t: min(t, 5) ** 2 / 1e3, key="decoder.T", values=(1, 2, 5, 10, 20, 30)

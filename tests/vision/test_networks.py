@@ -134,6 +134,11 @@ def test_a_tie_or_a_margin_of_exactly_gamma_is_an_error():
     assert (errors_at(margins).mean, errors_at(margins, 1.0).mean) == (0.5, 0.75)
 
 
+def hooked(module):
+    module.register_forward_hook(lambda module, inputs, output: 1e6 * output)
+    return module
+
+
 class Skip(nn.Sequential):
     def forward(self, x):
         return x + super().forward(x)
@@ -147,6 +152,9 @@ class Skip(nn.Sequential):
         (nn.BatchNorm2d(2), "BatchNorm2d"),
         (nn.Tanh(), "Tanh"),
         (Skip(nn.ReLU()), "Skip"),
+        (hooked(nn.ReLU()), "hook"),
+        (nn.Linear(8, 8, bias=False), "4 axes"),
+        (nn.Flatten(2), "only some"),
         (nn.Conv2d(2, 2, 1, groups=2, bias=False), "grouped"),
     ],
 )
