@@ -18,4 +18,4 @@ def stream(seed: int, *names: str | int) -> np.random.Generator:
 def permutation(size: int, seed: int, *names: str | int) -> np.typing.NDArray[np.int64]:
     """A shuffle that is the same in every NumPy release, as `Generator.permutation` need not be."""
     keys = np.random.PCG64(derive_seed(seed, *names)).random_raw(size)
-    return np.argsort(keys, kind="stable")
+    return np.argsort(keys)

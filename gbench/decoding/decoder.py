@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import torch
@@ -58,11 +58,19 @@ class Decoder(nn.Module):
     @torch.no_grad()
     def clamp_weights(self) -> None:
         """Enforces the theorem's limit w. A negative offset would make the rule discontinuous."""
-        # The float32 nearest to w may lie above it.
-        limit = np.float32(self.config.w)
-        w = float(limit if float(limit) <= self.config.w else np.nextafter(limit, np.float32(0)))
-        for name, weight in self.weights.items():
+        w = self._weight_limit
+        for name, weight in self.named_weights().items():
             weight.clamp_(0 if name == "offset" else -w, w)
+
+    @cached_property
+    def _weight_limit(self) -> float:
+        """The float32 nearest to w may lie above it."""
+        limit = np.float32(self.config.w)
+        return float(limit if float(limit) <= self.config.w else np.nextafter(limit, np.float32(0)))
+
+    def named_weights(self) -> dict[str, Tensor]:
+        # Going through ParameterDict would take a tenth as long as decoding a batch.
+        return cast(dict[str, Tensor], self.weights._parameters)
 
     @property
     def device(self) -> torch.device:
@@ -70,7 +78,7 @@ class Decoder(nn.Module):
 
     @property
     def is_fused(self) -> bool:
-        if self.device.type == "cpu":
+        if self.variable.is_cpu:
             return self.backend != "torch"
         return self.backend == "fused" and self.config.kind not in ("bp", "nbp")
 
@@ -88,20 +96,19 @@ class Decoder(nn.Module):
         """With `early_stop`, each frame keeps its first output that is a codeword."""
         if llr.shape[-1] != self.code.n:
             raise ValueError(f"expected LLRs of shape [..., {self.code.n}], not {list(llr.shape)}")
-        frames, on_cpu = llr.reshape(-1, self.code.n), self.device.type == "cpu"
-        weights = dict(self.weights.items())
+        if llr.ndim != 2:
+            return self.forward(llr.reshape(-1, self.code.n), early_stop).reshape(llr.shape)
+        weights = self.named_weights()
         learning = bool(weights) and torch.is_grad_enabled()
         # Kernels work in float32, and differentiate whole runs by the weights only.
         fits = all(tensor.dtype == torch.float32 for tensor in (llr, *weights.values()))
-        if not (self.is_fused and fits) or llr.requires_grad:
-            return self.reference(frames, early_stop).reshape(llr.shape)
-        if early_stop and (learning or not on_cpu):
-            return self.reference(frames, early_stop).reshape(llr.shape)
-        kernels = self.cpu_kernels if on_cpu else self.gpu_kernels
-        if not learning:
-            return kernels.decode(weights, frames, early_stop).reshape(llr.shape)
-        output = _fused_pass(kernels, list(weights), frames, *weights.values())
-        return output.reshape(llr.shape)
+        fits = fits and not llr.requires_grad and not (early_stop and (learning or llr.is_cuda))
+        if not (fits and self.is_fused):
+            return self.reference(llr, early_stop)
+        kernels = self.gpu_kernels if llr.is_cuda else self.cpu_kernels
+        if learning:
+            return _fused_pass(kernels, list(weights), llr, *weights.values())
+        return kernels.decode(weights, llr, early_stop)
 
     def reference(self, llr: Tensor, early_stop: bool = False) -> Tensor:
         """The paper's equations 1 to 5 on LLRs [frames, n]. Inside, frames are the last axis."""

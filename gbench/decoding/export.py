@@ -30,7 +30,7 @@ def weight_tables(decoder: Decoder) -> Arrays:
         edge, source = code.pairs
         places["pair"] = (check[edge], variable[edge], check[source])
     tables = {}
-    for name, values in zip(places, kernels.unshared(dict(decoder.weights.items())), strict=True):
+    for name, values in zip(places, kernels.unshared(decoder.named_weights()), strict=True):
         iterations = [0] if name.startswith("output") else range(1, decoder.config.T + 1)
         indices = np.tile(np.stack(places[name], axis=1), (len(iterations), 1))
         iteration = np.repeat(iterations, len(places[name][0]))

@@ -66,7 +66,7 @@ class CpuKernels:
     def unshared(self, weights: dict[str, Tensor]) -> Weights:
         arrays = dict(self.constants)
         for name, weight in weights.items():
-            array = weight.detach().numpy()
+            array = weight.numpy(force=True)
             if array.shape != self.shapes[name]:
                 array = np.broadcast_to(array, self.shapes[name]).copy()
             arrays[name] = array.ravel()
@@ -99,8 +99,9 @@ class CpuKernels:
         upstream: Tensor,
         rows: Indices | None = None,
         loss_scale: float = 0.0,
+        limit: float | None = None,
     ) -> dict[str, Tensor]:
-        """See `passes.gradients`. All rows count unless some are chosen."""
+        """See `passes.gradients`. All rows count unless some are chosen; `limit` clips."""
         flat, frames, given = self.unshared(weights), _array(llr), _array(upstream)
         chosen = np.arange(len(frames)) if rows is None else rows
         by_group = np.empty((-(-len(chosen) // GROUP), self.n_sums), np.float32)
@@ -114,13 +115,14 @@ class CpuKernels:
                 )  # fmt: skip
 
         spread(run, range(len(by_group)))
-        total = by_group.sum(axis=0)
-        return {
-            name: torch.from_numpy(total[self.spans[name]].reshape(self.shapes[name])).sum_to_size(
-                weight.shape
-            )
-            for name, weight in weights.items()
-        }
+        total, gradients = by_group.sum(axis=0), {}
+        if limit and not np.abs(total).max() <= limit:
+            total = np.nan_to_num(total).clip(-limit, limit)
+        for name, weight in weights.items():
+            gradient = torch.from_numpy(total[self.spans[name]].reshape(self.shapes[name]))
+            is_shared = weight.shape != self.shapes[name]
+            gradients[name] = gradient.sum_to_size(weight.shape) if is_shared else gradient
+        return gradients
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "decoding"):
@@ -150,4 +152,4 @@ class CpuKernels:
 
 
 def _array(tensor: Tensor) -> NDArray[np.float32]:
-    return np.ascontiguousarray(tensor.detach().numpy())
+    return np.ascontiguousarray(tensor.numpy(force=True))

@@ -16,7 +16,7 @@ from gbench.stats import Moments
 # [decoders, 2, frames]: each frame's share of wrong bits, and its mean |output - bit|.
 Errors = NDArray[np.float64]
 
-_CHUNK_EDGE_ITERATIONS = 2**25  # some milliseconds of work
+_CHUNK_EDGE_ITERATIONS = 2**25  # tens of milliseconds of work
 _REFERENCE_VALUES = {"cpu": 2**23, "cuda": 2**28}  # in the reference's largest tensor
 
 
@@ -41,8 +41,8 @@ def frame_errors(
     """
     first, device = start // BLOCK, decoders[0].device
     if device.type == "cpu" and all(decoder.is_fused for decoder in decoders):
-        weights = [d.cpu_kernels.unshared(dict(d.weights.items())) for d in decoders]
-        errors = np.empty((len(decoders), 2, count))
+        weights = [d.cpu_kernels.unshared(d.named_weights()) for d in decoders]
+        errors, n = np.empty((len(decoders), 2, count)), stream.code.n
 
         def run(offsets: Sequence[int]) -> None:
             for offset in offsets:
@@ -51,10 +51,10 @@ def frame_errors(
                     counts = decoder.cpu_kernels.count_errors(
                         flat, block, count - offset, early_stop
                     )
-                    row[:, offset : offset + BLOCK] = counts
+                    np.divide(counts, n, out=row[:, offset : offset + BLOCK], dtype=np.float64)
 
         spread(run, range(0, count, BLOCK))
-        return errors / stream.code.n
+        return errors
 
     if device_noise and device.type != "cpu":
         frames = stream.draw_on(device, count, first)

@@ -17,6 +17,8 @@ _pool = functools.cache(ThreadPoolExecutor)
 def spread(function: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
     """Calls `function` on consecutive shares of `items`, one share a thread."""
     count = max(1, min(torch.get_num_threads(), len(items)))
+    if count == 1:
+        return [function(items)]
     shares = [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
     others = [_pool(torch.get_num_threads()).submit(function, share) for share in shares[1:]]
     return [function(shares[0]), *(future.result() for future in others)]

@@ -33,10 +33,11 @@ class Schedule:
 class Trainer:
     def __init__(self, decoder: Decoder, frames: Frames, schedule: Schedule, seed: int) -> None:
         self.decoder, self.frames, self.schedule = decoder, frames, schedule
-        self.weights = dict(decoder.weights.items())
+        self.weights = decoder.named_weights()
         self.optimiser = torch.optim.Adam(
             self.weights.values(), schedule.lr, weight_decay=schedule.weight_decay, fused=True
         )
+        self._uses_cpu_kernels = decoder.is_fused and decoder.device.type == "cpu"
         self._order = functools.lru_cache(1)(
             lambda epoch: permutation(len(frames), seed, "batches", epoch)
         )
@@ -57,9 +58,7 @@ class Trainer:
         drops = sum(step >= milestone for milestone in self.schedule.milestones)
         self.optimiser.param_groups[0]["lr"] = self.schedule.lr * 0.1**drops
         for name, gradient in self._gradients(self._batch(step)).items():
-            self.weights[name].grad = gradient.nan_to_num_().clamp_(
-                -_GRADIENT_LIMIT, _GRADIENT_LIMIT
-            )
+            self.weights[name].grad = gradient
         self.optimiser.step()
         self.decoder.clamp_weights()
 
@@ -73,12 +72,13 @@ class Trainer:
 
     def _gradients(self, rows: Indices) -> dict[str, torch.Tensor]:
         decoder, frames = self.decoder, self.frames
-        if decoder.is_fused and decoder.device.type == "cpu":
+        if self._uses_cpu_kernels:
             scale = 1 / (len(rows) * decoder.code.n)
             return decoder.cpu_kernels.gradients(
-                self.weights, frames.llr, frames.symbols, rows, scale
+                self.weights, frames.llr, frames.symbols, rows, scale, _GRADIENT_LIMIT
             )
         index = torch.from_numpy(rows).to(decoder.device, non_blocking=True)
         loss = softplus(-decoder(frames.llr[index]) * frames.symbols[index]).mean()
         gradients = torch.autograd.grad(loss, list(self.weights.values()))
-        return dict(zip(self.weights, gradients, strict=True))
+        clipped = [g.nan_to_num().clamp(-_GRADIENT_LIMIT, _GRADIENT_LIMIT) for g in gradients]
+        return dict(zip(self.weights, clipped, strict=True))

@@ -165,4 +165,4 @@ def test_statistics_are_those_of_the_frames():
     )
     assert found.paired.variance == pytest.approx((ber - base).var(ddof=1), rel=1e-3)
     assert found.fer.mean == pytest.approx((ber > 0).mean(), rel=1e-3)
-    assert found.soft.mean == pytest.approx(torch.sigmoid(-outputs[0]).mean(), rel=1e-5)
+    assert found.soft.mean == pytest.approx(torch.sigmoid(-outputs[0]).mean().item(), rel=1e-5)

@@ -3,7 +3,17 @@
 from gbench.decoding.kernels.compiler import inline, kernel
 from gbench.decoding.kernels.flooding import Graph, Scratch, Weights, backward, forward
 from gbench.decoding.kernels.functions import bit_probabilities, clear, copy_rows, flip
-from gbench.decoding.kernels.vector import LANES, Array, at, floats, lane_sum, load, store, where
+from gbench.decoding.kernels.vector import (
+    LANES,
+    Array,
+    at,
+    floats,
+    lane_sum,
+    load,
+    store,
+    transpose,
+    where,
+)
 
 _SIGMOID_LIMIT = 30.0
 
@@ -11,14 +21,36 @@ _SIGMOID_LIMIT = 30.0
 @inline
 def _gather(frames: Array, rows: Array, start: int, tile: Array) -> int:
     """Fills a tile with the frames `rows[start:]`, and zeros. Returns how many frames it took."""
-    count = min(LANES, len(rows) - start)
-    if count < LANES:
-        clear(tile, 0, frames.shape[1])
+    n, count = frames.shape[1], min(LANES, len(rows) - start)
+    if count == LANES <= n:
+        for corner in range(0, n, LANES):
+            v = min(corner, n - LANES)  # the last square overlaps the one before
+            for lane in range(LANES):
+                store(tile, v + lane, load(frames[at(rows, start + lane), v:], 0))
+            transpose(tile, v)
+        return count
+    clear(tile, 0, n)
     for lane in range(count):
-        frame = frames[at(rows, start + lane)]
-        for v in range(len(frame)):
-            tile[v, lane] = frame[v]
+        for v in range(n):
+            tile[v, lane] = frames[at(rows, start + lane), v]
     return count
+
+
+@inline
+def _scatter(work: Scratch, rows: Array, start: int, count: int, frames: Array) -> None:
+    """Copies the tile's outputs to the frames `rows[start:]`."""
+    n = frames.shape[1]
+    if n < LANES:
+        for lane in range(count):
+            for v in range(n):
+                frames[at(rows, start + lane), v] = work.output[v, lane]
+        return
+    for corner in range(0, n, LANES):
+        v = min(corner, n - LANES)
+        copy_rows(work.totals, 0, work.output, v, LANES)
+        transpose(work.totals, 0)
+        for lane in range(count):
+            store(frames[at(rows, start + lane), v:], 0, load(work.totals, lane))
 
 
 @kernel
@@ -30,10 +62,7 @@ def decode(
     for start in range(0, len(rows), LANES):
         count = _gather(llr, rows, start, work.llr)
         forward(graph, weights, work, False, early_stop)
-        for lane in range(count):
-            frame = output[at(rows, start + lane)]
-            for v in range(graph.n):
-                frame[v] = work.output[v, lane]
+        _scatter(work, rows, start, count, output)
 
 
 @kernel

@@ -85,6 +85,24 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return (types.none(array, row, value), emit) if value == _vector_of(array) else None
 
 
+@intrinsic
+def transpose(typing: Any, array: Any, row: Any) -> Any:
+    """Transposes the 16 rows from `row` in place, by interleaving their halves four times."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first, half = _address(context, builder, signature, values, Floats.llvm), LANES // 2
+        places = [builder.gep(first, [ir.IntType(32)(i)]) for i in range(LANES)]
+        zips = [[h + i // 2 + i % 2 * LANES for i in range(LANES)] for h in (0, half)]
+        rows = [builder.load(place, align=4) for place in places]
+        for _ in range(4):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, Words.llvm(z)) for a, b in pairs for z in zips]
+        for value, place in zip(rows, places, strict=True):
+            builder.store(value, place, align=4)
+
+    return types.none(array, row), emit
+
+
 def _operation(build: Callable[..., Any], result: Any = None, operands: Any = None) -> Any:
     """An intrinsic of up to three operands of one vector type, with scalars broadcast."""
 
