@@ -10,5 +10,6 @@ train:
   batch_size: 128
   weight_decay: 0.0
   milestones: []
+  clip: null # the largest norm of a step's gradient
 test:
   frames: ${sizes.test_frames}

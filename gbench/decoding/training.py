@@ -28,6 +28,7 @@ class Schedule:
     batch_size: int
     weight_decay: float = 0.0
     milestones: tuple[int, ...] = ()  # steps after which the rate drops tenfold
+    clip: float | None = None  # the largest norm of a step's gradient
 
 
 class Trainer:
@@ -59,6 +60,8 @@ class Trainer:
         self.optimiser.param_groups[0]["lr"] = self.schedule.lr * 0.1**drops
         for name, gradient in self._gradients(self._batch(step)).items():
             self.weights[name].grad = gradient
+        if self.schedule.clip is not None:
+            torch.nn.utils.clip_grad_norm_(self.weights.values(), self.schedule.clip)
         self.optimiser.step()
         self.decoder.clamp_weights()
 

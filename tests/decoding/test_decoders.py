@@ -134,18 +134,20 @@ def test_training_keeps_weights_within_w(kind):
     assert kind != "noms" or decoder.weights["offset"].min() == 0
 
 
-def test_training_matches_a_plain_torch_loop():
+@pytest.mark.parametrize("clip", [None, 1e-6])
+def test_training_matches_a_plain_torch_loop(clip):
     code, channel = irregular(), ChannelConfig("awgn", 2.0)
     frames = FrameStream(code, channel, 0, "train").take(37)
     ours = Decoder(code, DecoderConfig("nbp", 2))
     plain = copy.deepcopy(ours).double()
-    Trainer(ours, frames, Schedule(5, 0.01, 64, milestones=(3,)), 0).run(Checkpointer())
+    Trainer(ours, frames, Schedule(5, 0.01, 64, milestones=(3,), clip=clip), 0).run(Checkpointer())
     optimiser = torch.optim.Adam(plain.parameters(), 0.01)
     schedule = torch.optim.lr_scheduler.MultiStepLR(optimiser, [3])
     for _ in range(5):
         optimiser.zero_grad()
         logits, bits = -plain(frames.llr.double()), (frames.symbols < 0).double()
         torch.nn.functional.binary_cross_entropy_with_logits(logits, bits).backward()
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), clip or torch.inf)
         optimiser.step()
         schedule.step()
     for name, weight in plain.weights.items():

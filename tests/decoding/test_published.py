@@ -44,3 +44,13 @@ def test_curve_matches_aff3ct_on_wimax(tmp_path):
         # Their points have about 100 frame errors each, and ours 200.
         spread = math.sqrt((1 - published) * (1 / 100 + 1 / 200))
         assert abs(math.log(row["fer"] / published)) < stats.norm.ppf(0.995) * spread
+
+
+def test_trained_nbp_beats_bp_by_sionnas_margin(tmp_path):
+    training = "decoder.w=1 train.clip=1e-3 'train.milestones=[1500]' channel.ebn0_db=5 m=2e5"
+    gbench(f"{SMALL} code=bch decoder=nbp decoder.T=10 {training} train.steps=2000")
+    gbench("curve nbp channel.ebn0_db=6 frame_errors=1e9 max_frames=3e5 threads=1")
+    ber = {row["role"]: row["ber"] for row in read_csv(tmp_path / "runs/nbp/curve.csv")}
+    # Sionna's weighted-BP tutorial has 1.04e-3 before training and 4.76e-4 after.
+    assert ber["bp"] == pytest.approx(1.04e-3, rel=0.15)
+    assert ber["bp"] / ber["job"] >= 1.04e-3 / 4.76e-4

@@ -51,8 +51,10 @@ class TrainConfig:
     batch_size: int
     weight_decay: float = 0.0
     milestones: tuple[int, ...] = ()
+    clip: float | None = None
 
     def __post_init__(self) -> None:
+        require_range("train.clip", self.clip, 1e-12)
         require_range("train.steps", self.steps, 0)
         require_range("train.lr", self.lr, 0, 1e6)
         require_range("train.batch_size", self.batch_size, 1)
@@ -114,6 +116,8 @@ def model_identity(config: Config, content: dict[str, str]) -> Json:
         identity["weights"] = [decoder.w, decoder.share]
         identity["train"] = [train.steps, train.lr, train.batch_size, train.weight_decay]
         identity["milestones"] = sorted(train.milestones)
+        if train.clip is not None:
+            identity["clip"] = train.clip
     return identity
 
 
