@@ -58,6 +58,12 @@ def score_network(
     require(labels.shape == (len(images),), f"Expected {len(images)} labels, not {labels.shape}.")
     require(images.isfinite().all(), "The images have NaN or infinite pixels.")
     require((labels % 1 == 0).all(), "Labels must be whole numbers.")
+    require(
+        initial is None or (isinstance(initial, nn.Module) and initial is not network),
+        "initial must be a copy.deepcopy of the network, made before training.",
+    )
+    extra = user_bounds(Path(config_dir)) if config_dir else ()
+    require(extra or not config_dir, f"{config_dir} has no bound/*.yaml file.")
     modes = {module: module.training for module in network.modules()}
     try:
         outputs = outputs_of(network.eval(), images)
@@ -66,7 +72,6 @@ def score_network(
             f"The network's outputs, {list(outputs.shape)}, must have a column for each label "
             "from 0, and at least two.",
         )
-        extra = user_bounds(Path(config_dir)) if config_dir else ()
         facts, bounds = score_bounds(network, initial, images, gamma, delta, extra)
     finally:
         for module, training in modes.items():

@@ -50,18 +50,24 @@ class Bound:
         return function
 
     def score(self, facts: DecoderFacts | NetworkFacts) -> BoundScore:
+        function, reason = self.load(self.function), ""
         try:
-            answer = self.load(self.function)(facts)
-        except NotApplicable as reason:
-            return BoundScore(None, self.status, str(reason))
+            answer = function(facts)
+            if isinstance(answer, Approximate):
+                reason, answer = answer.reason, answer.value
+            value = float(answer)
+        except NotApplicable as declined:
+            return BoundScore(None, self.status, str(declined))
         except OverflowError:
-            answer = math.inf
-        score = BoundScore(None, self.status)
-        if isinstance(answer, Approximate):
-            score, answer = weakened(score, answer.reason), answer.value
-        if math.isnan(float(answer)):
-            return BoundScore(None, self.status, "its formula gave NaN")
-        return BoundScore(float(answer), score.status, score.reason)
+            value = math.inf
+        except Exception as error:
+            if self.source is None:
+                raise
+            raise InputError(f"{error!r} in your bound {self.name} ({self.source}).") from error
+        if not value >= 0:
+            return BoundScore(None, self.status, f"its formula gave {value:g}")
+        score = BoundScore(value, self.status)
+        return weakened(score, reason) if reason else score
 
 
 def weakened(score: BoundScore, reason: str) -> BoundScore:

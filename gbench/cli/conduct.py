@@ -13,10 +13,11 @@ from gbench.cli.launch.batch import Batch, caught_signals
 from gbench.cli.launch.local import run_here
 from gbench.cli.output import say, show_means
 from gbench.cli.progress import Monitor
+from gbench.runner.gather import write_history, write_results
 from gbench.runner.order import Order
 from gbench.runner.states import job_states
 from gbench.runner.store import JobFolder
-from gbench.runner.sweep import RESULTS, locate, register, sweeps_locked, write_results
+from gbench.runner.sweep import RESULTS, locate, register, sweeps_locked
 
 
 def conduct(request: Request, may_train: bool = True) -> int:
@@ -59,6 +60,7 @@ def close_sweep(request: Request, with_report: bool) -> None:
     with sweeps_locked(request.root):
         folder = locate(request.sweep, request.root, request.name)
         rows = write_results(folder)
+        write_history(folder, rows)
     show_means(request.sweep, rows)
     if with_report and rows:
         say(f"\nReport:  {_write_report(folder)}")

@@ -22,6 +22,9 @@ class Monitor:
         self.interval_s = 0.1
         self.failed: list[Order] = []
         self._folders = {order.job_id: JobFolder.of(root, order) for order in orders}
+        self._trained_before = {
+            job_id for job_id, folder in self._folders.items() if (folder.path / RESULT).exists()
+        }
         self._bars: dict[tuple[str, str], TaskID] = {}
         self._spoke = time.monotonic()
         self._display = Progress(
@@ -70,8 +73,10 @@ class Monitor:
             shown = ("train_error", "test_error")
             errors = " ".join(f"{name}={number(row.get(name))}" for name in shown)
             result = errors if row["outcome"] == "ok" else row["outcome"]
-            self._end(order, "done", f"{result} ({row['wall_s']:.1f} s)")
-            for notice in folder.note(f"scores/{order.score_id}.json").get("notices", []):
+            score = folder.note(f"scores/{order.score_id}.json")
+            spent = score["wall_s"] if order.job_id in self._trained_before else row["wall_s"]
+            self._end(order, "done", f"{result} ({spent:.1f} s)")
+            for notice in score["notices"]:
                 self.say(f"  {notice}")
         elif FAILURE in names and (message := failure_in_launch(folder, order, self.launch_id)):
             self.fail(order, message)
@@ -80,7 +85,7 @@ class Monitor:
 
     def _show_running(self, order: Order, share: str) -> None:
         if order.key not in self._bars and len(self._bars) < _MAX_BARS:
-            self._bars[order.key] = self._display.add_task(f"  {order.label}", total=100)
+            self._bars[order.key] = self._display.add_task(f"  {order.label[-40:]}", total=100)
         if order.key in self._bars:
             self._display.update(self._bars[order.key], completed=int(share.rstrip("%")))
         if not console.is_terminal and time.monotonic() - self._spoke > _HEARTBEAT_S:

@@ -25,5 +25,5 @@ def finished_decoders(
     trained = [job for job in jobs if (job[2] / WEIGHTS).exists()]
     require(trained, f"{folder.name} has no stored decoder. See `gbench status`.")
     if len(trained) < len(jobs):
-        print(f"{len(jobs) - len(trained)} unfinished jobs are left out.")
+        print(f"{len(jobs) - len(trained)} jobs have no stored weights, and are left out.")
     return folder, trained

@@ -94,6 +94,7 @@ class Decoder(nn.Module):
 
     def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
         """With `early_stop`, each frame keeps its first output that is a codeword."""
+        llr = torch.as_tensor(llr)
         if llr.shape[-1] != self.code.n:
             raise ValueError(f"expected LLRs of shape [..., {self.code.n}], not {list(llr.shape)}")
         if llr.ndim != 2:

@@ -94,29 +94,39 @@ def _decoder_figure(results: Results, partner: Results | None, slug: str) -> Pic
     others = [other for other in results.swept if other not in (key, "decoder")]
     facets, note = _facets(results.frame, others)
     columns = 3 if results.is_measured else 1
-    figure = Figure((0.6 + 3.2 * columns, 1.1 + 2.7 * len(facets)), layout="constrained")
-    grid = figure.subplots(len(facets), columns, squeeze=False)
+    figure = Figure(
+        (0.6 + 3.2 * columns, 0.6 + 0.5 * theory["decoder"].nunique() + 2.7 * len(facets)),
+        layout="constrained",
+    )
+    heights = [1.0] * len(facets) + [0.01]  # the last row holds the legends
+    *grid, below = figure.subplots(len(heights), columns, squeeze=False, height_ratios=heights)
     values = np.unique(theory[key])
     for (label, rows), axes in zip(facets, grid, strict=True):
         panels = [Panel(each, key, values) for each in axes]
         panels[0].bounds(dict(grouped(theory, others))[label])
         for decoder, part in rows.groupby("decoder") if results.is_measured else []:
             index, name = _DECODER_COLOURS.get(decoder, 5), literal(str(decoder), 20)
-            panels[1].gap(part, f"{name} gap", SERIES[index], MARKERS[index])
+            pairing = " (paired)" * bool(part["w"].notna().any())
+            panels[1].gap(part, f"{name} gap{pairing}", SERIES[index], MARKERS[index])
             for column, (wording, line, marker) in _ERRORS.items():
                 if column in part:
                     style = {"color": SERIES[index], "linestyle": line, "marker": marker}
                     panels[2].line(part, column, label=f"{name} {wording}", **style)
-        names = ("bound on the gap", "measured gap (test − train BER)", "BER")
+        names = ("bound on the gap", "measured gap", "BER")
         for panel, name in zip(panels, names, strict=False):
             panel.finish(name, label)
-    for column_axes in grid.T:
-        _legend(column_axes, column_axes[-1], loc="upper center", bbox_to_anchor=(0.5, -0.22))
+    for index, anchor in enumerate(below):
+        anchor.set_axis_off()
+        _legend([axes[index] for axes in grid], anchor, loc="upper center", borderaxespad=0)
 
-    paper = f"Decoder paper, Figure {_DECODER_FIGURES[key]}. " if key in _DECODER_FIGURES else ""
+    paper = (
+        f"Decoder paper, Figure {_DECODER_FIGURES[key]}. "
+        if results.preset and key in _DECODER_FIGURES
+        else ""
+    )
     source = f" The bounds are those of {partner.name}." if partner else ""
     fixed = _fixed(results.frame, ["code", "channel", "ebn0_db", "p", *_THEOREM_INPUTS])
-    bands = " Bands span the seeds, and the gap is paired with the untrained decoder's."
+    bands = " Bands span the seeds. A paired gap has the untrained decoder's subtracted."
     caption = f"{paper}{results.name}: {fixed}.{source}{bands * results.is_measured}{note}"
     return Picture.of(figure, slug, caption)
 
@@ -140,7 +150,9 @@ def _cnn_figure(results: Results, rows: Frame, key: str, slug: str) -> Picture:
     for row_axes in grid:
         _legend(row_axes, row_axes[-1], loc="center left", bbox_to_anchor=(1.02, 0.5))
 
-    paper = f"CNN paper, Figure {_CNN_FIGURES[key]}. " if key in _CNN_FIGURES else ""
+    paper = (
+        f"CNN paper, Figure {_CNN_FIGURES[key]}. " if results.preset and key in _CNN_FIGURES else ""
+    )
     settings = ["dataset", "cnn", "depth", "width", "weight_decay", "epochs", "m"]
     fixed = f"{_fixed(results.frame, settings)}, {_fixed(rows, ['gamma', 'delta'])}".strip(", ")
     return Picture.of(figure, slug, f"{paper}{results.name}: {fixed}. Bands span the seeds.{note}")

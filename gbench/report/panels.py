@@ -90,7 +90,7 @@ class Panel:
         if not axes.dataLim.y1 > 0:
             axes.set_ylim(1e-6, 1)
         axes.set_yscale("log")
-        if axes.dataLim.y1 < 30 * axes.dataLim.minposy:
+        if 0 < axes.dataLim.y1 < 30 * axes.dataLim.minposy:
             wide = axes.dataLim.y1 > 3 * axes.dataLim.minposy
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if wide else MaxNLocator(5))
             axes.yaxis.set_major_formatter("{x:g}")
@@ -100,7 +100,7 @@ class Panel:
     def _mark_x(self) -> None:
         axes, values = self.axes, self.values
         if not self._is_numeric:
-            names = [literal(str(value), 18) if self.key != "task" else "" for value in values]
+            names = [literal(str(value), 26) if self.key != "task" else "" for value in values]
             slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 24 else {}
             axes.set_xticks(range(len(values)), names, **slant)
             axes.set_xlim(-0.5, len(values) - 0.5)

@@ -10,7 +10,9 @@ import pandas as pd
 
 from gbench.errors import require
 from gbench.files import Json
-from gbench.runner.sweep import MANIFEST, Sweep, gather, gather_history, read_results
+from gbench.runner.gather import gather, gather_history, read_results
+from gbench.runner.order import short_paths
+from gbench.runner.sweep import MANIFEST, Sweep
 from gbench.tasks import task_plan
 from gbench.tasks.contract import LEADING_COLUMNS, TRAILING_COLUMNS
 
@@ -63,6 +65,8 @@ class Results:
         """The rows that are results: no run that diverged or collapsed."""
         frame = self._table([row for row in self.rows if row.get("outcome") in (None, "ok")])
         for key in self.swept:
+            if key.endswith(".path"):
+                frame[key] = frame[key].map(short_paths(frame[key].dropna()))
             if frame[key].isna().any() or not pd.api.types.is_numeric_dtype(frame[key]):
                 frame[key] = [("none" if pd.isna(value) else show(value)) for value in frame[key]]
         return frame

@@ -2,16 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gbench.files import Json
+from gbench.report.results import Frame
 from gbench.report.style import MARKERS, RC, SERIES, Picture, literal
 
 _MAX_PANELS = 4
+_MAX_SERIES = 6
 _BASELINES = {"minsum": ("#000000", ":"), "bp": ("#777777", "--")}
 
 
@@ -25,38 +29,47 @@ def ebn0_at(points: Sequence[Json], target_ber: float) -> float | None:
     return None
 
 
-def waterfall(rows: Sequence[Json]) -> Picture:
-    """A column of panels for each code and T, which is what the baselines depend on."""
-    groups = list(pd.DataFrame(rows).groupby(["code", "n", "d_v", "T"]))
-    groups = groups[:: -(-len(groups) // _MAX_PANELS)]
-    with mpl.rc_context(RC):
-        figure = Figure((1.6 + 3.4 * len(groups), 6.6), layout="constrained")
-        grid = figure.subplots(2, len(groups), squeeze=False, sharey="row")
-        for ((code, n, _, iterations), group), column in zip(groups, grid.T, strict=True):
-            column[0].set_title(f"{literal(code, 24)}, n = {n}, T = {iterations}")
-            trained = group[group["role"] == "job"].groupby(["decoder", "point"], sort=False)
-            for index, ((decoder, point), jobs) in enumerate(trained):
-                colour, marker = SERIES[index % 6], MARKERS[index % len(MARKERS)]
-                label = literal(f"{decoder} {point}".strip(), 40)
-                for _, curve in jobs.groupby("job_id"):
-                    _draw(column, curve, color=colour, marker=marker, label=label)
-            for role, (colour, line) in _BASELINES.items():
-                curve = group[group["role"] == role].drop_duplicates("ebn0_db")
-                _draw(column, curve, color=colour, linestyle=line, marker=".", label=role)
-            handles, labels = column[0].get_legend_handles_labels()
-            entries = dict(itertools.islice(dict(zip(labels, handles, strict=True)).items(), 12))
-            column[1].legend(
-                entries.values(), entries.keys(), loc="upper center", bbox_to_anchor=(0.5, -0.2)
-            )
-        return Picture.of(figure, "waterfall", "BER and FER with 95% intervals.")
+def waterfalls(rows: Sequence[Json]) -> Iterator[Picture]:
+    """A column of panels for each set of baselines, in as many pictures as that takes."""
+    columns = []
+    for _, group in pd.DataFrame(rows).groupby(["baselines"], sort=False):
+        series = list(group[group["role"] == "job"].groupby(["decoder", "point"], sort=False))
+        columns += [
+            (group, series[i : i + _MAX_SERIES]) for i in range(0, len(series), _MAX_SERIES)
+        ]
+    for page, start in enumerate(range(0, len(columns), _MAX_PANELS), start=1):
+        chosen = columns[start : start + _MAX_PANELS]
+        with mpl.rc_context(RC):
+            figure = Figure((1.6 + 3.4 * len(chosen), 6.6), layout="constrained")
+            grid = figure.subplots(2, len(chosen), squeeze=False, sharey="row")
+            for (group, series), column in zip(chosen, grid.T, strict=True):
+                _draw_column(column, group, series)
+            yield Picture.of(figure, "waterfall" + f"-{page}" * (page > 1), "")
 
 
-def _draw(column: Sequence["mpl.axes.Axes"], curve: pd.DataFrame, **style: str) -> None:
+def _draw_column(column: Sequence[Axes], group: Frame, series: list[tuple[Any, Frame]]) -> None:
+    code, n, iterations, channel = group.iloc[0][["code", "n", "T", "channel"]]
+    column[0].set_title(f"{literal(code, 20)}, n = {n}, T = {iterations}, {channel}")
+    for ((decoder, point), jobs), colour, marker in zip(series, SERIES, MARKERS, strict=False):
+        label = literal(f"{decoder}, from {point}" if point else decoder, 44)
+        for _, curve in jobs.groupby("job_id"):
+            _draw(column, curve, color=colour, marker=marker, label=label)
+    for role, (colour, line) in _BASELINES.items():
+        curve = group[group["role"] == role].drop_duplicates("ebn0_db")
+        _draw(column, curve, color=colour, linestyle=line, marker=".", label=role)
+    handles, labels = column[0].get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    column[1].legend(
+        entries.values(), entries.keys(), loc="upper center", bbox_to_anchor=(0.5, -0.2)
+    )
+
+
+def _draw(column: Sequence[Axes], curve: Frame, **style: Any) -> None:
     curve = curve.sort_values("ebn0_db")
     seen, unseen = curve[curve["fer"] > 0], curve[curve["fer"] == 0]
     for axes, rate in zip(column, ("ber", "fer"), strict=True):
         colour = style["color"]
-        axes.plot(seen["ebn0_db"], seen[rate], **style)  # type: ignore[arg-type]
+        axes.plot(seen["ebn0_db"], seen[rate], **style)
         limits = (seen[f"{rate}_lo"], seen[f"{rate}_hi"])
         axes.fill_between(seen["ebn0_db"], *limits, color=colour, alpha=0.12, linewidth=0)
         if len(unseen):

@@ -1,7 +1,9 @@
 """A job as it was planned: everything that a worker needs, frozen."""
 
 import dataclasses
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from gbench.files import Json, digest
 from gbench.tasks import parse_config, task_plan
@@ -51,3 +53,9 @@ def _score_id(config: JobConfig, content: dict[str, str]) -> str:
         [bound.name, bound.function, bound.status, bound.source_hash] for bound in config.bounds
     ]
     return digest([own, config.delta, config.certify, users])
+
+
+def short_paths(paths: Iterable[str]) -> dict[str, str]:
+    """For display: each path's file name, where that is enough to tell them apart."""
+    names = {path: PurePath(str(path)).name for path in paths}
+    return names if len(set(names.values())) == len(names) else {path: path for path in names}

@@ -52,8 +52,9 @@ class Architecture:
             channels, height, width = stage.channels, height // stage.pool, width // stage.pool
             require(
                 min(height, width) > 0,
-                f"cnn.depth={len(self.stages)} leaves no pixels of a {sides[0]}×{sides[1]} image: "
-                f"{index} such layers fit. Lower cnn.depth or cnn.kernel.",
+                f"cnn.depth={len(self.stages)} leaves no pixels of a {sides[0]}×{sides[1]} image"
+                f"{' with the pooling of cnn=tiny' * (stage.pool > 1)}. The most that fits is "
+                f"{index}. Lower cnn.depth or cnn.kernel.",
             )
         return shapes
 

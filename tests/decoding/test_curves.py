@@ -77,6 +77,15 @@ def test_an_interrupted_curve_resumes_to_the_same_numbers(monkeypatch):
     gbench(command)
     assert starts[4] == 1024
     assert Path("runs/nnms/curve.csv").read_text() == whole
+    gbench("curve nnms channel.ebn0_db=1 threads=1")
+    assert Path("runs/nnms/curve.1.csv").read_text() == whole
+
+
+def test_every_job_of_a_large_sweep_is_plotted():
+    gbench(f"{BCH} decoder=minsum decoder.T=1,2,3,4,5 name=x report=false")
+    gbench("curve x channel.ebn0_db=1,2 threads=1")
+    plots = {path.name for path in Path("runs/x/figures").glob("*.png")}
+    assert plots == {"waterfall.png", "waterfall-2.png"}
 
 
 def test_a_slow_decoder_given_only_the_exported_files_decides_alike():

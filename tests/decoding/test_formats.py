@@ -109,6 +109,11 @@ def test_bad_files_name_the_cause(name, content, message):
         read(name, content)
 
 
+def test_lifting_a_plain_matrix_is_refused():
+    with pytest.raises(InputError, match="only 0 and 1"):
+        read("h.txt", table(" "), lift=24)
+
+
 def test_a_huge_header_is_refused_before_any_data_is_read():
     with Path("h.npy").open("wb") as file:
         header = {"descr": "|u1", "fortran_order": False, "shape": (10**6, 10**9)}

@@ -102,7 +102,7 @@ def test_own_sweeps_partial_sweeps_and_certificates_get_a_report():
     gbench("report own alone")
     page = Path("runs/report/report.html").read_text()
     assert "own is partial: 3 of 4 jobs" in page and "Compressed: certificate" in page
-    assert "CNN paper, Figure 1" in page and "gbench code=hamming" in page
+    assert "alone: dataset = mnist5k" in page and "gbench code=hamming" in page
     assert {path.name for path in Path("runs/report/figures").iterdir()} == {
         "own.png", "own.pdf", "alone.png", "alone.pdf",
     }  # fmt: skip

@@ -90,7 +90,9 @@ def test_the_operator_norm_is_the_circular_one_and_never_below_the_true_one(seed
 def test_fifty_layers_of_norm_ten_do_not_overflow():
     weights = [torch.full((1, 1, 1, 1), 10.0)] * 49 + [torch.tensor([[6.0], [8.0]])]
     network, images = network_of(weights), torch.ones(4, 1, 1, 1)
-    score = gbench.score_network(network, images, torch.tensor([0, 1, 0, 1]), initial=network)
+    score = gbench.score_network(
+        network, images, torch.tensor([0, 1, 0, 1]), initial=network_of(weights)
+    )
     assert score.facts.rho == pytest.approx(1e50)
     assert all(math.isfinite(bound.value) for bound in score.bounds.values())
 

@@ -14,6 +14,7 @@ Example: gbench curve nnms channel.ebn0_db=1,2,3,4 target_ber=1e-2"""
 
 import itertools
 import signal
+from pathlib import Path
 
 import torch
 
@@ -24,7 +25,7 @@ from gbench.cli.values import format_value, parse_values
 from gbench.files import Json, write_atomically
 from gbench.limits import usable_cores
 from gbench.report.page import write_picture
-from gbench.report.waterfall import ebn0_at, waterfall
+from gbench.report.waterfall import ebn0_at, waterfalls
 from gbench.runner.table import format_csv
 from gbench.schema import parse
 from gbench.tasks.decoder.curves import CurveConfig, Curves
@@ -62,13 +63,33 @@ def main(argv: list[str]) -> int:
         _gain(list(group), settings.target_ber)
         for _, group in itertools.groupby(rows, lambda row: row["job_id"])
     ]
+    _keep_earlier(folder, format_csv(rows))
     write_atomically(folder / "curve.csv", format_csv(rows))
     write_atomically(folder / "gains.csv", format_csv(gains))
-    say(f"\nAt a BER of {settings.target_ber:g} (empty where the points do not span it):")
+    say(f"\nAt a BER of {settings.target_ber:g}:")
     shown = ["job", "ebn0_db", "gain_over_minsum_db", "gain_over_bp_db"]
     show_table(shown, [[gain[name] for name in shown] for gain in gains])
-    say(f"\nPlot:   {write_picture(waterfall(rows), folder)}\nCurves: {folder / 'curve.csv'}")
+    if any(None in gain.values() for gain in gains):
+        say("A value needs a point with errors on each side. Add points, or raise max_frames.")
+    say("")
+    for picture in waterfalls(rows):
+        say(f"Plot:   {write_picture(picture, folder)}")
+    say(f"Curves: {folder / 'curve.csv'}")
     return 0
+
+
+def _keep_earlier(folder: Path, table: str) -> None:
+    """Moves the last curve's tables aside if they have a line that the new one lacks."""
+    earlier = folder / "curve.csv"
+    if not earlier.exists() or set(earlier.read_bytes().splitlines()) <= set(
+        table.encode().splitlines()
+    ):
+        return
+    free = next(i for i in itertools.count(1) if not (folder / f"curve.{i}.csv").exists())
+    for name in ("curve", "gains"):
+        if (folder / f"{name}.csv").exists():
+            (folder / f"{name}.csv").rename(folder / f"{name}.{free}.csv")
+    say(f"The earlier curve is now in {folder / f'curve.{free}.csv'}.")
 
 
 def _gain(rows: list[Json], target_ber: float) -> Json:

@@ -36,5 +36,9 @@ def main(argv: list[str]) -> int:
     else:
         check_name(name or "report")
         folder = arguments.root / (name or "report")
+        require(
+            not (folder / RESULTS).exists() or folder.resolve() in map(Path.resolve, sources),
+            f"{folder} is another sweep, with a report of its own. Choose another name=.",
+        )
     print(f"Report: {write_report(sources, folder, target)}")
     return 0

@@ -54,7 +54,7 @@ def main(argv: list[str]) -> int:
         job = JobFolder.of(root, order).path
         require(
             (job / WEIGHTS).exists(),
-            f"The job {order.label} has no stored weights. Finish the sweep first: {sweep.command}",
+            f"The job {order.label} has no stored weights. This makes them: {sweep.command}",
         )
         settings = order.config
         for key, value in changes.items():

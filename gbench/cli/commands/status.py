@@ -8,17 +8,10 @@ import collections
 import os
 
 from gbench.cli.arguments import Arguments
+from gbench.runner.gather import gather, write_results
 from gbench.runner.states import JobState, job_states
 from gbench.runner.store import is_held
-from gbench.runner.sweep import (
-    MANIFEST,
-    RESULTS,
-    Sweep,
-    find_sweep,
-    gather,
-    sweeps_locked,
-    write_results,
-)
+from gbench.runner.sweep import MANIFEST, RESULTS, Sweep, find_sweep, sweeps_locked
 
 _LISTED = 20
 

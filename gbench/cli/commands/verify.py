@@ -24,13 +24,13 @@ def main(argv: list[str]) -> int:
     arguments.only("root", "dataset.path")
     word, root = arguments.one_word("verify JOB"), arguments.root
     if (root / word / MANIFEST).exists():
-        folders = dict.fromkeys(JobFolder.of(root, o) for o in Sweep.read(root / word).orders)
+        jobs = [(JobFolder.of(root, o), o.score_id) for o in Sweep.read(root / word).orders]
     else:
-        folders = {JobFolder.find(word, root): None}
+        jobs = [(JobFolder.find(word, root), "*")]
     checks = [
         (folder.path, score)
-        for folder in folders
-        for score in map(read_json, sorted(folder.path.glob("scores/*.json")))
+        for folder, score_id in jobs
+        for score in map(read_json, sorted(folder.path.glob(f"scores/{score_id}.json")))
         if "certificate" in score["columns"]
     ]
     require(checks, f"{word} has no certificate. Run or rescore it with certify=true.")

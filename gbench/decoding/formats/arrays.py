@@ -10,7 +10,7 @@ import scipy.io
 import scipy.sparse
 
 from gbench.decoding.code import Code
-from gbench.decoding.formats.qc import expand
+from gbench.decoding.formats.qc import expand_bare
 from gbench.errors import InputError, require, suggest
 from gbench.limits import MAX_EDGES, check_code_size, check_memory, memory_bytes
 from gbench.npz import archive_headers, array_header
@@ -31,7 +31,7 @@ def read_array_file(path: Path, lift: int | None, variable: str | None) -> Code:
     if lift is not None:
         require(not scipy.sparse.issparse(matrix), "code.lift needs a dense base matrix.")
         require((matrix == np.rint(matrix)).all(), "a base matrix holds whole numbers only.")
-        return expand(path.stem, matrix.astype(np.int64), lift)
+        return expand_bare(path.stem, matrix.astype(np.int64), lift)
     if not scipy.sparse.issparse(matrix):
         check_code_size(matrix.shape[1], edges=int(np.count_nonzero(matrix)))
         matrix = scipy.sparse.coo_array((matrix[matrix != 0] * 1.0, matrix.nonzero()), matrix.shape)

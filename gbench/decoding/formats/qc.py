@@ -27,7 +27,7 @@ def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
         require(lift, 'there is no header "columns rows Z". Add code.lift=Z.')
         columns = len(lines[0].words)
         check_code_size(columns * (lift or 0), len(lines) * (lift or 0))
-        return expand(name, _matrix(lines, columns), lift or 0)
+        return expand_bare(name, _matrix(lines, columns), lift or 0)
 
     columns, rows, size = map(int, lines[0].values)
     require(min(columns, rows, size) > 0, "the header must hold three positive numbers.")
@@ -44,10 +44,20 @@ def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
         f"line {lines[-1].number} follows the {rows} rows, so it must be a puncturing pattern "
         "of 0 and 1.",
     )
-    return expand(name, table[:rows], size, np.flatnonzero(sent == 0).tolist())
+    return _expand(name, table[:rows], size, np.flatnonzero(sent == 0).tolist())
 
 
-def expand(name: str, shifts: Indices, lift: int, punctured: list[int] | None = None) -> Code:
+def expand_bare(name: str, shifts: Indices, lift: int) -> Code:
+    """For a matrix that only `code.lift` says is a base matrix."""
+    require(
+        shifts.min() < 0 or shifts.max() > 1,
+        "it holds only 0 and 1, as H itself does. Drop code.lift; or, if these are shifts, save "
+        'them as text under a header "columns rows Z".',
+    )
+    return _expand(name, shifts, lift)
+
+
+def _expand(name: str, shifts: Indices, lift: int, punctured: list[int] | None = None) -> Code:
     require(shifts.min() >= -1, f"{shifts.min()} is no shift. A zero block is -1.")
     # Standards scale shifts to a smaller Z by different rules, so none can be assumed.
     require(

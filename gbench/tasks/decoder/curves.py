@@ -73,6 +73,10 @@ class Curves:
                     "channel": channel.kind,
                 }
                 columns |= {"ebn0_db": channel.ebn0_db, "early_stop": self.settings.early_stop}
+                # Jobs with the same value here have the same min-sum and BP curves.
+                columns["baselines"] = digest(
+                    [code.digest, iterations, channel.kind, channel.llr_max]
+                )
                 yield columns | tally.rates(code.n)
 
     def _tally(self, decoder: Decoder, stream: FrameStream, folder: Path) -> Tally:

@@ -36,6 +36,8 @@ def load_npz(path: str, channels: str) -> Dataset:
             images[0].shape[1:] == images[-1].shape[1:], "train and test images differ in size."
         )
         names = np.unique(np.concatenate(labels))
+        unseen = np.setdiff1d(names, labels[0].astype(names.dtype))
+        require(not unseen.size, f"the test labels {unseen[:5].tolist()} are on no training image.")
         require(len(names) > 1, "its labels are all the same.")
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
