@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gbench.report.claim import EXPONENT_TOLERANCE, Claim, place
 from gbench.report.estimates import (
@@ -19,6 +18,7 @@ from gbench.report.estimates import (
 from gbench.report.results import Frame, Results, bounds_in, figure
 
 _RIVALS = ("golowich", "long_sedghi", "graf", "ledent")  # those that the paper compares with
+_PAPER_SWEEPS = ("epochs", "width", "depth", "weight_decay")
 _CLOSE = math.sqrt(10)  # nearer to 1 than to 10 on a log axis
 _SHARING_RATIO = 2.0
 _SHARING_DIFFERENCE = 0.02
@@ -26,8 +26,9 @@ _SHARING_DIFFERENCE = 0.02
 
 def cnn_claims(sweeps: Sequence[Results]) -> Iterator[Claim]:
     networks = [r for r in sweeps if r.task == "cnn" and "galanti" in bounds_in(r.frame)]
-    if networks:
-        yield from _levels(networks)
+    # The paper claims nothing for other sweeps, such as over m, so they count only on their own.
+    for results in [r for r in networks if r.preset in _PAPER_SWEEPS] or networks:
+        yield from _levels(results)
     trends = {
         "cnn.width": _width,
         "cnn.depth": _depth,
@@ -58,10 +59,9 @@ def _worst(points: list[Frame], values: Any, limit: float) -> Estimate:
     return max(means, key=lambda mean: (mean.low > limit, mean.high > limit, mean.value))
 
 
-def _levels(networks: list[Results]) -> Iterator[Claim]:
-    points = [rows for results in networks for _, rows in results.slices()]
-    everything = pd.concat(points).dropna(subset="bound")
-    where = networks[0].name if len(networks) == 1 else f"{len(networks)} CNN sweeps"
+def _levels(results: Results) -> Iterator[Claim]:
+    points, where = [rows for _, rows in results.slices()], results.name
+    everything = results.frame.dropna(subset="bound")
     margins = (
         f"{figure(everything['margin_error'].min())} to {figure(everything['margin_error'].max())}"
     )

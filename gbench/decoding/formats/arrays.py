@@ -88,4 +88,4 @@ def _load_mat(path: Path, variable: str | None) -> Any:
     name = _choose({name: shape for name, (shape, _) in listed.items()}, variable)
     # MATLAB lists a sparse logical matrix as "logical", at a byte an entry if it is dense.
     _check_shape(listed[name][0], dense=listed[name][1] not in ("sparse", "logical"))
-    return scipy.io.loadmat(path, variable_names=[name])[name]
+    return scipy.io.loadmat(path, variable_names=[name], spmatrix=False)[name]
