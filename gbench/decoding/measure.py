@@ -16,14 +16,14 @@ from gbench.stats import Moments
 # [decoders, 2, frames]: each frame's share of wrong bits, and its mean |output - bit|.
 Errors = NDArray[np.float64]
 
-_CHUNK_EDGE_ITERATIONS = 2**25  # tens of milliseconds of work
+_CHUNK_EDGE_ITERATIONS = 2**27  # about a tenth of a second
 _REFERENCE_VALUES = {"cpu": 2**23, "cuda": 2**28}  # in the reference's largest tensor
 
 
 def chunk_frames(decoder: Decoder) -> int:
     """How many frames are counted at a time: whole blocks, whatever the thread count."""
     work = decoder.code.edges * decoder.config.T * BLOCK
-    return BLOCK * int(np.clip(_CHUNK_EDGE_ITERATIONS // work, 16, 64))
+    return BLOCK * int(np.clip(_CHUNK_EDGE_ITERATIONS // work, 16, 128))
 
 
 def frame_errors(

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator, Sequence
 
 from gbench.report.claim import Claim
-from gbench.report.results import Results, bounds_in, figure
+from gbench.report.results import Results, bounds_in, upper_figure
 from gbench.report.usefulness import vacuous
 
 
@@ -25,7 +25,7 @@ def findings(sweeps: Sequence[Results], claims: Sequence[Claim]) -> Iterator[str
     refuted = {n for r in sweeps for n, status in bounds_in(r.frame).items() if status == "refuted"}
     if refuted:
         yield (
-            f"Shown as printed, but refuted: {', '.join(sorted(refuted))}. `gbench audit` computes "
+            f"Shown as printed, but refuted: {', '.join(sorted(refuted))}. The audit computes "
             "counterexamples. Quote the corrected bounds as guarantees, not these."
         )
     for about, subject in (("bound", "a bound"), ("gap", "the measured gap")):
@@ -40,8 +40,10 @@ def findings(sweeps: Sequence[Results], claims: Sequence[Claim]) -> Iterator[str
 def _about_sweep(results: Results) -> Iterator[str]:
     certificates = results.frame["certificate"].dropna()
     if len(certificates):
-        span = dict.fromkeys(figure(value, 4) for value in (certificates.min(), certificates.max()))
-        yield f"{results.name}: certified true error at most {' to '.join(span)}."
+        span = dict.fromkeys(
+            upper_figure(value) for value in (certificates.min(), certificates.max())
+        )
+        yield f"{results.name}: the compressed model's true error is at most {' to '.join(span)}."
     if results.sweep and len(results.rows) < len(results.sweep.orders):
         yield f"{results.name} is partial: {len(results.rows)} of {len(results.sweep.orders)} jobs."
     if lost := len(results.rows) - len(results.frame):

@@ -54,6 +54,10 @@ class Panel:
     def bounds(self, rows: Frame) -> None:
         for name, status in bounds_in(rows).items():
             self.line(rows, f"bound_{name}", **bound_style(name, status))
+        if not bounds_in(rows):
+            self.axes.annotate(
+                "no bound applies", (0.5, 0.5), xycoords="axes fraction", ha="center"
+            )
         self.axes.axhline(1, color=_GREY, linewidth=1, label="1: a bound says nothing above this")
         self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.6], alpha=0)
         if "margin_error" in rows:
@@ -90,7 +94,7 @@ class Panel:
         if not axes.dataLim.y1 > 0:
             axes.set_ylim(1e-6, 1)
         axes.set_yscale("log")
-        if 0 < axes.dataLim.y1 < 30 * axes.dataLim.minposy:
+        if 0 < axes.dataLim.y1 < 100 * axes.dataLim.minposy:
             wide = axes.dataLim.y1 > 3 * axes.dataLim.minposy
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if wide else MaxNLocator(5))
             axes.yaxis.set_major_formatter("{x:g}")

@@ -1,5 +1,6 @@
 """One sweep's rows, and the ways in which a report slices them."""
 
+import decimal
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -125,3 +126,10 @@ def show(value: Any) -> str:
 def figure(value: float | None, digits: int = 3) -> str:
     """A measured number, rounded."""
     return "" if value is None or np.isnan(value) else f"{value:.{digits}g}"
+
+
+def upper_figure(value: float) -> str:
+    """Rounded upward, so that a certificate stays one."""
+    return (
+        f"{float(decimal.Context(4, decimal.ROUND_CEILING).create_decimal(repr(float(value)))):g}"
+    )

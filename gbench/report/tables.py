@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gbench.report.claim import Claim
 from gbench.report.estimates import Estimate
-from gbench.report.results import Results, bounds_in, figure, grouped, show
+from gbench.report.results import Results, bounds_in, figure, grouped, show, upper_figure
 from gbench.report.table import Table
 from gbench.report.usefulness import sample_size_rows, usefulness_rows
 from gbench.tasks import task_plan
@@ -72,7 +72,7 @@ def certificate_table(sweeps: Sequence[Results]) -> Table:
                     show(row["certificate_bits"]),
                     figure(row["certified_train_error"]),
                     figure(row["certified_test_error"]),
-                    f"{figure(row['certificate'], 4)} (δ = {show(row['delta'])})",
+                    f"{upper_figure(row['certificate'])} (δ = {show(row['delta'])})",
                 ])  # fmt: skip
     trained = ["Trained: test error [95% hold-out interval]", "Trained: the paper's bound on it"]
     compressed = [

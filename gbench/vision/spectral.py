@@ -5,15 +5,14 @@ import math
 import torch
 from torch import Tensor
 
-_VALUES_AT_ONCE = 2**22
+from gbench.seeds import permutation
+
+_VALUES_AT_ONCE = 2**17
 
 
-def matrix_norm(matrices: Tensor) -> float:
-    """The largest singular value among [..., rows, columns]."""
-    if matrices.shape[-2] > matrices.shape[-1]:
-        matrices = matrices.mH
-    largest = torch.linalg.eigvalsh(matrices @ matrices.mH)[..., -1].max()
-    return math.sqrt(max(0.0, float(largest)))
+def matrix_norm(matrix: Tensor) -> float:
+    gram = matrix @ matrix.T if len(matrix) <= matrix.shape[1] else matrix.T @ matrix
+    return math.sqrt(max(0.0, float(torch.linalg.eigvalsh(gram)[-1])))
 
 
 def convolution_norm(kernel: Tensor, height: int, width: int) -> float:
@@ -22,21 +21,29 @@ def convolution_norm(kernel: Tensor, height: int, width: int) -> float:
     It is the largest singular value over the kernel's 2-D Fourier transform (Sedghi, Gupta and
     Long). A zero-padded convolution is a part of the circular one, so its norm is no larger.
     """
-    out, channels, kernel_height, kernel_width = kernel.shape
+    if not kernel.any():
+        return 0.0
+    if len(kernel) > kernel.shape[1]:
+        kernel = kernel.transpose(0, 1)
+    size, reach = len(kernel), (kernel.shape[2] - 1, kernel.shape[3] - 1)
+    # The Gram matrix at each frequency is the transform of the kernel's autocorrelation.
+    lags = torch.nn.functional.conv2d(kernel, kernel, padding=reach).flatten(0, 1).flatten(1).T
 
-    def cycles(frequencies: int, size: int, taps: int) -> Tensor:
-        steps = torch.arange(max(frequencies, taps), dtype=torch.float64, device=kernel.device)
-        return torch.outer(steps[:frequencies], steps[:taps]) / size
+    def cycles(frequencies: int, period: int, farthest: int) -> Tensor:
+        steps = torch.arange(-farthest, farthest + 1).to(kernel)
+        return torch.outer(torch.arange(frequencies).to(kernel), steps) / period
 
     # A real kernel's transform is conjugate-symmetric, so half of the frequencies suffice.
-    down, across = (
-        cycles(height, height, kernel_height),
-        cycles(width // 2 + 1, width, kernel_width),
-    )
-    phases = (down[:, None, :, None] + across[None, :, None, :]).flatten(2).flatten(0, 1)
-    taps = kernel.flatten(2).flatten(0, 1).T.to(torch.complex128)
-    # A few frequencies at a time: at width 1,000 all of them would take 6 GB.
-    return max(
-        matrix_norm((torch.exp(-2j * math.pi * some) @ taps).view(-1, out, channels))
-        for some in phases.split(max(1, _VALUES_AT_ONCE // (out * channels)))
-    )
+    down, across = cycles(height, height, reach[0]), cycles(width // 2 + 1, width, reach[1])
+    angles = 2 * math.pi * (down[:, None, :, None] + across[None, :, None, :]).flatten(2)
+    angles = angles.flatten(0, 1)[permutation(len(down) * len(across), 0, "frequencies").tolist()]
+
+    # A few frequencies at a time: at width 1,000 all of them would take 6 GB. In a shuffled
+    # order few beat the record, and a Cholesky factorisation shows that at a tenth of the cost.
+    largest, identity = 0.0, torch.eye(size).to(kernel)
+    for some in angles.split(max(1, _VALUES_AT_ONCE // size**2)):
+        grams = torch.complex(some.cos() @ lags, some.sin() @ lags).view(-1, size, size)
+        beaten = torch.linalg.cholesky_ex(largest * identity - grams).info != 0
+        if beaten.any():
+            largest = max(largest, float(torch.linalg.eigvalsh(grams[beaten]).max()))
+    return math.sqrt(largest)

@@ -87,6 +87,13 @@ def test_the_operator_norm_is_the_circular_one_and_never_below_the_true_one(seed
     assert ours >= torch.linalg.matrix_norm(matrix, 2) * (1 - 1e-12)
 
 
+def test_the_operator_norm_of_a_wide_layer():
+    kernel = np.random.default_rng(0).normal(size=(150, 160, 2, 2))
+    transform = np.fft.fft2(kernel, (6, 7)).transpose(2, 3, 0, 1)
+    expected = np.linalg.svd(transform, compute_uv=False).max()
+    assert convolution_norm(torch.tensor(kernel), 6, 7) == pytest.approx(expected, rel=1e-12)
+
+
 def test_fifty_layers_of_norm_ten_do_not_overflow():
     weights = [torch.full((1, 1, 1, 1), 10.0)] * 49 + [torch.tensor([[6.0], [8.0]])]
     network, images = network_of(weights), torch.ones(4, 1, 1, 1)
