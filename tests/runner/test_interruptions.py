@@ -1,3 +1,4 @@
+import contextlib
 import os
 import random
 import signal
@@ -24,7 +25,7 @@ from gbench.runner.store import is_held
 from gbench.tasks import task_job
 from gbench.tasks.contract import Session
 
-SLOW = f"{SMALL} train.steps=6000 name=x"
+SLOW = f"{SMALL} train.steps=20000 name=x"
 
 
 def checkpoints(root="runs"):
@@ -108,7 +109,8 @@ def test_sigkill_at_seeded_moments_loses_and_doubles_nothing(launcher):
             processes = family(process)
             # In turn: everything at once, as in a power cut, and the command alone.
             for victim in processes[: 1 if round_number % 2 else None]:
-                victim.kill()
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    victim.kill()
             wait_for(lambda processes=processes: have_ended(processes))
         process.communicate()
         assert not any(is_held(folder / "lock") for folder in job_folders())
