@@ -113,7 +113,8 @@ def test_sigkill_at_seeded_moments_loses_and_doubles_nothing(launcher):
                     victim.kill()
             wait_for(lambda processes=processes: have_ended(processes))
         process.communicate()
-        assert not any(is_held(folder / "lock") for folder in job_folders())
+        # A process shows as ended a moment before its last thread closes its files.
+        wait_for(lambda: not any(is_held(folder / "lock") for folder in job_folders()), 20)
     gbench(line)
     assert untimed(rows_of("x")) == untimed(rows_of("x", "calm"))
     assert any("Resuming" in (folder / "log").read_text() for folder in job_folders())
