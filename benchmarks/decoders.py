@@ -50,7 +50,7 @@ def _decoding(decoder: Decoder, frames: Frames) -> Timer:
 
 
 def _backward(decoder: Decoder, frames: Frames) -> Timer:
-    kernels, weights = decoder.cpu_kernels, dict(decoder.weights.items())
+    kernels, weights = decoder.cpu_kernels, decoder.named_weights()
     scale = 1 / frames.llr.numel()
     return timer(lambda: kernels.gradients(weights, frames.llr, frames.symbols, None, scale))
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gbench.report.panels import Panel
 from gbench.report.results import Frame, Results, grouped, show
-from gbench.report.style import MARKERS, RC, SERIES, Picture, literal
+from gbench.report.style import MARKERS, RC, SERIES, Picture, literal, merged_legend
 
 _MAX_FACETS = 4
 _DECODER_FIGURES = {"m": "2a", "decoder.T": "2b", "code.n": "2c", "code.d_v": "2d"}
@@ -80,15 +80,6 @@ def _fixed(rows: Frame, columns: list[str]) -> str:
     return ", ".join(f"{n} = {show(v)}" for n, v in rows[constant].iloc[0].dropna().items())
 
 
-def _legend(axes: Sequence[Any], anchor: Any, **placement: Any) -> None:
-    entries: dict[str, Any] = {}
-    for each in axes:
-        handles, labels = each.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    if entries:
-        anchor.legend(entries.values(), entries.keys(), **placement)
-
-
 def _decoder_figure(results: Results, partner: Results | None, slug: str) -> Picture:
     key, theory = _x_key(results), (partner or results).frame
     others = [other for other in results.swept if other not in (key, "decoder")]
@@ -117,7 +108,7 @@ def _decoder_figure(results: Results, partner: Results | None, slug: str) -> Pic
             panel.finish(name, label)
     for index, anchor in enumerate(below):
         anchor.set_axis_off()
-        _legend([axes[index] for axes in grid], anchor, loc="upper center", borderaxespad=0)
+        merged_legend([axes[index] for axes in grid], anchor, loc="upper center", borderaxespad=0)
 
     paper = (
         f"Decoder paper, Figure {_DECODER_FIGURES[key]}. "
@@ -148,7 +139,7 @@ def _cnn_figure(results: Results, rows: Frame, key: str, slug: str) -> Picture:
     for index, (panel, name, title) in enumerate(finished):
         panel.finish(name if index < 2 else "", title)
     for row_axes in grid:
-        _legend(row_axes, row_axes[-1], loc="center left", bbox_to_anchor=(1.02, 0.5))
+        merged_legend(row_axes, row_axes[-1], loc="center left", bbox_to_anchor=(1.02, 0.5))
 
     paper = (
         f"CNN paper, Figure {_CNN_FIGURES[key]}. " if results.preset and key in _CNN_FIGURES else ""

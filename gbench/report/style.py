@@ -3,6 +3,7 @@
 import io
 import warnings
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,6 +73,16 @@ def axis_label(key: str) -> str:
 def literal(text: str, width: int = 60) -> str:
     """Text that matplotlib shows as it is, with its start cut if it is too long."""
     return (text if len(text) <= width else f"…{text[1 - width :]}").replace("$", r"\$")
+
+
+def merged_legend(axes: Sequence[Any], anchor: Any, **placement: Any) -> None:
+    """One legend at `anchor`, with each label of `axes` once."""
+    entries: dict[str, Any] = {}
+    for each in axes:
+        handles, labels = each.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        anchor.legend(entries.values(), entries.keys(), **placement)
 
 
 @dataclass(frozen=True)

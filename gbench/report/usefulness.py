@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from scipy import optimize, stats
 
 from gbench.bounds import DecoderFacts
-from gbench.bounds.catalogue import builtin_bounds
+from gbench.bounds.catalogue import bounds_for
 from gbench.report.claim import place
 from gbench.report.estimates import PowerLaw, gap_points
 from gbench.report.results import Frame, Results, bounds_in, figure
@@ -57,7 +57,7 @@ def _power_of_ten(exponent: float) -> float:
 
 def _needed_by_bound(rows: Frame, name: str, target: float) -> float:
     row = rows.iloc[0]
-    known = {bound.name: bound for bound in builtin_bounds() if bound.applies_to == "decoder"}
+    known = {bound.name: bound for bound in bounds_for("decoder")}
     if name not in known or row[["n", "d_v", "T", "b_lambda", "delta"]].isna().any():
         return float(row["m"] * (rows[f"bound_{name}"].mean() / target) ** 2)
     w = None if math.isnan(row["w"]) else row["w"]

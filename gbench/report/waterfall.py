@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from gbench.files import Json
 from gbench.report.results import Frame
-from gbench.report.style import MARKERS, RC, SERIES, Picture, literal
+from gbench.report.style import MARKERS, RC, SERIES, Picture, literal, merged_legend
 
 _MAX_PANELS = 4
 _MAX_SERIES = 6
@@ -57,11 +57,7 @@ def _draw_column(column: Sequence[Axes], group: Frame, series: list[tuple[Any, F
     for role, (colour, line) in _BASELINES.items():
         curve = group[group["role"] == role].drop_duplicates("ebn0_db")
         _draw(column, curve, color=colour, linestyle=line, marker=".", label=role)
-    handles, labels = column[0].get_legend_handles_labels()
-    entries = dict(zip(labels, handles, strict=True))
-    column[1].legend(
-        entries.values(), entries.keys(), loc="upper center", bbox_to_anchor=(0.5, -0.2)
-    )
+    merged_legend(column[:1], column[1], loc="upper center", bbox_to_anchor=(0.5, -0.2))
 
 
 def _draw(column: Sequence[Axes], curve: Frame, **style: Any) -> None:

@@ -63,8 +63,9 @@ def main(argv: list[str]) -> int:
         _gain(list(group), settings.target_ber)
         for _, group in itertools.groupby(rows, lambda row: row["job_id"])
     ]
-    _keep_earlier(folder, format_csv(rows))
-    write_atomically(folder / "curve.csv", format_csv(rows))
+    table = format_csv(rows)
+    _keep_earlier(folder, table)
+    write_atomically(folder / "curve.csv", table)
     write_atomically(folder / "gains.csv", format_csv(gains))
     say(f"\nAt a BER of {settings.target_ber:g}:")
     shown = ["job", "ebn0_db", "gain_over_minsum_db", "gain_over_bp_db"]
