@@ -13,7 +13,8 @@ from gbench.decoding.channels.spec import ChannelSpec, Transmit
 from gbench.decoding.code import Code
 from gbench.decoding.kernels import noise
 from gbench.decoding.kernels.noise import BLOCK, TILES
-from gbench.simd.vector import LANES, tiles
+from gbench.simd.memory import tiles
+from gbench.simd.vector import LANES
 
 
 @dataclass(frozen=True)

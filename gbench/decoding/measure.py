@@ -50,6 +50,7 @@ def frame_errors(
     count: int,
     *,
     early_stop: bool = False,
+    soft: bool = True,
     device: torch.device = CPU,
     device_noise: bool = False,
     blocks: Sequence[Block] = (),
@@ -57,10 +58,11 @@ def frame_errors(
     """The errors of `count` frames from frame `start`, a multiple of the block size.
 
     The decoders are on `device`. With `device_noise`, a GPU draws the noise itself. `blocks` are
-    the stream's first ones, for a caller that goes over them many times.
+    the stream's first ones, for a caller that goes over them many times. Without `soft`, the
+    result has the shares of wrong bits alone.
     """
     first, code = start // BLOCK, stream.code
-    errors = np.empty((len(decoders), 2, count))
+    errors = np.empty((len(decoders), 1 + soft, count))
     fused = {
         row: (kernels, kernels.for_decoding(core.effective_weights()))
         for row, decoder in enumerate(decoders)
@@ -72,9 +74,10 @@ def frame_errors(
             index = first + offset // BLOCK
             block = blocks[index] if index < len(blocks) else stream.block(index)
             for row, (kernels, flat) in fused.items():
-                counts = kernels.count_errors(flat, block, count - offset, early_stop)
+                counts = kernels.count_errors(flat, block, count - offset, early_stop, soft)
                 out = errors[row, :, offset : offset + BLOCK]
                 np.divide(counts, len(code.counted), out=out, dtype=np.float64)
+            del block  # so that the next one takes its place in the cache
 
     if fused:
         spread(run, range(0, count, BLOCK))
@@ -84,7 +87,7 @@ def frame_errors(
         else:
             frames = stream.take(count, first).to(device)
         for row in set(range(len(decoders))) - fused.keys():
-            errors[row] = errors_on(decoders[row], code, frames, early_stop)
+            errors[row] = errors_on(decoders[row], code, frames, early_stop)[: 1 + soft]
     return errors
 
 

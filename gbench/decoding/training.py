@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.checkpoint import Checkpointer
-from gbench.core.optimisers import rate_setter
+from gbench.core.optimisers import rate_setter, stepper
 from gbench.core.seeds import derive_seed, permutation
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.backends.cpu import GROUP
@@ -32,6 +32,7 @@ class Descent(ABC):
         self.weights = [weight for weight in decoder.parameters() if weight.requires_grad]
         self.optimiser = settings.new_optimiser(self.weights)
         self._set_rate = rate_setter(self.optimiser, settings.lr)
+        self._update = self.optimiser.step if settings.own_optimizer else stepper(self.optimiser)
         self._loss = settings.loss_function(self.default_loss)
         self._may_draw = bare_core(decoder) is None or bool(settings.own)  # random numbers
         self._clamp_weights = as_decoder(decoder).clamp_weights
@@ -71,7 +72,7 @@ class Descent(ABC):
         self.find_gradients(step)
         if self.settings.clip is not None:
             torch.nn.utils.clip_grad_norm_(self.weights, self.settings.clip)
-        self.optimiser.step()
+        self._update()
         self._clamp_weights()
 
     def loss(self, frames: Frames) -> Tensor:

@@ -3,23 +3,21 @@
 import math
 
 from gbench.simd.compiler import inline
+from gbench.simd.memory import like, load, store
 from gbench.simd.vector import (
     Array,
     Vector,
     bits_of,
-    floats,
     fma,
     from_bits,
-    load,
     magnitude,
     maximum,
     minimum,
     signed_to_float,
-    store,
     where,
 )
 
-SIGN = 0x80000000
+SIGN, ALL = 0x80000000, 0xFFFFFFFF
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest whole number in the low bits
 _SQRT_HALF_BITS = 0x3F3504F3
@@ -35,7 +33,7 @@ def add_to(array: Array, row: int, value: Vector) -> None:
 def clear(array: Array, first: int, count: int) -> None:
     """Sets rows to 0."""
     for row in range(first, first + count):
-        store(array, row, floats(0.0))
+        store(array, row, like(array, 0))
 
 
 @inline
@@ -61,6 +59,12 @@ def clamp(x: Vector, limit: float) -> Vector:
 def nearest(x: Vector) -> Vector:
     """The nearest whole number, and the even one at a tie, for |x| < 2^22."""
     return (x + _ROUNDER) - _ROUNDER
+
+
+@inline
+def nearest_whole(x: Vector) -> Vector:
+    """`nearest` as words, of which the low 22 bits count, in two's complement."""
+    return bits_of(x + _ROUNDER)
 
 
 @inline

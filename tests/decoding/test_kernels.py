@@ -1,5 +1,6 @@
 import copy
 import os
+import platform
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 from support import REPOSITORY, channel_of, code_of, decoder_of, dense, irregular, randomise, tanner
 
+from gbench.core.optimisers import adam, rate_setter, stepper
 from gbench.decoding.code import Code
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import measure
@@ -107,6 +109,7 @@ from gbench.decoding.measure import measure
 code = code_of("tanner")
 stream = FrameStream(code, channel_of("rayleigh", 4.0), 0, "test")
 print([measure(decoder_of(code, kind), stream, 600) for kind in ("nnms", "nbp")])
+print(measure(decoder_of(code, "minsum", offset=0.5, bits=5), stream, 600))
 """
     (blocker := tmp_path / "file").touch()
     baseline = {
@@ -122,3 +125,47 @@ print([measure(decoder_of(code, kind), stream, 600) for kind in ("nnms", "nbp")]
         for settings in ({}, baseline)
     ]
     assert outputs[0] == outputs[1] and b"Measurement" in outputs[0]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86's instructions")
+@pytest.mark.parametrize("features", ["+ssse3", "+avx2,+fma"])
+def test_older_instruction_sets_look_up_the_same_bytes(features):
+    program = """
+import numpy as np
+from gbench.simd.memory import load, store, tiles
+from gbench.simd.tables import look_up
+from numba import njit
+
+@njit
+def look(tables, entries):
+    store(entries, 0, look_up(tables, 2, load(entries, 0)))
+
+rng, entries = np.random.default_rng(0), tiles(1, np.int8)
+tables, entries[0] = rng.integers(-128, 128, (3, 16), np.int8), rng.integers(16, size=64)
+expected = tables[2, entries[0]]
+look(tables, entries)
+print((entries[0] == expected).sum())
+"""
+    target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    found = subprocess.check_output([sys.executable, "-c", program], env=os.environ | target)
+    assert int(found) == 64
+
+
+def test_the_direct_adam_step_is_torchs_own():
+    generator, ends = torch.Generator(), []
+    for is_direct in (False, True):
+        generator.manual_seed(0)
+        weights = [torch.ones(shape, requires_grad=True) for shape in ((3, 37), (5,))]
+        optimiser = adam(weights, 0.1, weight_decay=0.01, momentum=0.8)
+        step = stepper(optimiser) if is_direct else optimiser.step
+        for number in range(8):
+            for weight in weights:
+                weight.grad = torch.randn(weight.shape, generator=generator)
+            if number == 3:
+                weights[1].grad = None
+            if number == 5:
+                optimiser.load_state_dict(copy.deepcopy(optimiser.state_dict()))
+            rate_setter(optimiser, optimiser.param_groups[0]["lr"])(0.1 / (1 + number))
+            step()
+        ends.append([weight.tolist() for weight in weights])
+    assert ends[0] == ends[1]

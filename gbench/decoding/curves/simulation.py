@@ -90,7 +90,7 @@ def simulate(
         size = min(chunk_frames(decoders[name], code) for name in names)
         count = min(max(2 * BLOCK, first), size, end - first)
         chosen = [decoders[name] for name in names]
-        errors = frame_errors(chosen, stream, first, count, early_stop=early_stop)
-        for name, (shares, _) in zip(names, errors, strict=True):
+        errors = frame_errors(chosen, stream, first, count, early_stop=early_stop, soft=False)
+        for name, (shares,) in zip(names, errors, strict=True):
             tallies[name] = tallies[name].after(shares, len(code.counted), wanted_errors)
         yield dict(tallies)

@@ -8,14 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gbench.decoding.kernels.saturation import FRACTION
+from gbench.decoding.kernels.saturation import FRACTION, MAX_BIAS, MAX_MULTIPLIER
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-# Their products with a message of 8 bits fit in 16.
-_MAX_MULTIPLIER = 127
-_MAX_BIAS = 2**14 - 1
 
 
 def straight_through(exact: "Tensor", rounded: "Tensor") -> "Tensor":
@@ -66,7 +62,7 @@ class Quantiser:
 
     def integers(self, scale: "Tensor", offset: "Tensor") -> dict[str, "Tensor"]:
         """The multiplier and the bias that stand for a scale and an offset."""
-        multiplier = (FRACTION * scale).clamp(0, _MAX_MULTIPLIER)
-        bias = (multiplier * offset * self.per_step).clamp(0, _MAX_BIAS)
+        multiplier = (FRACTION * scale).clamp(0, MAX_MULTIPLIER)
+        bias = (multiplier * offset * self.per_step).clamp(0, MAX_BIAS)
         pairs = {"multiplier": multiplier, "bias": bias}
         return {name: straight_through(exact, exact.round()) for name, exact in pairs.items()}

@@ -6,7 +6,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gbench.simd.compiler import inline, kernel
-from gbench.simd.vector import Array, Vector, at, load, store, words
+from gbench.simd.memory import at, load, store
+from gbench.simd.vector import Array, Vector, words
 
 
 class Adjacency(NamedTuple):

@@ -1,115 +1,106 @@
-"""Fixed-point min-sum in 16-bit integers, two tiles at a time. It has no gradients.
+"""Fixed-point min-sum in 16-bit and 8-bit integers, which have no gradients.
 
-Its outputs are exactly those of `FixedMinSum`, which holds the same numbers in floats.
+Their outputs are exactly those of `FixedMinSum`, which holds the same numbers in floats.
 """
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
 
-from gbench.decoding.kernels.layout import Graph, Scratch, Weights, enter
-from gbench.decoding.kernels.saturation import FRACTION_BITS
-from gbench.decoding.kernels.schedules import edges_of
-from gbench.simd.compiler import inline
-from gbench.simd.functions import clamp, copy_rows
+import numpy as np
+
+from gbench.decoding.kernels.layout import Weights, parts
+from gbench.decoding.kernels.min_sum import FixedMinSum, Heard, of_others
+from gbench.decoding.kernels.saturation import FRACTION, FRACTION_BITS, MAX_MULTIPLIER
+from gbench.simd.functions import clamp, nearest_whole
+from gbench.simd.memory import at, like
+from gbench.simd.tables import ENTRIES, can_look_up, look_up
 from gbench.simd.vector import (
+    Array,
     Vector,
-    any_lane,
-    at,
-    high_half,
-    load,
-    low_half,
     maximum,
     minimum,
-    narrow,
     shift_down,
-    shorts,
-    store,
-    swap_if_equal,
+    signed_to_float,
     with_sign,
 )
 
+Spread = Callable[[Array], Array]  # writes shared weights out at each of their places
 
-class Integers(NamedTuple):
-    """Either schedule. The second weights are each bias taken from half of the last place."""
-
-    layered: bool
-    limit: int
-    sum_limit: int
-
-    def forward(
-        self, graph: Graph, weights: Weights, work: Scratch, keep: bool, early_stop: bool
-    ) -> int:
-        """`work.rule` holds the channel's values, and `work.gradient` each frame's output."""
-        n, channel, kept = graph.n, work.rule, work.gradient
-        for v in range(n):
-            halves = enter(graph.rule, load(work.llr, v)), enter(graph.rule, load(work.llr, n + v))
-            store(channel, v, narrow(halves[0], halves[1]))
-            store(work.totals, v, load(channel, v))
-        for e in range(len(graph.variable)):
-            store(work.messages, e, shorts(0))
-        unfinished = shorts(-1)
-        for t in range(graph.T):
-            latest = 0 if self.layered else (t + 1) % 2 * n
-            if self.layered:
-                _checks(self, graph, weights, work, t, 0, 0, True)
-            else:
-                copy_rows(work.totals, latest, channel, 0, n)
-                _checks(self, graph, weights, work, t, n - latest, latest, False)
-                for v in range(latest, latest + n):
-                    store(work.totals, v, clamp(load(work.totals, v), self.sum_limit))
-            if early_stop or t == graph.T - 1:
-                for v in range(n):
-                    old = load(kept, v)
-                    store(kept, v, old ^ ((old ^ load(work.totals, latest + v)) & unfinished))
-            if early_stop and t < graph.T - 1:
-                unfinished = unfinished & _is_no_codeword(graph, work, latest)
-                if not any_lane(unfinished):
-                    break
-        for v in range(n):
-            store(work.output, v, low_half(load(kept, v)) * graph.rule.step)
-            store(work.output, n + v, high_half(load(kept, v)) * graph.rule.step)
-        return 0
+# An odd number of tables for each bias, so that those in use do not crowd one set of the cache.
+_TABLES_A_BIAS = MAX_MULTIPLIER + 2
 
 
-@inline
-def _checks(
-    widths: Integers, graph: Graph, weights: Weights, work: Scratch, t: int, read: int, write: int,
-    layered: bool,
-) -> None:  # fmt: skip
-    for check in range(len(graph.check_start) - 1):
-        first, degree = edges_of(graph, check)
-        w = t * len(graph.variable) + first
-        least, second, signs = shorts(widths.limit), shorts(widths.limit), shorts(0)
-        for i in range(degree):
-            total = load(work.totals, read + at(graph.variable, first + i))
-            value = total - load(work.messages, first + i)
-            store(work.inputs, i, value)
-            size = with_sign(value, value)
-            second = minimum(second, maximum(least, size))
-            least = minimum(least, size)
-            signs = signs ^ value
-        for i in range(degree):
-            value = load(work.inputs, i)
-            size = swap_if_equal(with_sign(value, value), least, second)
-            size = size * at(weights.first, w + i) + at(weights.second, w + i)
-            size = minimum(maximum(shift_down(size, FRACTION_BITS), 0), widths.limit)
-            message = with_sign(size, signs ^ value)
-            store(work.messages, first + i, message)
-            v = write + at(graph.variable, first + i)
-            if layered:
-                store(work.totals, v, clamp(value + message, widths.sum_limit))
-            else:
-                store(work.totals, v, load(work.totals, v) + message)
+class ShortMinSum(FixedMinSum):
+    """32 frames a vector."""
+
+    def parts(self) -> int:
+        """Of 16 bits."""
+        return 2
+
+    def enter(self, llr: Vector) -> Vector:
+        """In whole steps."""
+        steps = nearest_whole(clamp(llr * self.per_step, self.limit))
+        return steps & ((1 << 32 // parts(self)) - 1)
+
+    def leave(self, words: Vector, part: int) -> Vector:
+        """Whole steps as LLRs."""
+        width = 32 // parts(self)
+        steps = shift_down(words << (32 - width * (part + 1)), 32 - width)
+        return signed_to_float(steps) * self.step
+
+    def is_light(self) -> bool:
+        """A dozen operations an edge."""
+        return True
+
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
+    ) -> tuple[Vector, Heard]:
+        """The weights are those of `prepare`."""
+        size, signs, heard = of_others(held, heard, i, value)
+        size = shift_down(size * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
+        return with_sign(minimum(maximum(size, 0), self.limit), like(held, signs)), heard
+
+    def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
+        """The multipliers, and each bias taken from half of the last place."""
+        return spread(multiplier.astype(np.int16)), spread((FRACTION // 2 - bias).astype(np.int16))
 
 
-@inline
-def _is_no_codeword(graph: Graph, work: Scratch, first: int) -> Vector:
-    broken = shorts(0)
-    for check in range(len(graph.check_start) - 1):
-        parity = shorts(0)
-        for e in range(at(graph.check_start, check), at(graph.check_start, check + 1)):
-            parity = parity ^ load(work.totals, first + at(graph.variable, e))
-        broken = broken | parity
-    for v in range(first, first + graph.n):
-        total = load(work.totals, v)
-        broken = broken | (with_sign(total, total) - 1)  # negative at a tie, which is no decision
-    return shift_down(broken, 15)
+class ByteMinSum(ShortMinSum):
+    """64 frames a vector. A product would not fit in 8 bits, so it is looked up."""
+
+    def parts(self) -> int:
+        """Of 8 bits."""
+        return 4
+
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
+    ) -> tuple[Vector, Heard]:
+        """The weights are those of `prepare`."""
+        size, signs, heard = of_others(held, heard, i, value)
+        size = look_up(weights.second, at(weights.first, w), size)
+        return with_sign(size, like(held, signs)), heard
+
+    def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
+        """The number of each place's table, and all tables."""
+        tables = _tables(int(self.limit))
+        silent = len(tables) // _TABLES_A_BIAS - 1
+        numbers = np.minimum(bias, silent) * _TABLES_A_BIAS + multiplier
+        return spread(np.nan_to_num(numbers).astype(np.int32)), tables  # NaN would point anywhere
+
+
+def narrowest(rule: FixedMinSum, terms: int) -> FixedMinSum:
+    """The rule in the narrowest numbers that hold a sum of so many messages at their limit."""
+    # A saturated sum loses a check's old message and gains its new one before it saturates again.
+    largest = max(rule.sum_limit + 2 * rule.limit, terms * rule.limit)
+    if largest < 2**7 and rule.limit < ENTRIES and can_look_up():
+        return ByteMinSum(*rule)
+    return ShortMinSum(*rule) if largest < 2**15 else rule
+
+
+@functools.cache
+def _tables(limit: int) -> Array:
+    """A message's size for each least input, by bias and multiplier. The last bias silences all."""
+    biases = np.arange(MAX_MULTIPLIER * limit + 1, dtype=np.int16)[:, None, None]
+    products = np.outer(np.arange(_TABLES_A_BIAS), np.arange(ENTRIES)).astype(np.int16)
+    sizes = (products - biases + FRACTION // 2) >> FRACTION_BITS
+    return sizes.clip(0, limit).astype(np.int8).reshape(-1, ENTRIES)

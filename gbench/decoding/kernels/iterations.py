@@ -1,41 +1,62 @@
 """T iterations of any schedule on one tile, the output layer, and their backward pass."""
 
-from typing import Any
-
-from gbench.decoding.kernels.layout import Graph, Scratch, Weights, enter, iterate, iterate_backward
+from gbench.decoding.kernels.checks import Parity, visit
+from gbench.decoding.kernels.layout import Graph, Scratch, Weights, iterate, iterate_backward, parts
 from gbench.simd.compiler import inline
-from gbench.simd.functions import add_to, clear
-from gbench.simd.vector import any_lane, at, bits_of, load, store, where, words
+from gbench.simd.functions import ALL, add_to, clear, copy_rows
+from gbench.simd.memory import at, like, load, store
+from gbench.simd.vector import LANES, Array, Vector, any_bit, bits_of, count_bits, lane, words
+
+_CHECKS_AT_ONCE = 16  # between two looks at whether every frame has broken one
+_FEW_BITS = 32 * LANES // 8  # of a mask: an eighth of its frames
+_WORTH_LEAVING = 5  # iterations to go
 
 
 @inline
-def decode_tile(graph: Graph, weights: Weights, work: Scratch, keep: bool, early_stop: bool) -> int:
-    """Decodes `work.llr` into `work.output`, and returns the row of the last messages.
+def forward(
+    graph: Graph, weights: Weights, work: Scratch, keep: bool, early_stop: bool, may_leave: bool
+) -> tuple[int, Vector]:
+    """Decodes `work.llr` into `work.output`.
 
-    With `keep`, it leaves what `backward` needs.
+    With `keep`, it leaves what `backward` needs. With `may_leave`, it does not wait for a few slow
+    frames, which cost less when they are decoded again together.
+
+    Returns:
+        The row of the last messages, and a mask of the frames that it left with no output.
     """
-    for v in range(graph.n):
-        store(work.llr, v, enter(graph.rule, load(work.llr, v)))
-        store(work.totals, v, load(work.llr, v))
+    copy_rows(work.totals, 0, work.llr, 0, graph.n)
     clear(work.messages, 0, len(graph.variable))
-    unfinished, out = words(0xFFFFFFFF), 0
+    unfinished, out = words(ALL), 0
     for t in range(graph.T):
-        out, totals = iterate(graph.schedule, graph, weights, work, t, keep)
-        if not (early_stop or t == graph.T - 1):
+        out, latest = iterate(graph.schedule, graph, weights, work, t, keep)
+        is_last = t == graph.T - 1
+        if not (early_stop or is_last):
             continue
-        # The candidate output goes where the next iteration will not look.
-        latest = totals
         if graph.weighted_output:
-            latest = graph.n - totals
+            latest = graph.n - latest  # where the next iteration will not look
             _output_layer(graph, weights, work, out, latest)
-        for v in range(graph.n):
-            value = load(work.totals, latest + v) * graph.rule.step
-            store(work.output, v, where(unfinished, value, load(work.output, v)))
-        if t < graph.T - 1:
-            unfinished = unfinished & _is_no_codeword(graph, work, latest)
-            if not any_lane(unfinished):
-                break
-    return out
+        finished = unfinished
+        if not is_last:
+            finished = _meet_all_checks(graph, weights, work, latest, unfinished)
+        if any_bit(finished):
+            tied = _copy_output(graph, work, latest, finished)
+            unfinished = unfinished ^ (finished & (tied ^ ALL))  # a tie is no decision
+            few = _FEW_BITS if may_leave and graph.T - 1 - t >= _WORTH_LEAVING else 0
+            if count_bits(unfinished) <= few:
+                return out, unfinished
+    return out, words(0)
+
+
+@inline
+def list_frames(
+    graph: Graph, frames: Vector, start: int, end: int, found: Array, count: int
+) -> int:
+    """Appends the numbers of a mask's frames, in the tile from `start`, and gives the new count."""
+    for i in range(min(LANES * parts(graph.rule), end - start) if any_bit(frames) else 0):
+        if lane(frames, i % LANES) >> (32 // parts(graph.rule) * (i // LANES)) & 1:
+            found[count] = start + i
+            count += 1
+    return count
 
 
 @inline
@@ -48,17 +69,28 @@ def _output_layer(graph: Graph, weights: Weights, work: Scratch, out: int, first
 
 
 @inline
-def _is_no_codeword(graph: Graph, work: Scratch, first: int) -> Any:
-    broken = words(0)
+def _meet_all_checks(
+    graph: Graph, weights: Weights, work: Scratch, first: int, frames: Vector
+) -> Vector:
+    """Those of a mask's frames whose totals have signs of even parity at every check."""
+    width = 32 // parts(graph.rule)
+    meeting = frames & (ALL // ((1 << width) - 1) << (width - 1))  # their sign bits
     for check in range(len(graph.check_start) - 1):
-        parity = words(0)
-        for e in range(at(graph.check_start, check), at(graph.check_start, check + 1)):
-            parity = parity ^ bits_of(load(work.totals, first + at(graph.variable, e)))
-        broken = broken | parity
-    broken = 0 - (broken >> 31)
+        meeting = meeting & visit(Parity(first), graph, weights, work, check, 0)
+        if check % _CHECKS_AT_ONCE == _CHECKS_AT_ONCE - 1 and not any_bit(meeting):
+            break
+    return meeting | (meeting - (meeting >> (width - 1)))
+
+
+@inline
+def _copy_output(graph: Graph, work: Scratch, first: int, frames: Vector) -> Vector:
+    """Makes the totals the output of a mask's frames, and gives the mask of those with a 0."""
+    tied = words(0)
     for v in range(graph.n):
-        broken = broken | (load(work.totals, first + v) == 0.0)  # a tie is no decision
-    return broken
+        total, old = load(work.totals, first + v), bits_of(load(work.output, v))
+        store(work.output, v, like(work.output, old ^ ((old ^ bits_of(total)) & frames)))
+        tied = tied | (total == 0)
+    return tied
 
 
 @inline

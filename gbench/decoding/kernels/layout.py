@@ -1,24 +1,33 @@
 """What the CPU kernels work on, and what a check rule or a schedule must provide.
 
-A tile is 16 frames, held as one vector for each bit or edge, and all T iterations run on it
-while it is in cache. Rules and schedules are named tuples, so that each pair is compiled into a
-kernel of its own.
+A tile is the frames that one vector holds: 16 floats, 32 shorts or 64 bytes. It has one vector for
+each bit or edge, and all T iterations run on it while it is in cache. Rules and schedules are
+named tuples, so that each pair is compiled into a kernel of its own.
 
-A rule has a `step`, the size of its unit as an LLR, and these methods:
+A check hears its inputs in order, and replies in the opposite order, so that each reply joins what
+came before its input with what came after. A rule keeps what it must in the rows of `held`, and
+has these methods:
 
-- `send(weights, work, x, degree, w, out)` reads a check's inputs from row x of `work.inputs` and
-  its weights from w, and writes its messages from row `out` of `work.messages`.
-- `send_backward(weights, work, x, degree, g, sums)` finds the messages' gradient from row g of
-  `work.gradient` and leaves the inputs' there. Its weights, and their sums, start at x.
-- `enter(llr)` gives an LLR in the rule's units, and `saturate(total)` limits a bit's sum.
+- `begin(held)` gives what a check has `heard` before any input, and `hear(held, heard, i, value)`
+  adds input i to that. `turn(held, heard)` follows the last input.
+- `reply(weights, w, held, heard, i, value)` gives the message to input i, whose weights are at w,
+  and `heard` with that input added.
+- `is_light()` says whether it is short enough to be written out for each degree, with one row of
+  `held` an input.
+- `saturate(total)` limits a bit's sum.
+- `parts()` is the number of frames in 32 bits. `enter(llr)` gives the bits of 16 LLRs in the rule's
+  numbers, at the low end of each word, and `leave(words, part)` one part of the words as LLRs.
+- To be trained, it has `step`, the size of its unit as an LLR, and
+  `reply_backward(weights, sums, check)`. That finds the messages' gradient in `check.flow`, and
+  leaves the inputs' there.
 
-A schedule has `forward`, and to be trained also `iterate` and `iterate_backward`.
+A schedule has `iterate` and `iterate_backward`.
 """
 
 from typing import Any, NamedTuple
 
 from gbench.simd.compiler import method
-from gbench.simd.vector import Array
+from gbench.simd.vector import Array, Vector, bits_of, from_bits
 
 RULE_ROWS = 8  # of scratch, for each input of a check
 
@@ -30,7 +39,6 @@ class Graph(NamedTuple):
     schedule: Any
     T: int
     n: int
-    tiles: int  # that `forward` decodes at once
     weighted_output: bool  # if not, the output is the bits' totals
     check_start: Array  # a check's edges are consecutive
     variable: Array
@@ -51,16 +59,51 @@ class Weights(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working memory, in rows of one vector."""
 
-    llr: Array  # n for each tile
+    llr: Array  # n, and room to round that up to whole squares of 16
     output: Array  # likewise
     totals: Array  # 2n: each bit's sum in this iteration and the next
     inputs: Array  # edges; T · edges to keep them for the backward pass
     messages: Array  # edges; T · edges for NBP's backward pass
     gradient: Array  # 2 · edges for the backward pass
-    rule: Array
+    rule: Array  # what a rule holds for a check
+    check: Array  # 2 · the largest degree: a check's inputs, and their gradient
+    ahead: Array  # two addresses of memory that is needed next, and the bytes from each
 
 
-send, send_backward = method("send"), method("send_backward")
-enter, saturate = method("enter"), method("saturate")
-forward = method("forward")
+class Check(NamedTuple):
+    """The check at hand, and rows for its own use."""
+
+    edge: int  # its first
+    weight: int  # its first in this iteration
+    degree: int
+    inputs: Array
+    flow: Array  # gradients
+    held: Array  # whatever the rule keeps
+
+
+class RealNumbers(NamedTuple):
+    """The base of rules that work on LLRs as they are."""
+
+    step: float = 1.0
+
+    def parts(self) -> int:
+        """A float fills a word."""
+        return 1
+
+    def enter(self, llr: Vector) -> Vector:
+        """Its own bits."""
+        return bits_of(llr)
+
+    def leave(self, words: Vector, part: int) -> Vector:
+        """The floats with these bits."""
+        return from_bits(words)
+
+    def saturate(self, total: Vector) -> Vector:
+        """Sums have no limit."""
+        return total
+
+
+begin, hear, turn, reply, is_light = map(method, ("begin", "hear", "turn", "reply", "is_light"))
+parts, enter, leave, saturate = map(method, ("parts", "enter", "leave", "saturate"))
+reply_backward = method("reply_backward")
 iterate, iterate_backward = method("iterate"), method("iterate_backward")

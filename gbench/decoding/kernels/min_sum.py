@@ -5,66 +5,74 @@ Both match `gbench.decoding.decoders.min_sum`, ties included. `layout` describes
 
 from typing import NamedTuple
 
-from gbench.decoding.kernels.layout import Scratch, Weights
+from gbench.decoding.kernels.layout import Check, RealNumbers, Weights
 from gbench.decoding.kernels.saturation import FRACTION, MIN_SUM_LIMIT
 from gbench.simd.compiler import inline
-from gbench.simd.functions import add_to, clamp, flip, nearest
+from gbench.simd.functions import ALL, add_to, clamp, flip, nearest
+from gbench.simd.memory import at, like, load, store
 from gbench.simd.vector import (
     Array,
     Vector,
-    at,
+    any_bit,
     bits_of,
     floats,
-    load,
+    from_bits,
+    lesser,
     magnitude,
     maximum,
     minimum,
-    store,
     where,
     words,
 )
 
+# The least magnitude so far, and the product of all signs in each number's top bit.
+Heard = tuple[Vector, Vector]
 
-class MinSum(NamedTuple):
+
+class MinSum(RealNumbers):
     """scale · Π sign · max(min |input| - offset, 0), over a check's other inputs."""
 
-    step: float = 1.0
+    def is_light(self) -> bool:
+        """A dozen operations an edge."""
+        return True
 
-    def enter(self, llr: Vector) -> Vector:
-        """Real numbers stay as they are."""
-        return llr
+    def begin(self, held: Array) -> Heard:
+        """Messages saturate."""
+        return floats(MIN_SUM_LIMIT), words(0)
 
-    def saturate(self, total: Vector) -> Vector:
-        """So do their sums."""
-        return total
+    def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
+        """Holds the least of the inputs before this one."""
+        return _with_input(held, heard, i, value)
 
-    def send(self, weights: Weights, work: Scratch, x: int, degree: int, w: int, out: int) -> None:
+    def turn(self, held: Array, heard: Heard) -> Heard:
+        """The signs stay."""
+        return floats(MIN_SUM_LIMIT), heard[1]
+
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
+    ) -> tuple[Vector, Heard]:
         """The first weights are the scales, and the second the offsets."""
-        least, second, signs = _two_smallest(work.inputs, x, degree, MIN_SUM_LIMIT)
-        for i in range(degree):
-            value = load(work.inputs, x + i)
-            size = where(magnitude(value) == least, second, least)
-            size = maximum(size - at(weights.second, w + i), 0.0) * at(weights.first, w + i)
-            store(work.messages, out + i, flip(size, signs ^ bits_of(value)))
+        size, signs, heard = of_others(held, heard, i, value)
+        size = maximum(size - at(weights.second, w), 0.0) * at(weights.first, w)
+        return flip(size, signs), heard
 
-    def send_backward(
-        self, weights: Weights, work: Scratch, x: int, degree: int, g: int, sums: Weights
-    ) -> None:
+    def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
         """A weight that is not learned has no sums."""
-        least, second, signs = _two_smallest(work.inputs, x, degree, MIN_SUM_LIMIT)
+        _, w, degree, inputs, flow, _ = check
+        least, second, signs = _two_smallest(inputs, degree, MIN_SUM_LIMIT)
         shares = _no_shares()
         for i in range(degree):
-            value = load(work.inputs, x + i)
-            size = where(magnitude(value) == least, second, least) - at(weights.second, x + i)
-            upstream = flip(load(work.gradient, g + i), signs ^ bits_of(value))
-            to_size = where(size > 0.0, upstream * at(weights.first, x + i), 0.0)
+            value = load(inputs, i)
+            size = where(magnitude(value) == least, second, least) - at(weights.second, w + i)
+            upstream = flip(load(flow, i), signs ^ bits_of(value))
+            to_size = where(size > 0.0, upstream * at(weights.first, w + i), 0.0)
             if len(sums.first):
-                add_to(sums.first, x + i, upstream * maximum(size, 0.0))
+                add_to(sums.first, w + i, upstream * maximum(size, 0.0))
             if len(sums.second):
-                add_to(sums.second, x + i, 0.0 - to_size)
-            store(work.gradient, g + i, to_size)
+                add_to(sums.second, w + i, 0.0 - to_size)
+            store(flow, i, to_size)
             shares = _collect(shares, magnitude(value), least, second, to_size)
-        _pass_to_minima(work, x, degree, g, least, second, shares)
+        _pass_to_minima(inputs, flow, degree, least, second, shares)
 
 
 class FixedMinSum(NamedTuple):
@@ -75,52 +83,89 @@ class FixedMinSum(NamedTuple):
     limit: float
     sum_limit: float
 
+    def parts(self) -> int:
+        """A float fills a word."""
+        return 1
+
     def enter(self, llr: Vector) -> Vector:
         """In whole steps."""
-        return nearest(clamp(llr * self.per_step, self.limit))
+        return bits_of(nearest(clamp(llr * self.per_step, self.limit)))
+
+    def leave(self, words: Vector, part: int) -> Vector:
+        """Whole steps as LLRs."""
+        return from_bits(words) * self.step
 
     def saturate(self, total: Vector) -> Vector:
         """Within the sums' width."""
         return clamp(total, self.sum_limit)
 
-    def send(self, weights: Weights, work: Scratch, x: int, degree: int, w: int, out: int) -> None:
-        """The first weights are the multipliers, and the second the biases."""
-        least, second, signs = _two_smallest(work.inputs, x, degree, self.limit)
-        for i in range(degree):
-            value = load(work.inputs, x + i)
-            size = where(magnitude(value) == least, second, least)
-            size = (size * at(weights.first, w + i) - at(weights.second, w + i)) * (1 / FRACTION)
-            size = minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
-            store(work.messages, out + i, flip(size, signs ^ bits_of(value)))
+    def is_light(self) -> bool:
+        """In floats it is only trained."""
+        return False
 
-    def send_backward(
-        self, weights: Weights, work: Scratch, x: int, degree: int, g: int, sums: Weights
-    ) -> None:
+    def begin(self, held: Array) -> Heard:
+        """No magnitude counts as more than the limit."""
+        return like(held, self.limit), words(0)
+
+    def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
+        """Holds the least of the inputs before this one."""
+        return _with_input(held, heard, i, value)
+
+    def turn(self, held: Array, heard: Heard) -> Heard:
+        """The signs stay."""
+        return like(held, self.limit), heard[1]
+
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
+    ) -> tuple[Vector, Heard]:
+        """The first weights are the multipliers, and the second the biases."""
+        size, signs, heard = of_others(held, heard, i, value)
+        size = (size * at(weights.first, w) - at(weights.second, w)) * (1 / FRACTION)
+        size = minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
+        return flip(size, signs), heard
+
+    def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
         """The gradient passes straight through the rounding."""
-        least, second, signs = _two_smallest(work.inputs, x, degree, self.limit)
+        _, w, degree, inputs, flow, _ = check
+        least, second, signs = _two_smallest(inputs, degree, self.limit)
         shares = _no_shares()
         for i in range(degree):
-            value = load(work.inputs, x + i)
+            value = load(inputs, i)
             size = where(magnitude(value) == least, second, least)
-            exact = size * at(weights.first, x + i) - at(weights.second, x + i)
-            upstream = flip(load(work.gradient, g + i), signs ^ bits_of(value)) * (1 / FRACTION)
+            exact = size * at(weights.first, w + i) - at(weights.second, w + i)
+            upstream = flip(load(flow, i), signs ^ bits_of(value)) * (1 / FRACTION)
             upstream = where((exact > 0.0) & (exact < FRACTION * self.limit), upstream, 0.0)
-            add_to(sums.first, x + i, upstream * size)
-            add_to(sums.second, x + i, 0.0 - upstream)
-            to_size = upstream * at(weights.first, x + i)
-            store(work.gradient, g + i, to_size)
+            add_to(sums.first, w + i, upstream * size)
+            add_to(sums.second, w + i, 0.0 - upstream)
+            to_size = upstream * at(weights.first, w + i)
+            store(flow, i, to_size)
             shares = _collect(shares, magnitude(value), least, second, to_size)
-        _pass_to_minima(work, x, degree, g, least, second, shares)
+        _pass_to_minima(inputs, flow, degree, least, second, shares)
 
 
 @inline
-def _two_smallest(inputs: Array, x: int, degree: int, limit: float) -> tuple[Vector, ...]:
+def _with_input(held: Array, heard: Heard, i: int, value: Vector) -> Heard:
+    least, signs = heard
+    store(held, i, least)
+    return lesser(least, magnitude(value)), signs ^ bits_of(value)
+
+
+@inline
+def of_others(held: Array, heard: Heard, i: int, value: Vector) -> tuple[Vector, Vector, Heard]:
+    """The least magnitude of the other inputs, their sign, and `heard` with this input."""
+    later, signs = heard
+    heard = lesser(later, magnitude(value)), signs
+    return lesser(load(held, i), later), signs ^ bits_of(value), heard
+
+
+@inline
+def _two_smallest(inputs: Array, degree: int, limit: float) -> tuple[Vector, ...]:
     """The two smallest magnitudes, and the product of all signs in the top bit."""
     least, second, signs = floats(limit), floats(limit), words(0)
     for i in range(degree):
-        value = load(inputs, x + i)
+        value = load(inputs, i)
         second = minimum(second, maximum(least, magnitude(value)))
-        least = minimum(least, magnitude(value))
+        least = lesser(least, magnitude(value))
         signs = signs ^ bits_of(value)
     return least, second, signs
 
@@ -147,17 +192,23 @@ def _collect(shares: _Shares, size: Vector, least: Vector, second: Vector, g: Ve
 
 @inline
 def _pass_to_minima(
-    work: Scratch, x: int, degree: int, g: int, least: Vector, second: Vector, shares: _Shares
+    inputs: Array, flow: Array, degree: int, least: Vector, second: Vector, shares: _Shares
 ) -> None:
     """Inputs that tie for a minimum share its gradient equally."""
     to_least, to_second, n_least, n_second = shares
+    if not any_bit((n_least + n_second == 2.0) ^ ALL | (least == second)):  # usually, in floats
+        for i in range(degree):
+            value = load(inputs, i)
+            total = where(magnitude(value) == second, to_second, 0.0)
+            store(flow, i, flip(where(magnitude(value) == least, to_least, total), bits_of(value)))
+        return
     # With a tie for the least, each holder is the second smallest to the other holders.
     tied = least == second
     least_share = to_least / maximum(n_least, 1.0)
     second_part = 1.0 / maximum(n_second - where(tied, 1.0, 0.0), 1.0)
     for i in range(degree):
-        value = load(work.inputs, x + i)
-        from_others = to_second - where(tied, load(work.gradient, g + i), 0.0)
+        value = load(inputs, i)
+        from_others = to_second - where(tied, load(flow, i), 0.0)
         total = where(magnitude(value) == least, least_share, 0.0)
         total = total + where(magnitude(value) == second, from_others * second_part, 0.0)
-        store(work.gradient, g + i, flip(total, bits_of(value)))
+        store(flow, i, flip(total, bits_of(value)))

@@ -11,16 +11,16 @@ from typing import NamedTuple
 from gbench.decoding.kernels.elimination import Encoder, add_parity
 from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import clamp, exp, flip, log, sin_cos
+from gbench.simd.memory import at, load, store
 from gbench.simd.vector import (
     LANES,
     Array,
     Vector,
-    at,
+    bits_of,
     floats,
-    load,
+    from_bits,
     signed_to_float,
     sqrt,
-    store,
     where,
 )
 
@@ -65,9 +65,36 @@ def _two_normals(state: State) -> tuple[Vector, Vector, State]:
     """Box and Muller's method, with the angle as half a turn and a sign."""
     first, state = _next(state)
     second, state = _next(state)
-    radius = flip(sqrt(log(_uniform(first)) * -2.0), second)
-    sine, cosine = sin_cos(signed_to_float(second << 1) * (math.pi / 2**32))
-    return radius * sine, radius * cosine, state
+    noise, other = _on_circle(_radius(_uniform(first)), second)
+    return noise, other, state
+
+
+@inline
+def _radius(uniform: Vector) -> Vector:
+    return sqrt(log(uniform) * -2.0)
+
+
+@inline
+def _on_circle(radius: Vector, random: Vector) -> tuple[Vector, Vector]:
+    sine, cosine = sin_cos(signed_to_float(random << 1) * (math.pi / 2**32))
+    return flip(radius, random) * sine, flip(radius, random) * cosine
+
+
+@inline
+def _draw_gaussians(state: State, rows: Array, count: int) -> State:
+    """`_two_normals` for each pair of rows, in short loops, whose rounds a CPU can overlap."""
+    for v in range(0, count, 2):
+        first, state = _next(state)
+        second, state = _next(state)
+        store(rows, v, _uniform(first))
+        store(rows, v + 1, from_bits(second))
+    for v in range(0, count, 2):
+        store(rows, v, _radius(load(rows, v)))
+    for v in range(0, count, 2):
+        noise, other = _on_circle(load(rows, v), bits_of(load(rows, v + 1)))
+        store(rows, v, noise)
+        store(rows, v + 1, other)
+    return state
 
 
 @inline
@@ -101,7 +128,12 @@ def draw_block(
             random, state = _next(state)
             louder = exp((_uniform(random) - 0.5) * (channel.spread_db * math.log(10) / 10))
             sigma, to_llr = sigma * louder, to_llr / (louder * louder)
-        for i in range(n + len(repeated)):
+        done = n - n % 2 if kind == AWGN else 0
+        state = _draw_gaussians(state, llr[tile * n :], done)
+        for v in range(done):
+            value = clamp((1.0 + load(llr, tile * n + v) * sigma) * to_llr, limit)
+            store(llr, tile * n + v, flip(value, load(bits, v) << (31 - tile)))
+        for i in range(done, n + len(repeated)):
             if kind in (BSC, BEC):
                 random, state = _next(state)
                 value = where(_uniform(random) > channel.p, limit, -limit if kind == BSC else 0.0)

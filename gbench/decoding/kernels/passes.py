@@ -3,90 +3,75 @@
 `gbench.simd.compiler.variant` compiles each for one rule and one schedule.
 """
 
-from gbench.decoding.kernels.iterations import backward
-from gbench.decoding.kernels.layout import Graph, Scratch, Weights, forward
-from gbench.simd.compiler import inline
+from gbench.decoding.kernels.iterations import backward, forward, list_frames
+from gbench.decoding.kernels.layout import Graph, RealNumbers, Scratch, Weights, leave, parts
+from gbench.decoding.kernels.transposing import enter_part, gather, scatter
+from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import bit_probabilities, clear, copy_rows, flip
-from gbench.simd.vector import (
-    LANES,
-    Array,
-    at,
-    floats,
-    lane_sum,
-    load,
-    store,
-    transpose,
-    where,
-)
+from gbench.simd.memory import at, load, store
+from gbench.simd.vector import LANES, Array, bits_of, floats, lane_sum, where
 
 _SIGMOID_LIMIT = 30.0
 
 
 @inline
-def _gather(frames: Array, rows: Array, start: int, tile: Array) -> None:
-    """Fills a tile with the frames `rows[start:]`, and zeros."""
-    n, count = frames.shape[1], min(LANES, len(rows) - start)
-    if count == LANES <= n:
-        for corner in range(0, n, LANES):
-            v = min(corner, n - LANES)  # the last square overlaps the one before
-            for lane in range(LANES):
-                store(tile, v + lane, load(frames[at(rows, start + lane), v:], 0))
-            transpose(tile, v)
-        return
-    clear(tile, 0, n)
-    for lane in range(count):
-        for v in range(n):
-            tile[v, lane] = frames[at(rows, start + lane), v]
-
-
-@inline
-def _scatter(tile: Array, rows: Array, start: int, square: Array, frames: Array) -> None:
-    """Copies a tile to the frames `rows[start:]`, by way of the 16 rows of `square`."""
-    n, count = frames.shape[1], min(LANES, len(rows) - start)
-    if n < LANES:
-        for lane in range(count):
-            for v in range(n):
-                frames[at(rows, start + lane), v] = tile[v, lane]
-        return
-    for corner in range(0, n, LANES):
-        v = min(corner, n - LANES)
-        copy_rows(square, 0, tile, v, LANES)
-        transpose(square, 0)
-        for lane in range(count):
-            store(frames[at(rows, start + lane), v:], 0, load(square, lane))
+def _fetch(work: Scratch, first: int, second: int, size: int) -> None:
+    """Names two stretches of memory, which the iterations bring to the cache as they go."""
+    work.ahead[0], work.ahead[1], work.ahead[2] = first, second, size
 
 
 def decode(
     graph: Graph, weights: Weights, work: Scratch, llr: Array, rows: Array, early_stop: bool,
-    output: Array,
-) -> None:  # fmt: skip
-    """Decodes the given rows of `llr` [frames, n] into the same rows of `output`."""
-    for start in range(0, len(rows), LANES * graph.tiles):
-        for part in range(graph.tiles):
-            _gather(llr, rows, start + LANES * part, work.llr[part * graph.n :])
-        forward(graph.schedule, graph, weights, work, False, early_stop)
-        for part in range(graph.tiles):
-            _scatter(work.output[part * graph.n :], rows, start + LANES * part, work.llr, output)
+    output: Array, left: Array,
+) -> int:  # fmt: skip
+    """Decodes the given rows of `llr` [frames, n] into the same rows of `output`.
+
+    Unless `left` is empty, it may list slow frames there and not finish them. It gives their count.
+    """
+    frames, count = LANES * parts(graph.rule), 0
+    for start in range(0, len(rows), frames):
+        gather(graph.rule, llr, rows, start, work.llr, True)
+        first, size = at(rows, start) * llr.strides[0], frames * llr.strides[0]
+        _fetch(work, llr.ctypes.data + first + size, output.ctypes.data + first, size)
+        slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
+        count = list_frames(graph, slow, start, len(rows), left, count)
+        scatter(graph.rule, work.output, rows, start, output)
+    return count
 
 
 def count_errors(
     graph: Graph, weights: Weights, work: Scratch, llr: Array, bits: Array, early_stop: bool,
-    hard: Array, soft: Array,
-) -> None:  # fmt: skip
-    """For each frame of a block: wrong bits, a tie being half of one, and Σ |P(1) - bit|."""
-    for tile in range(len(hard)):
-        part = tile % graph.tiles
+    hard: Array, soft: Array, left: Array,
+) -> int:  # fmt: skip
+    """For each frame of a block: wrong bits, a tie being half of one, and Σ |P(1) - bit|.
+
+    `hard` and `soft` have a row for each 16 frames. An empty `soft` is not computed.
+    `left` and the result are those of `decode`.
+    """
+    rule, n, count = graph.rule, graph.n, 0
+    for row in range(len(hard)):
+        part = row % parts(rule)
         if part == 0:
-            copy_rows(work.llr, 0, llr, tile * graph.n, graph.tiles * graph.n)
-            forward(graph.schedule, graph, weights, work, False, early_stop)
+            for v in range(n):
+                for each in range(parts(rule)):
+                    enter_part(rule, work.llr, v, each, load(llr, (row + each) * n + v))
+            half = parts(rule) * n * llr.strides[0] // 2
+            following = llr.ctypes.data + (row + parts(rule)) * n * llr.strides[0]
+            _fetch(work, following, following + half, half)
+            slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
+            count = list_frames(graph, slow, row * LANES, len(hard) * LANES, left, count)
         wrong, doubt = floats(0.0), floats(0.0)
         for i in range(len(graph.counted)):
             v = at(graph.counted, i)
-            agreement = flip(load(work.output, part * graph.n + v), load(bits, v) << (31 - tile))
+            output = leave(rule, bits_of(load(work.output, v)), part)
+            agreement = flip(output, load(bits, v) << (31 - row))
             wrong = wrong + where(agreement > 0.0, 0.0, where(agreement == 0.0, 0.5, 1.0))
-            doubt = doubt + bit_probabilities(agreement, _SIGMOID_LIMIT)[1]
-        store(hard, tile, wrong)
-        store(soft, tile, doubt)
+            if len(soft):
+                doubt = doubt + bit_probabilities(agreement, _SIGMOID_LIMIT)[1]
+        store(hard, row, wrong)
+        if len(soft):
+            store(soft, row, doubt)
+    return count
 
 
 def gradients(
@@ -101,19 +86,32 @@ def gradients(
     """
     clear(all_sums, 0, len(all_sums))
     for start in range(0, len(rows), LANES):
-        _gather(llr, rows, start, work.llr)
-        out = forward(graph.schedule, graph, weights, work, True, False)
+        gather(graph.rule, llr, rows, start, work.llr, False)
+        out = forward(graph, weights, work, True, False, False)[0]
         if loss_scale:
-            _gather(given, rows, start, work.gradient)
+            gather(RealNumbers(1.0), given, rows, start, work.gradient, False)
             copy_rows(work.totals, 0, work.output, 0, graph.n)
             clear(work.output, 0, graph.n)
             for i in range(len(graph.counted)):
                 v = at(graph.counted, i)
                 symbol = load(work.gradient, v)
-                wrong = bit_probabilities(load(work.totals, v) * symbol, _SIGMOID_LIMIT)[1]
+                output = leave(graph.rule, bits_of(load(work.totals, v)), 0)
+                wrong = bit_probabilities(output * symbol, _SIGMOID_LIMIT)[1]
                 store(work.output, v, wrong * symbol * -loss_scale)
         else:
-            _gather(given, rows, start, work.output)
+            gather(RealNumbers(1.0), given, rows, start, work.output, False)
         backward(graph, weights, work, out, sums)
     for i in range(len(all_sums)):
         result[i] = lane_sum(load(all_sums, i))
+
+
+@kernel
+def add_groups(by_group: Array, limit: float, total: Array) -> None:
+    """Sums the groups' gradients in order. Any `limit` but 0 clips them, and makes NaN 0."""
+    for i in range(len(total)):
+        total[i] = 0
+    for group in range(len(by_group)):
+        for i in range(len(total)):
+            total[i] += by_group[group, i]
+    for i in range(len(total) if limit else 0):
+        total[i] = min(max(total[i], -limit), limit) if total[i] == total[i] else 0

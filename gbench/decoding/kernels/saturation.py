@@ -12,3 +12,6 @@ BP_FLOOR = math.exp(-BP_LIMIT)
 
 FRACTION_BITS = 4  # in fixed point, a scale is a multiple of 1/16
 FRACTION = 2**FRACTION_BITS
+# Their products with a message of 8 bits fit in 16.
+MAX_MULTIPLIER = 127
+MAX_BIAS = 2**14 - 1

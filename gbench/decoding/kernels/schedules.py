@@ -1,24 +1,29 @@
 """One iteration of each schedule on one tile, forward and backward.
 
 `iterate` returns the rows at which its messages and the bits' totals start. `iterate_backward`
-finds the gradient of the iteration's messages in `work.gradient`, and leaves that of the
-messages before them.
+finds in `work.gradient` and the first totals what the later iterations, or the output layer, left
+of the gradient, and leaves the same for the iteration before.
 """
 
 from typing import NamedTuple
 
-from gbench.decoding.kernels.iterations import decode_tile
-from gbench.decoding.kernels.layout import Graph, Scratch, Weights, saturate, send, send_backward
+from gbench.decoding.kernels.checks import Backward, Forward, edges_of, sweep
+from gbench.decoding.kernels.layout import (
+    Check,
+    Graph,
+    Scratch,
+    Weights,
+    begin,
+    hear,
+    reply,
+    reply_backward,
+    saturate,
+    turn,
+)
 from gbench.simd.compiler import inline
 from gbench.simd.functions import add_to, clear, copy_rows
-from gbench.simd.vector import at, floats, load, store
-
-
-@inline
-def edges_of(graph: Graph, check: int) -> tuple[int, int]:
-    """A check's first edge, and its degree."""
-    first = at(graph.check_start, check)
-    return first, at(graph.check_start, check + 1) - first
+from gbench.simd.memory import at, load, store, tail
+from gbench.simd.vector import LANES, floats
 
 
 class Flooding(NamedTuple):
@@ -26,45 +31,24 @@ class Flooding(NamedTuple):
 
     saturates: bool
 
-    def forward(self, graph: Graph, weights: Weights, work: Scratch, keep: bool, stop: bool) -> int:
-        """All T iterations."""
-        return decode_tile(graph, weights, work, keep, stop)
-
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
         """The totals alternate between two sets of rows."""
-        n, edges = graph.n, len(graph.variable)
-        current, following = t % 2 * n, (t + 1) % 2 * n
-        copy_rows(work.totals, following, work.llr, 0, n)
-        for check in range(len(graph.check_start) - 1):
-            first, degree = edges_of(graph, check)
-            w = t * edges + first
-            x = w if keep else 0
-            for i in range(degree):
-                total = load(work.totals, current + at(graph.variable, first + i))
-                store(work.inputs, x + i, total - load(work.messages, first + i))
-            send(graph.rule, weights, work, x, degree, w, first)
-            for e in range(first, first + degree):
-                add_to(work.totals, following + at(graph.variable, e), load(work.messages, e))
-        for v in range(following, following + n * self.saturates):
+        current, following = t % 2 * graph.n, (t + 1) % 2 * graph.n
+        copy_rows(work.totals, following, work.llr, 0, graph.n)
+        sweep(Forward(current, following, False, keep), graph, weights, work, t)
+        for v in range(following, following + graph.n * self.saturates):
             store(work.totals, v, saturate(graph.rule, load(work.totals, v)))
         return 0, following
 
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """A message reaches every input at its bit but its own."""
-        edges = len(graph.variable)
-        for check in range(len(graph.check_start) - 1):
-            first, degree = edges_of(graph, check)
-            send_backward(graph.rule, weights, work, t * edges + first, degree, first, sums)
-            for e in range(first, first + degree):
-                add_to(work.totals, at(graph.variable, e), load(work.gradient, e))
-        for e in range(edges if t > 0 else 0):
-            total = load(work.totals, at(graph.variable, e))
-            store(work.gradient, e, total - load(work.gradient, e))
-        clear(work.totals, 0, graph.n)
+        """So do their gradients."""
+        later = (graph.T - 1 - t) % 2 * graph.n
+        clear(work.totals, graph.n - later, graph.n)
+        sweep(Backward(later, graph.n - later, False, sums), graph, weights, work, t)
 
 
 class Layered(NamedTuple):
@@ -72,51 +56,24 @@ class Layered(NamedTuple):
 
     saturates: bool
 
-    def forward(self, graph: Graph, weights: Weights, work: Scratch, keep: bool, stop: bool) -> int:
-        """All T iterations."""
-        return decode_tile(graph, weights, work, keep, stop)
-
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
         """A check takes its old messages out of the totals, and puts its new ones in."""
-        for check in range(len(graph.check_start) - 1):
-            first, degree = edges_of(graph, check)
-            w = t * len(graph.variable) + first
-            x = w if keep else 0
-            for i in range(degree):
-                total = load(work.totals, at(graph.variable, first + i))
-                store(work.inputs, x + i, total - load(work.messages, first + i))
-            send(graph.rule, weights, work, x, degree, w, first)
-            for i in range(degree):
-                total = load(work.inputs, x + i) + load(work.messages, first + i)
-                store(work.totals, at(graph.variable, first + i), saturate(graph.rule, total))
+        sweep(Forward(0, 0, True, keep), graph, weights, work, t)
         return 0, 0
 
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
         """`work.totals` carries the totals' gradient from check to check."""
-        for check in range(len(graph.check_start) - 2, -1, -1):
-            first, degree = edges_of(graph, check)
-            for e in range(first, first + degree):
-                add_to(work.gradient, e, load(work.totals, at(graph.variable, e)))
-            x = t * len(graph.variable) + first
-            send_backward(graph.rule, weights, work, x, degree, first, sums)
-            for e in range(first, first + degree):
-                total = load(work.totals, at(graph.variable, e)) + load(work.gradient, e)
-                store(work.totals, at(graph.variable, e), total)
-                store(work.gradient, e, 0.0 - total)
+        sweep(Backward(0, 0, True, sums), graph, weights, work, t)
 
 
 class Weighted(NamedTuple):
     """NBP in either schedule: each input of a check is its own weighted sum."""
 
     layered: bool
-
-    def forward(self, graph: Graph, weights: Weights, work: Scratch, keep: bool, stop: bool) -> int:
-        """All T iterations."""
-        return decode_tile(graph, weights, work, keep, stop)
 
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
@@ -130,7 +87,14 @@ class Weighted(NamedTuple):
             first, degree = edges_of(graph, check)
             if self.layered:
                 _weigh_inputs(graph, weights, work, t, first, first + degree, out, before)
-            send(graph.rule, weights, work, out + first, degree, 0, out + first)
+            rule, held, x = graph.rule, work.rule, out + first
+            heard = begin(rule, held)
+            for i in range(degree):
+                heard = hear(rule, held, heard, i, load(work.inputs, x + i))
+            heard = turn(rule, held, heard)
+            for i in range(degree - 1, -1, -1):
+                message, heard = reply(rule, weights, 0, held, heard, i, load(work.inputs, x + i))
+                store(work.messages, x + i, message)
         return out, 0
 
     def iterate_backward(
@@ -140,7 +104,11 @@ class Weighted(NamedTuple):
         edges = len(graph.variable)
         for check in range(len(graph.check_start) - 2, -1, -1):
             first, degree = edges_of(graph, check)
-            send_backward(graph.rule, weights, work, t * edges + first, degree, first, sums)
+            inputs = tail(work.inputs, (t * edges + first) * LANES)
+            flow = tail(work.gradient, first * LANES)
+            reply_backward(
+                graph.rule, weights, sums, Check(first, 0, degree, inputs, flow, work.rule)
+            )
             for e in range(first, first + degree):
                 store(work.gradient, edges + e, load(work.gradient, e))
                 store(work.gradient, e, floats(0.0))

@@ -1,36 +1,44 @@
 """The sum-product rule and its derivative, for one check and one tile of frames."""
 
-from typing import NamedTuple
-
-from gbench.decoding.kernels.layout import RULE_ROWS, Scratch, Weights
+from gbench.decoding.kernels.layout import RULE_ROWS, Check, RealNumbers, Weights
 from gbench.decoding.kernels.saturation import BP_FLOOR, BP_LIMIT
 from gbench.simd.compiler import inline
 from gbench.simd.functions import bit_probabilities, log
-from gbench.simd.vector import Array, Vector, floats, load, magnitude, store, where
+from gbench.simd.memory import load, store
+from gbench.simd.vector import Array, Vector, floats, magnitude, where
+
+Parity = tuple[Vector, Vector]  # P(even) and P(odd)
 
 
-class SumProduct(NamedTuple):
+class SumProduct(RealNumbers):
     """The rule of belief propagation. `layout` describes its methods."""
 
-    step: float = 1.0
+    def is_light(self) -> bool:
+        """It takes an exponential and a logarithm for each edge."""
+        return False
 
-    def enter(self, llr: Vector) -> Vector:
-        """Real numbers stay as they are."""
-        return llr
+    def begin(self, held: Array) -> Parity:
+        """Messages saturate."""
+        return floats(1.0), floats(BP_FLOOR)
 
-    def saturate(self, total: Vector) -> Vector:
-        """So do their sums."""
-        return total
+    def hear(self, held: Array, heard: Parity, i: int, value: Vector) -> Parity:
+        """The parity of the inputs so far."""
+        return _with_input(held, heard, i, value)
 
-    def send(self, weights: Weights, work: Scratch, x: int, degree: int, w: int, out: int) -> None:
-        """2 atanh Π tanh(input / 2)."""
-        _send(work.inputs, x, degree, work.rule, work.messages, out)
+    def turn(self, held: Array, heard: Parity) -> Parity:
+        """No input comes after the last."""
+        return floats(1.0), floats(0.0)
 
-    def send_backward(
-        self, weights: Weights, work: Scratch, x: int, degree: int, g: int, sums: Weights
-    ) -> None:
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Parity, i: int, value: Vector
+    ) -> tuple[Vector, Parity]:
+        """2 atanh Π tanh(input / 2), as ln P(even) / P(odd), which float32 holds at any size."""
+        (even, odd), heard = _of_others(held, heard, i)
+        return log(even / odd), heard
+
+    def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
         """It has no weights of its own."""
-        _send_backward(work.inputs, x, degree, work.rule, work.gradient, g)
+        _reply_backward(check.held, check.inputs, check.flow, check.degree)
 
 
 @inline
@@ -40,47 +48,40 @@ def _xor(even: Vector, odd: Vector, zero: Vector, one: Vector) -> tuple[Vector, 
 
 
 @inline
-def _parities_of_others(inputs: Array, x: int, degree: int, scratch: Array) -> None:
-    """Leaves each input's P(0), P(1), and P(even), P(odd) of the others, in its scratch rows."""
-    even, odd = floats(1.0), floats(BP_FLOOR)
-    for i in range(degree):
-        zero, one = bit_probabilities(load(inputs, x + i), BP_LIMIT)
-        row = RULE_ROWS * i
-        store(scratch, row, zero)
-        store(scratch, row + 1, one)
-        store(scratch, row + 2, even)
-        store(scratch, row + 3, odd)
-        even, odd = _xor(even, odd, zero, one)
-    even, odd = floats(1.0), floats(0.0)
-    for i in range(degree - 1, -1, -1):
-        row = RULE_ROWS * i
-        all_even, all_odd = _xor(load(scratch, row + 2), load(scratch, row + 3), even, odd)
-        store(scratch, row + 2, all_even)
-        store(scratch, row + 3, all_odd)
-        even, odd = _xor(even, odd, load(scratch, row), load(scratch, row + 1))
+def _with_input(scratch: Array, before: Parity, i: int, value: Vector) -> Parity:
+    """Leaves the input's P(0), P(1), and the parity of those before it, in its scratch rows."""
+    (zero, one), (even, odd), row = bit_probabilities(value, BP_LIMIT), before, RULE_ROWS * i
+    store(scratch, row, zero)
+    store(scratch, row + 1, one)
+    store(scratch, row + 2, even)
+    store(scratch, row + 3, odd)
+    return _xor(even, odd, zero, one)
 
 
 @inline
-def _send(inputs: Array, x: int, degree: int, scratch: Array, messages: Array, out: int) -> None:
-    """2 atanh Π tanh(input / 2), as ln P(even) / P(odd), which float32 holds at any size."""
-    _parities_of_others(inputs, x, degree, scratch)
-    for i in range(degree):
-        row = RULE_ROWS * i
-        store(messages, out + i, log(load(scratch, row + 2) / load(scratch, row + 3)))
+def _of_others(scratch: Array, later: Parity, i: int) -> tuple[Parity, Parity]:
+    """The parity of all inputs but this one, and of this one and the later ones."""
+    (even, odd), row = later, RULE_ROWS * i
+    others = _xor(load(scratch, row + 2), load(scratch, row + 3), even, odd)
+    return others, _xor(even, odd, load(scratch, row), load(scratch, row + 1))
 
 
 @inline
-def _send_backward(
-    inputs: Array, x: int, degree: int, scratch: Array, gradient: Array, g: int
-) -> None:
+def _reply_backward(scratch: Array, inputs: Array, flow: Array, degree: int) -> None:
     """With t = tanh(input / 2), input i gets P(0) P(1) Σ_j u_j Π t over all but i and j,
     where u_j is message j's gradient over its P(even) P(odd)."""
-    _parities_of_others(inputs, x, degree, scratch)
+    parity = floats(1.0), floats(BP_FLOOR)
+    for i in range(degree):
+        parity = _with_input(scratch, parity, i, load(inputs, i))
+    parity = floats(1.0), floats(0.0)
+    for i in range(degree - 1, -1, -1):
+        (even, odd), parity = _of_others(scratch, parity, i)
+        store(scratch, RULE_ROWS * i + 2, even * odd)
     product, weighted = floats(1.0), floats(0.0)
     for i in range(degree):
         row = RULE_ROWS * i
         t = load(scratch, row) - load(scratch, row + 1)
-        u = load(gradient, g + i) / (load(scratch, row + 2) * load(scratch, row + 3))
+        u = load(flow, i) / load(scratch, row + 2)
         store(scratch, row + 4, product)
         store(scratch, row + 5, weighted)
         store(scratch, row + 6, t)
@@ -91,7 +92,7 @@ def _send_backward(
         row = RULE_ROWS * i
         total = load(scratch, row + 4) * weighted + load(scratch, row + 5) * product
         slope = load(scratch, row) * load(scratch, row + 1)
-        clipped = magnitude(load(inputs, x + i)) > BP_LIMIT
-        store(gradient, g + i, where(clipped, 0.0, slope * total))
+        clipped = magnitude(load(inputs, i)) > BP_LIMIT
+        store(flow, i, where(clipped, 0.0, slope * total))
         t, u = load(scratch, row + 6), load(scratch, row + 7)
         product, weighted = product * t, weighted * t + product * u

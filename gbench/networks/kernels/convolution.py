@@ -8,6 +8,7 @@ from typing import Any
 
 from gbench.networks.kernels.layout import Dimensions, Trace, number_pixels
 from gbench.simd.compiler import inline
+from gbench.simd.memory import at, put, tail
 from gbench.simd.products import (
     MOST_VECTORS,
     ROWS,
@@ -16,7 +17,7 @@ from gbench.simd.products import (
     in_panels,
     transposed_product,
 )
-from gbench.simd.vector import LANES, Array, at, put, tail
+from gbench.simd.vector import LANES, Array
 
 
 def _tiled(tile: Any, *, by_table: bool) -> Any:

@@ -9,7 +9,8 @@ Channels are padded with zeros to whole vectors.
 from typing import NamedTuple
 
 from gbench.simd.compiler import inline
-from gbench.simd.vector import LANES, Array, at, load, put, store, tail, words
+from gbench.simd.memory import at, load, put, store, tail
+from gbench.simd.vector import LANES, Array, words
 
 
 class Dimensions(NamedTuple):

@@ -5,19 +5,8 @@ Its weights are [position, vector of channels, class, lane], so a pixel's lie to
 
 from gbench.networks.kernels.layout import Dimensions, Trace
 from gbench.simd.compiler import inline, kernel
-from gbench.simd.vector import (
-    LANES,
-    Array,
-    at,
-    floats,
-    fma,
-    lane_sum,
-    load,
-    put,
-    store,
-    tail,
-    where,
-)
+from gbench.simd.memory import at, load, put, store, tail
+from gbench.simd.vector import LANES, Array, floats, fma, lane_sum, where
 
 
 @inline

@@ -7,8 +7,9 @@ its taps among its channels.
 import math
 
 from gbench.simd.compiler import inline, kernel
+from gbench.simd.memory import put
 from gbench.simd.products import in_panels
-from gbench.simd.vector import Array, put
+from gbench.simd.vector import Array
 
 
 @inline

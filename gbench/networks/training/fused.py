@@ -20,9 +20,10 @@ from gbench.networks.layers import Normalised, layers_of
 from gbench.networks.margins import Examples
 from gbench.networks.training.settings import Training
 from gbench.networks.training.trainer import Trainer
+from gbench.simd.memory import tiles
 from gbench.simd.products import ROWS
 from gbench.simd.threads import spread
-from gbench.simd.vector import LANES, tiles
+from gbench.simd.vector import LANES
 
 # Gradients are summed in groups of this many images, and the groups in order, so that the result
 # does not depend on the number of threads.

@@ -1,8 +1,9 @@
 """Runs a decoder's weights through the numba kernels."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,13 +13,14 @@ from torch import Tensor
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.algorithm import Algorithm
 from gbench.decoding.kernels import passes, schedules
-from gbench.decoding.kernels.integers import Integers
+from gbench.decoding.kernels.integers import ShortMinSum, narrowest
 from gbench.decoding.kernels.layout import RULE_ROWS, Graph, Scratch, Weights
 from gbench.decoding.kernels.noise import BLOCK
-from gbench.decoding.kernels.saturation import FRACTION
+from gbench.decoding.kernels.transposing import regroup
 from gbench.simd.compiler import variant
+from gbench.simd.memory import tiles
 from gbench.simd.threads import spread
-from gbench.simd.vector import LANES, tiles
+from gbench.simd.vector import LANES, Array
 
 # Gradients are summed in groups of this many frames, and the groups in order, so that the
 # result does not depend on the number of threads.
@@ -48,7 +50,6 @@ class CpuKernels:
             schedule=schedules.Weighted(layered) if weighted else schedule,
             T=spec.T,
             n=code.n,
-            tiles=1,
             weighted_output=weighted or "output_edge" in learned,
             check_start=np.append(0, np.cumsum(code.row_weights)).astype(np.int32),
             variable=code.variable.astype(np.int32),
@@ -56,9 +57,9 @@ class CpuKernels:
             pair_source=pair_source.astype(np.int32),
             counted=code.counted.astype(np.int32),
         )
-        if sizes.bits and (code.d_v + 1) * sizes.limit < 2**15:
-            integers = Integers(layered, sizes.limit, sizes.sum_limit)
-            self.decoding = self.training._replace(schedule=integers, tiles=2)
+        if sizes.bits:
+            terms = 0 if layered else code.d_v + 1  # flooding adds them all before it saturates
+            self.decoding = self.training._replace(rule=narrowest(self.training.rule, terms))
 
         first, second = ("multiplier", "bias") if sizes.bits else ("scale", "offset")
         # The shape of each field of Weights, by the name of what fills it.
@@ -81,20 +82,17 @@ class CpuKernels:
         self._spans = dict(zip(self.shapes, map(slice, [0, *ends], ends), strict=False))
         self._n_sums = int(ends[-1])
         self._local = threading.local()
-        rule, decoding, training = cast(
-            Any, map(type, (spec.kernel_rule(), self.decoding.schedule, self.training.schedule))
-        )
-        self._decode = variant(passes.decode, rule, decoding)
-        self._count_errors = variant(passes.count_errors, rule, decoding)
-        self._gradients = variant(passes.gradients, rule, training)
+        self._decode = _compiled(passes.decode, self.decoding)
+        self._count_errors = _compiled(passes.count_errors, self.decoding)
+        self._gradients = _compiled(passes.gradients, self.training)
 
     def for_decoding(self, weights: dict[str, Tensor]) -> Weights:
         """The weights at each place, as `count_errors` takes them."""
-        flat = self._at_places(weights)
-        if self.decoding is self.training:
-            return flat
-        rounding = FRACTION // 2 - flat.second
-        return flat._replace(first=flat.first.astype(np.int16), second=rounding.astype(np.int16))
+        if not isinstance(rule := self.decoding.rule, ShortMinSum):
+            return self._at_places(weights)
+        multiplier, bias = (weights[name].numpy(force=True) for name in ("multiplier", "bias"))
+        first, second = rule.prepare(multiplier, bias, partial(self._spread, "bias"))
+        return Weights(first, second, *self._constants.values())
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
         """The output LLRs [frames, n]."""
@@ -103,19 +101,36 @@ class CpuKernels:
 
         def run(starts: Sequence[int]) -> None:
             rows = np.arange(starts[0], min(starts[-1] + GROUP, len(frames)))
-            self._decode(self.decoding, flat, self._scratch(), frames, rows, early_stop, output)
+            given, left = (self.decoding, flat, self._scratch(), frames), np.empty_like(rows)
+            if count := self._decode(*given, rows, early_stop, output, left):
+                self._decode(*given, rows[left[:count]], early_stop, output, left[:0])
 
         if len(frames):
             spread(run, range(0, len(frames), GROUP))
         return torch.from_numpy(output)
 
     def count_errors(
-        self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool
+        self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool, soft: bool
     ) -> NDArray[np.float32]:
-        """[2, frames]: the hard and soft errors of a block's first frames."""
-        counts = np.empty((2, -(-min(frames, BLOCK) // LANES), LANES), np.float32)
-        self._count_errors(self.decoding, flat, self._scratch(), *block, early_stop, *counts)
-        return counts.reshape(2, -1)[:, :frames]
+        """[1 or 2, frames]: the hard errors of a block's first frames, and perhaps the soft.
+
+        Frames that early stopping left behind are decoded again, as a small block of their own.
+        """
+        given, left = (self.decoding, flat, self._scratch()), np.empty(BLOCK, np.int64)
+
+        def count(block: Any, frames: int, left: Indices) -> tuple[NDArray[np.float32], Indices]:
+            counts = np.empty((1 + soft, -(-frames // LANES), LANES), np.float32)
+            outputs = counts[0], counts[1] if soft else counts[0, :0], left
+            slow = self._count_errors(*given, *block, early_stop, *outputs)
+            return counts.reshape(len(counts), -1), left[:slow]
+
+        counts, slow = count(block, min(frames, BLOCK), left)
+        if len(slow):
+            n, parts = self.code.n, self.decoding.rule.parts()
+            together = tiles(-(-len(slow) // (LANES * parts)) * parts * n), tiles(n, np.uint32)
+            regroup(*block, slow, *together)
+            counts[:, slow] = count(together, len(slow), left[:0])[0][:, : len(slow)]
+        return counts[:, :frames]
 
     def gradients(
         self,
@@ -124,7 +139,7 @@ class CpuKernels:
         upstream: Tensor,
         rows: Indices | None = None,
         loss_scale: float = 0.0,
-        limit: float | None = None,
+        limit: float = 0.0,
     ) -> dict[str, Tensor]:
         """See `passes.gradients`. All rows count unless some are chosen; `limit` clips."""
         flat, frames, given = self._at_places(weights), _array(llr), _array(upstream)
@@ -140,32 +155,31 @@ class CpuKernels:
                 )
 
         spread(run, range(len(by_group)))
-        total, gradients = by_group.sum(axis=0), {}
-        if limit and not np.abs(total).max(initial=0) <= limit:
-            total = np.nan_to_num(total).clip(-limit, limit)
+        total, gradients = np.empty(self._n_sums, np.float32), {}
+        passes.add_groups(by_group, limit, total)
         for name, weight in weights.items():
             gradient = torch.from_numpy(total[self._spans[name]].reshape(self.shapes[name]))
-            if self._is_grouped(name, weight):
+            if self._is_grouped(weight):
                 grouped = gradient.new_zeros(*gradient.shape[:-1], weight.shape[-1])
                 gradient = grouped.index_add_(-1, torch.from_numpy(self._index[name]), gradient)
             is_shared = weight.shape != gradient.shape
             gradients[name] = gradient.sum_to_size(weight.shape) if is_shared else gradient
         return gradients
 
-    def _is_grouped(self, name: str, weight: Tensor) -> bool:
+    def _is_grouped(self, weight: Tensor | Array) -> bool:
         """Whether it takes an index, and not just broadcasting, to spread the weight."""
         return weight.shape[-1] > 1 and self.spec.sharing not in ("none", "iterations")
 
+    def _spread(self, name: str, array: Array) -> Array:
+        if self._is_grouped(array):
+            array = array.take(self._index[name], axis=-1)
+        if array.shape != self.shapes[name]:
+            array = np.full(self.shapes[name], array)
+        return array.ravel()
+
     def _at_places(self, weights: dict[str, Tensor]) -> Weights:
-        arrays = dict(self._constants)
-        for name, weight in weights.items():
-            array = weight.numpy(force=True)
-            if self._is_grouped(name, weight):
-                array = array.take(self._index[name], axis=-1)
-            if array.shape != self.shapes[name]:
-                array = np.broadcast_to(array, self.shapes[name]).copy()
-            arrays[name] = array.ravel()
-        return Weights(*(arrays[name] for name in self.shapes))
+        given = {name: self._spread(name, w.numpy(force=True)) for name, w in weights.items()}
+        return Weights(*map((self._constants | given).get, self.shapes))
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "decoding"):
@@ -183,16 +197,23 @@ class CpuKernels:
 
     def _allocate(self, graph: Graph, kept_iterations: int) -> Scratch:
         n, edges = self.code.n, self.code.edges
-        inner = np.int16 if graph.tiles == 2 else np.float32
+        inner = {1: np.float32, 2: np.int16, 4: np.int8}[graph.rule.parts()]
         return Scratch(
-            llr=tiles(graph.tiles * n),
-            output=tiles(graph.tiles * n),
+            llr=tiles(n + LANES, inner),
+            output=tiles(n + LANES, inner),
             totals=tiles(2 * n, inner),
             inputs=tiles(kept_iterations * edges, inner),
             messages=tiles(kept_iterations * edges if "pair" in self.shapes else edges, inner),
-            gradient=tiles(max(2 * edges, n), inner),
-            rule=tiles(max(RULE_ROWS * self.code.d_c, n), inner),
+            gradient=tiles(max(2 * edges, n + LANES), inner),
+            rule=tiles(RULE_ROWS * self.code.d_c, inner),
+            check=tiles(2 * self.code.d_c, inner),
+            ahead=np.zeros(3, np.intp),
         )
+
+
+def _compiled(function: Callable[..., Any], graph: Graph) -> Callable[..., Any]:
+    parts: list[Any] = [type(graph.rule), type(graph.schedule)]
+    return variant(function, *parts)
 
 
 def _array(tensor: Tensor) -> NDArray[np.float32]:

@@ -1,0 +1,71 @@
+"""Moves frames between an array's rows and a tile's lanes.
+
+Frame i of a tile is part i // 16 of word i % 16. Packing the parts first leaves a quarter as many
+words to transpose for bytes.
+"""
+
+from typing import Any
+
+from gbench.decoding.kernels.layout import enter, leave, parts
+from gbench.simd.compiler import inline, kernel
+from gbench.simd.functions import clear
+from gbench.simd.memory import at, like, load, load_some, store, store_some, tail, transpose
+from gbench.simd.vector import LANES, Array, Vector, bits_of
+
+
+@inline
+def enter_part(rule: Any, tile: Array, row: int, part: int, llr: Vector) -> None:
+    """Puts 16 LLRs in one part of a row. Part 0 comes first, and clears the others."""
+    words = enter(rule, llr) << (32 // parts(rule) * part)
+    store(tile, row, like(tile, (words | bits_of(load(tile, row))) if part else words))
+
+
+@inline
+def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repeat: bool) -> None:
+    """Fills a tile with the frames `rows[start:]`, in the rule's numbers.
+
+    Spare lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
+    """
+    n = frames.shape[1]
+    whole = n - n % LANES
+    for part in range(parts(rule)):
+        for lane in range(LANES):
+            i = start + LANES * part + lane
+            frame = tail(frames, at(rows, min(i, len(rows) - 1)) * n)
+            given = n if repeat or i < len(rows) else 0
+            filled = min(whole, given)
+            for v in range(0, filled, LANES):
+                enter_part(rule, tile, v + lane, part, load(tail(frame, v), 0))
+            for v in range(filled, n, LANES):
+                llr = load_some(tail(frame, v), max(given - v, 0))
+                enter_part(rule, tile, v + lane, part, llr)
+    for v in range(0, n, LANES):
+        transpose(tile, v)
+
+
+@inline
+def scatter(rule: Any, tile: Array, rows: Array, start: int, frames: Array) -> None:
+    """Copies a tile to the frames `rows[start:]` as LLRs. It leaves the tile transposed."""
+    n = frames.shape[1]
+    whole = n - n % LANES
+    for v in range(0, n, LANES):
+        transpose(tile, v)
+    for i in range(min(LANES * parts(rule), len(rows) - start)):
+        frame, part, lane = tail(frames, at(rows, start + i) * n), i // LANES, i % LANES
+        for v in range(0, whole, LANES):
+            store(tail(frame, v), 0, leave(rule, bits_of(load(tile, v + lane)), part))
+        if whole < n:
+            llr = leave(rule, bits_of(load(tile, whole + lane)), part)
+            store_some(tail(frame, whole), n - whole, llr)
+
+
+@kernel
+def regroup(llr: Array, bits: Array, frames: Array, new_llr: Array, new_bits: Array) -> None:
+    """Makes a block of some frames of another, with the last of them in all spare lanes."""
+    n = len(bits)
+    clear(new_bits, 0, n)
+    for i in range(len(new_llr) // n * LANES):
+        row, lane = divmod(at(frames, min(i, len(frames) - 1)), LANES)
+        for v in range(n):
+            new_llr[i // LANES * n + v, i % LANES] = llr[row * n + v, lane]
+            new_bits[v, i % LANES] |= (bits[v, lane] >> row & 1) << (i // LANES)
