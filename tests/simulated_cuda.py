@@ -1,17 +1,20 @@
 """A GPU made of tags: tensors stay on the CPU, but are refused wherever CUDA would refuse them.
 
-It shows where tensors of two devices meet. It says nothing of CUDA's kernels, graphs or speed.
+It shows where tensors of two devices meet, replays a graph's operations on the same tensors, and
+can be given faults. It says nothing of CUDA's kernels or speed.
 """
 
 import contextlib
-import functools
+from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
-from gbench.networks.training import trainer
+from gbench.core import cross_check
+from gbench.job import devices
+from gbench.runner.launchers import gpus, settings
 
 GPU = torch.device("cuda", 0)
 # These take CPU tensors beside a GPU's, or never look at the values.
@@ -43,9 +46,37 @@ def _is_cuda(value):
 class _Spread(TorchDispatchMode):
     """Whatever is computed from a tagged tensor is tagged, in autograd too."""
 
+    def __init__(self, compute):
+        super().__init__()
+        self.compute = compute
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if any(map(on_gpu, _tensors((args, kwargs)))):
+            return _tag(self.compute(func, args, kwargs or {}))
+        return func(*args, **kwargs or {})
+
+
+class Graph(TorchDispatchMode):
+    """Records operations. A replay runs no Python of the model's, and writes where they wrote."""
+
+    def __init__(self):
+        super().__init__()
+        self.operations = []
+
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         result = func(*args, **kwargs or {})
-        return _tag(result) if any(map(on_gpu, _tensors((args, kwargs)))) else result
+        # Aliases, so that autograd still holds the only reference to each gradient.
+        kept = tree_map_only(torch.Tensor, torch.Tensor.detach, (args, kwargs or {}, result))
+        self.operations.append((func, *kept))
+        return result
+
+    def replay(self):
+        with torch.no_grad(), torch._C.DisableTorchFunction():
+            for func, args, kwargs, result in self.operations:
+                if not func.is_view:
+                    again = func(*args, **kwargs)
+                    for old, new in zip(_tensors(result), _tensors(again), strict=True):
+                        old.copy_(new)
 
 
 class _Check(TorchFunctionMode):
@@ -109,8 +140,8 @@ class _Generator(torch.Generator):
 
 
 @contextlib.contextmanager
-def simulated_cuda(patch):
-    """`patch` is pytest's monkeypatch."""
+def simulated_cuda(patch, compute=lambda func, args, kwargs: func(*args, **kwargs)):
+    """`patch` is pytest's monkeypatch, and `compute` carries out each operation on the GPU."""
     answers = {
         "is_available": True,
         "device_count": 1,
@@ -119,10 +150,15 @@ def simulated_cuda(patch):
         "mem_get_info": (2**33, 2**33),
     }
     answers |= {"is_current_stream_capturing": False, "is_bf16_supported": True}
+    answers |= dict.fromkeys(("get_rng_state", "set_rng_state", "manual_seed"))
+    answers |= dict.fromkeys(("Stream", "current_stream", "stream"), mock.MagicMock())
     for name, answer in answers.items():
         patch.setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
     patch.setattr(torch, "Generator", _Generator)
     patch.setattr(torch, "use_deterministic_algorithms", lambda *_, **__: None)
-    patch.setattr(trainer, "CapturedPass", lambda _, backward, *batch: functools.partial(backward))
-    with _Spread(), _Check():
+    patch.setattr(torch.cuda, "CUDAGraph", Graph)
+    patch.setattr(torch.cuda, "graph", lambda graph: graph)
+    patch.setattr(cross_check, "passed", set())
+    patch.setattr(settings, "local_gpus", lambda: gpus.Gpus([] if devices.fault_of(0) else [0]))
+    with _Spread(compute), _Check():
         yield

@@ -1,6 +1,7 @@
 """The GPU paths. Without a GPU, the Triton kernels run in its interpreter and are compiled."""
 
 import copy
+import itertools
 import os
 import subprocess
 import sys
@@ -47,13 +48,13 @@ def compile_kernels():
 
     sizes = GpuKernels(tanner(), decoder_of(tanner(), "nnms").config).sizes
     for kernel, flag in ((gpu.forward, "KEEP"), (gpu.backward, "OFFSETS")):
-        for choice in (False, True):
+        for choice, capability in itertools.product((False, True), (80, 90)):
             constants = sizes | {flag: choice}
             types = dict.fromkeys(kernel.arg_names, "*fp32") | dict.fromkeys(constants, "constexpr")
             types |= dict.fromkeys(("variable", "of_check", "of_variable"), "*i32")
             source = triton.compiler.ASTSource(kernel, types, constants)
-            compiled = triton.compile(source, GPUTarget("cuda", 90, 32), {"num_stages": 1})
-            assert "sm_90" in compiled.asm["ptx"] and compiled.asm["cubin"]
+            compiled = triton.compile(source, GPUTarget("cuda", capability, 32), {"num_stages": 1})
+            assert f"sm_{capability}" in compiled.asm["ptx"] and compiled.asm["cubin"]
     print("kernels compile")
 
 
@@ -69,7 +70,7 @@ def test_triton_kernels_match_the_reference_in_the_interpreter():
     assert b"kernels match" in in_subprocess("check_kernels('cpu')", TRITON_INTERPRET="1")
 
 
-def test_triton_kernels_compile_for_sm_90(tmp_path):
+def test_triton_kernels_compile_for_sm_80_and_sm_90(tmp_path):
     assert b"kernels compile" in in_subprocess("compile_kernels()", TRITON_CACHE_DIR=str(tmp_path))
 
 

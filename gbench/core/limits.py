@@ -1,9 +1,11 @@
 """The sizes that gbench refuses, and the resources that this process may use."""
 
-from pathlib import Path
+import math
+import os
 
 import psutil
 
+from gbench.core import cgroups
 from gbench.errors import require
 
 MAX_BLOCK_LENGTH = 131_072
@@ -18,8 +20,6 @@ MAX_CODE_FILE_BYTES = 256 * 2**20
 MAX_LLR = 1e4
 MAX_NEAR_COPIES = 100_000  # samples that are all compared with each other
 
-_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
 
 def check_code_size(n: int, checks: int = 0, edges: int = 0) -> None:
     """Refuses a code that is past a limit."""
@@ -29,10 +29,8 @@ def check_code_size(n: int, checks: int = 0, edges: int = 0) -> None:
 
 
 def memory_bytes() -> int:
-    """Physical memory, or the container's share of it."""
-    total = psutil.virtual_memory().total
-    limit = _CGROUP_LIMIT.read_text().strip() if _CGROUP_LIMIT.exists() else ""
-    return min(total, int(limit)) if limit.isdigit() else total
+    """Physical memory, or the share of it that this job or container has."""
+    return int(min(psutil.virtual_memory().total, cgroups.memory_limit()))
 
 
 def check_memory(needed: float, available: float, what: str, fix: str) -> None:
@@ -45,8 +43,13 @@ def check_memory(needed: float, available: float, what: str, fix: str) -> None:
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on."""
+    """The cores that this process may run on, or as many as its share of their time amounts to."""
     process = psutil.Process()
-    if hasattr(process, "cpu_affinity"):
-        return len(process.cpu_affinity())
-    return psutil.cpu_count() or 1
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+    return max(1, int(min(cores or 1, cgroups.cpu_limit())))
+
+
+def thread_limit() -> float:
+    """The most threads that OMP_NUM_THREADS allows a process. It may list nested levels too."""
+    first = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return int(first) if first.isdecimal() and int(first) else math.inf

@@ -102,16 +102,20 @@ class Config(JobConfig):
     def check(self) -> None:
         self.channel.check(self.job_code())
         outline = self.outline()
-        is_plain = outline.schedule == "flooding" and not outline.bits
         require(
-            not (self.backend == "fused" and self.device == "cuda")
-            or (outline.family in ("nnms", "noms", "minsum") and is_plain),
+            not (self.backend == "fused" and self.device == "cuda") or "cuda" in outline.kernels,
             f"This decoder={self.decoder.name} has no fused GPU kernel. Use backend=auto.",
         )
         if self.decoder.origin.source and outline.descends:
             self.decoder.check_batch(min(self.train.batch_size, self.m), self.job_code())
         for option in self.own_risks:
             option.check(classes=None, outputs=len(self.job_code().counted))
+
+    @override
+    def wanted_device(self, folder: Path | None = None) -> str:
+        # A step in torch takes longer to hand to a GPU than the CPU's kernels take to finish it.
+        is_compiled = self.device == "auto" and "cpu" in self.outline(folder).kernels
+        return "cpu" if is_compiled else self.device
 
     @override
     def tried(self) -> Self:
@@ -224,9 +228,9 @@ class Config(JobConfig):
         else:
             training = steps * (_PRACTICAL_STEP_S + batch * (noise + _PRACTICAL_PASSES * decoding))
         fix = "lower train.steps" if training > measuring else "lower test.frames or m"
-        if self.recipe == "paper" and batch <= _THREAD_FRAMES:
-            return Work(measuring, _SETUP_S + training, fix)
-        return Work(measuring + training, _SETUP_S, fix)
+        serial = training if self.recipe == "paper" and batch <= _THREAD_FRAMES else 0
+        divisible, in_torch = measuring + training - serial, "cpu" not in outline.kernels
+        return Work(divisible, _SETUP_S + serial, fix, gains_from_gpu=in_torch)
 
     @override
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:

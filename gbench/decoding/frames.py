@@ -87,19 +87,6 @@ class FrameStream:
         symbols += 1
         return Frames(torch.from_numpy(llr), torch.from_numpy(symbols))
 
-    def draw_on(self, device: torch.device, count: int, first_block: int) -> Frames:
-        """Frames of the same law with noise from the device, so that only bits are copied to it."""
-        blocks = range(first_block, first_block - (-count // BLOCK))
-        packed = np.stack([self._codewords(index).T for index in blocks]).view(np.int32)
-        shifts = torch.arange(TILES, dtype=torch.int32, device=device)[:, None, None]
-        bits = (torch.from_numpy(packed).to(device)[:, None] >> shifts & 1).flatten(0, 2)[:count]
-        return Frames(self._transmitted(bits, first_block), 1 - 2 * bits.float())
-
-    @property
-    def is_drawn_anywhere(self) -> bool:
-        """Whether the channel is known to run on any device. A user's may hold CPU tensors."""
-        return self._noise is not None
-
     @cached_property
     def _noise(self) -> noise.Noise | None:
         return None if self.channel.is_altered else self.channel.kernel_noise(self.code.rate)
@@ -121,9 +108,9 @@ class FrameStream:
 
     @torch.no_grad()
     def _transmitted(self, bits: torch.Tensor, index: int) -> torch.Tensor:
-        generator = torch.Generator(bits.device)
+        generator = torch.Generator()
         generator.manual_seed(derive_seed(self.seed, self.name, index))
-        sent, limit = torch.from_numpy(self.code.sent).to(bits.device), self.channel.llr_max
+        sent, limit = torch.from_numpy(self.code.sent), self.channel.llr_max
         received = self._transmit(bits[:, sent].float(), generator).float().clamp(-limit, limit)
         llr = received.new_zeros(bits.shape).index_add_(1, sent, received)
         return llr.clamp_(-limit, limit)

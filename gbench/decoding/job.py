@@ -133,9 +133,7 @@ class DecoderJob(Job):
 
     def _on_test_frames(self, baseline: nn.Module | None) -> Measurement:
         stream, frames = self.stream("test"), self.config.test.frames
-        return measure(
-            self._decoder, stream, frames, baseline, device=self.device, device_noise=True
-        )
+        return measure(self._decoder, stream, frames, baseline, device=self.device)
 
     def errors(self) -> Score:
         """The evaluator of the BER, on the training frames and on fresh ones."""

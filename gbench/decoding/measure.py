@@ -24,7 +24,7 @@ Errors = NDArray[np.float64]
 CPU = torch.device("cpu")
 _CHUNK_EDGE_ITERATIONS = 2**27  # about a tenth of a second
 _PLAIN_ITERATIONS = 1000  # a module with no core is taken to be as slow as this many
-_REFERENCE_VALUES = {"cpu": 2**23, "cuda": 2**28}  # in the reference's largest tensor
+_VALUES_AT_ONCE = {"cpu": 2**23, "cuda": 2**28}  # in a decoder's largest tensor
 _MIN_BLOCKS = 2**18  # in bits of a frame: long codes take fewer blocks at a time
 
 
@@ -52,14 +52,12 @@ def frame_errors(
     early_stop: bool = False,
     soft: bool = True,
     device: torch.device = CPU,
-    device_noise: bool = False,
     blocks: Sequence[Block] = (),
 ) -> Errors:
     """The errors of `count` frames from frame `start`, a multiple of the block size.
 
-    The decoders are on `device`. With `device_noise`, a GPU draws the noise itself. `blocks` are
-    the stream's first ones, for a caller that goes over them many times. Without `soft`, the
-    result has the shares of wrong bits alone.
+    The decoders are on `device`. `blocks` are the stream's first ones, for a caller that goes over
+    them many times. Without `soft`, the result has the shares of wrong bits alone.
     """
     first, code = start // BLOCK, stream.code
     errors = np.empty((len(decoders), 1 + soft, count))
@@ -82,10 +80,7 @@ def frame_errors(
     if fused:
         spread(run, range(0, count, BLOCK))
     if len(fused) < len(decoders):
-        if device_noise and device.type != "cpu" and stream.is_drawn_anywhere:
-            frames = stream.draw_on(device, count, first)
-        else:
-            frames = stream.take(count, first).to(device)
+        frames = stream.take(count, first).to(device)
         for row in set(range(len(decoders))) - fused.keys():
             errors[row] = errors_on(decoders[row], code, frames, early_stop)[: 1 + soft]
     return errors
@@ -97,10 +92,7 @@ def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool =
 
     The decoder runs in eval mode. An output of exactly 0 is half an error, and NaN a whole one.
     """
-    values = code.n_checks * code.d_c**2 + code.edges * code.d_v
-    # The kernels hold only a frame's LLRs, and would waste their lanes on a few frames.
-    size = max(1, _REFERENCE_VALUES[frames.llr.device.type] // values)
-    size = max(size, _REFERENCE_VALUES["cpu"] // code.n) if cpu_kernels(decoder) else size
+    size = _frames_at_once(decoder, code, frames.llr.device, early_stop)
     counted = torch.from_numpy(code.counted).to(frames.llr.device)
     decodes, parts = as_decoder(decoder), []
     with evaluating(decoder):
@@ -112,6 +104,17 @@ def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool =
             parts.append(torch.stack([hard, torch.sigmoid(-agreement).sum(dim=1)]))
             progress.advance()
     return (torch.cat(parts, dim=1).cpu().double() / len(counted)).numpy()
+
+
+def _frames_at_once(decoder: nn.Module, code: Code, device: torch.device, early_stop: bool) -> int:
+    """The kernels hold far less of a frame than the reference does, and need many to be busy."""
+    core = bare_core(decoder)
+    values = code.n_checks * code.d_c**2 + code.edges * code.d_v
+    if cpu_kernels(decoder):
+        values = code.n
+    elif core is not None and core.kernels is not None and not early_stop:
+        values = 2 * code.edges
+    return max(1, _VALUES_AT_ONCE[device.type] // values)
 
 
 @dataclass(frozen=True)
@@ -155,7 +158,6 @@ def measure(
     *,
     skip: int = 0,
     device: torch.device = CPU,
-    device_noise: bool = False,
     blocks: Sequence[Block] = (),
 ) -> Measurement:
     """Measures a decoder's error rates on the first frames of a stream.
@@ -167,7 +169,6 @@ def measure(
         baseline: A decoder to compare with on the same frames. It defaults to `decoder`.
         skip: How many of the first frames to leave out.
         device: Where the decoders are.
-        device_noise: Whether a GPU draws the noise itself.
         blocks: The stream's first blocks, if the caller has drawn them already.
 
     Returns:
@@ -177,9 +178,9 @@ def measure(
     total, size = _NO_FRAMES, chunk_frames(decoder, stream.code)
     for start in range(skip - skip % BLOCK, frames, size):
         count = min(size, frames - start)
-        errors = frame_errors(
-            decoders, stream, start, count, device=device, device_noise=device_noise, blocks=blocks
-        )[:, :, max(0, skip - start) :]
+        errors = frame_errors(decoders, stream, start, count, device=device, blocks=blocks)[
+            :, :, max(0, skip - start) :
+        ]
         total += Measurement.of(errors[0], errors[-1])
         progress.advance((start + count) / frames)
     return total

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.checkpoint import Checkpointer
+from gbench.core.cross_check import check_first_step
 from gbench.core.optimisers import rate_setter, stepper
 from gbench.core.seeds import derive_seed, permutation
 from gbench.decoding.code import Code, Indices
@@ -36,6 +37,7 @@ class Descent(ABC):
         self._loss = settings.loss_function(self.default_loss)
         self._may_draw = bare_core(decoder) is None or bool(settings.own)  # random numbers
         self._clamp_weights = as_decoder(decoder).clamp_weights
+        self._is_checked = False
         self.counted = torch.from_numpy(code.counted).to(self.weights[0].device)
 
     @property
@@ -76,9 +78,18 @@ class Descent(ABC):
         self._clamp_weights()
 
     def loss(self, frames: Frames) -> Tensor:
-        """The frames' mean loss, on the bits that count."""
-        counted = self.counted if self.code.information_only else slice(None)
-        return self._loss(self.decoder(frames.llr)[:, counted], frames.bits[:, counted])
+        """The frames' mean loss, on the bits that count. On a GPU, the first is checked."""
+
+        def of(decoder: nn.Module, device: torch.device) -> Tensor:
+            own = frames.to(device)
+            counted = self.counted.to(device) if self.code.information_only else slice(None)
+            return self._loss(decoder(own.llr)[:, counted], own.bits[:, counted])
+
+        if not self._is_checked:
+            settings, self._is_checked = self.settings, True
+            new_optimiser = None if settings.own_optimizer else settings.new_optimiser
+            check_first_step(self.decoder, of, new_optimiser)
+        return of(self.decoder, frames.llr.device)
 
     def descend(self, loss: Tensor) -> None:
         """Sets each weight's `grad` to that of `loss`."""

@@ -44,6 +44,7 @@ class Work:
     serial_s: float
     fix: str  # what would make it shorter
     may_end_early: bool = False
+    gains_from_gpu: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Placement:
 
     folder: Path
     threads: int | None = None  # None leaves torch as it is
-    slot: int = 0  # workers side by side take the GPUs in turn
+    gpu: int = 0  # the one to use, if any
     needs_gpu: bool = False  # because the launcher has reserved one
 
 
@@ -157,6 +158,10 @@ class JobConfig(Settings):
         return {
             key: True for part in self.components for key in ASSERTIONS if getattr(part, key, False)
         }
+
+    def wanted_device(self, folder: Path | None = None) -> str:
+        """`device`, but "cpu" in place of "auto" where a GPU would be slower."""
+        return self.device
 
     def notes(self) -> list[str]:
         """Sentences on its inputs, which `plan` and the start of a run show."""

@@ -1,5 +1,6 @@
 """Chooses a job's device, and sets torch up for it."""
 
+import logging
 import os
 import platform
 import warnings
@@ -9,25 +10,51 @@ import torch
 from gbench.core.precision import allow_tf32
 from gbench.errors import InputError
 
+log = logging.getLogger(__name__)
 
-def use_device(wanted: str, slot: int = 0, needs_gpu: bool = False) -> torch.device:
-    """`wanted` is the `device` setting. With `needs_gpu`, "auto" does not settle for the CPU."""
+
+def use_device(wanted: str, gpu: int = 0, needs_gpu: bool = False) -> torch.device:
+    """`wanted` is "cpu", "cuda" or "auto", which settles for the CPU unless it `needs_gpu`."""
     if wanted == "cpu":
         return torch.device("cpu")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        is_available = torch.cuda.is_available()
-    if not is_available:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    if fault := fault_of(gpu):
         if wanted == "auto" and not needs_gpu:
+            log.info("This job uses no GPU: %s", fault)
             return torch.device("cpu")
         asker = "device=cuda" if wanted == "cuda" else "The launcher reserved a GPU"
-        raise InputError(f"{asker}, but torch sees no GPU. {_cause(caught)} Or use device=cpu.")
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        raise InputError(f"{asker}, but {fault} Or use device=cpu.")
     torch.use_deterministic_algorithms(True, warn_only=True)
     allow_tf32(False)
-    device = torch.device("cuda", slot % torch.cuda.device_count())
+    device = torch.device("cuda", gpu)
     torch.cuda.set_device(device)
     return device
+
+
+def faults() -> list[str]:
+    """`fault_of` each visible GPU, or of the first if there is none."""
+    return [fault_of(0), *map(fault_of, range(1, torch.cuda.device_count()))]
+
+
+def fault_of(gpu: int) -> str:
+    """Why torch cannot compute on this GPU and what to do, or nothing if it can.
+
+    Only a trial tells: torch calls a card available even if it has no code for it.
+    """
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if not torch.cuda.is_available():
+            return f"torch sees no GPU. {_cause(caught)}"
+        try:
+            ones = torch.ones(1, 1, 2, 2, device=torch.device("cuda", gpu))
+            torch.conv2d(ones @ ones, ones).item()
+        except RuntimeError as error:
+            said = str(error).strip().splitlines()[0].rstrip(".")
+            return (
+                f"torch {torch.__version__} cannot compute on GPU {gpu}. It says: {said}. If the "
+                "card is not busy, install a build of torch that supports it."
+            )
+    return ""
 
 
 def _cause(caught: list[warnings.WarningMessage]) -> str:

@@ -80,7 +80,8 @@ class Job(ABC):
 
     @cached_property
     def device(self) -> torch.device:
-        return use_device(self.config.device, self.placement.slot, self.placement.needs_gpu)
+        wanted = self.config.wanted_device(self.folder)
+        return use_device(wanted, self.placement.gpu, self.placement.needs_gpu)
 
     @abstractmethod
     def save_inputs(self) -> None:

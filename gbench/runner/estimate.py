@@ -52,31 +52,52 @@ def job_seconds(work: Work, threads: int) -> float:
 
 def forecast(specs: Sequence[JobSpec], works: Sequence[Work], launch: Launch) -> Iterator[str]:
     """The estimate for jobs that are still to train, and a warning where one is due."""
-    if not specs:
-        return
-    config = specs[0].config
-    at_once, threads = launch.slots(len(specs), config["threads"], config["device"])
+    on_cpu, on_gpu = launch.by_device(specs)
+    gpus, work_of = launch.gpus_for(specs), {s.key: w for s, w in zip(specs, works, strict=True)}
+    if gpus.fault:
+        outcome = "A GPU is left out" if gpus.usable else "Jobs will use the CPU"
+        yield f"{outcome}, since {gpus.fault}"
+    if on_cpu:
+        yield from _on_cpus(
+            [work_of[spec.key] for spec in on_cpu], on_cpu[0].config["threads"], launch
+        )
+    if on_cpu and launch.reserves_gpu:
+        yield (
+            f"{counted(len(on_cpu), 'job')} will run on the CPU and leave the reserved GPU idle. "
+            "Built-in decoders have their fastest kernels there, so run them with launcher.gpus=0."
+        )
+    if on_gpu:
+        at_once, _ = launch.slots(len(on_gpu), None, len(gpus.usable))
+        yield (
+            f"{counted(len(on_gpu), 'more job' if on_cpu else 'job')} will run on GPUs, {at_once} "
+            "at a time. gbench has no estimate of the time on a GPU."
+        )
+
+
+def _on_cpus(works: Sequence[Work], threads: int | None, launch: Launch) -> Iterator[str]:
+    at_once, threads = launch.slots(len(works), threads)
     times = [job_seconds(work, threads) for work in works]
     longest = max(times)
     total = _START_S * slowness() + max(longest, sum(times) / at_once)
-    on_gpu = launch.uses_gpu(config["device"])
     cores = f"{at_once} at a time, each on {counted(threads, 'core')}"
     where = "like this machine's, once Slurm starts them" if launch.is_slurm else "here"
-    caveat = " They will run on a GPU, which this does not time." if on_gpu else ""
+    caveat = ""
     if any(work.may_end_early for work in works):
         caveat += " Jobs that reach train.stop_loss will end sooner."
     yield f"Estimated time: about {duration(total)}, with {cores} {where}.{caveat}"
-    fix = works[times.index(longest)].fix
-    if total > _DAY_S and not on_gpu:
+    work = works[times.index(longest)]
+    if total > _DAY_S:
         more = "launcher=local or slurm" if launch.settings.workers == 1 else "launcher=slurm"
         yield (
             f"WARNING: THAT IS MORE THAN A DAY. The longest job alone takes {duration(longest)}. "
-            f"To shorten it, {fix}; or use a GPU; or run more jobs at once with "
+            f"To shorten it, {work.fix}; {'or use a GPU; ' if work.gains_from_gpu else ''}"
+            "or run more jobs at once with "
             f"{'launcher.array_parallelism' if launch.is_slurm else more}."
         )
-    if launch.is_slurm and not on_gpu and (late := sum(t > launch.allowed_s for t in times)):
+    if launch.is_slurm and (late := sum(t > launch.allowed_s for t in times)):
         yield (
             f"WARNING: {late} of {len(times)} jobs cannot finish. The longest needs about "
             f"{duration(longest)}, and launcher.time_min with launcher.requeues allows "
-            f"{duration(launch.allowed_s)}. Raise those, or launcher.cpus, or set launcher.gpus=1."
+            f"{duration(launch.allowed_s)}. Raise those, or launcher.cpus"
+            f"{', or set launcher.gpus=1' if work.gains_from_gpu else ''}."
         )

@@ -1,7 +1,7 @@
 """Runs several sweeps as one pool of jobs, so that no core waits for the end of a sweep."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gbench.core.shell import command_for
@@ -26,6 +26,7 @@ class Outcomes:
 def run_together(plans: Sequence[SweepPlan], display: Display) -> Outcomes:
     """The plans have one root and one launcher. A job that two of them share runs once."""
     root, launch = plans[0].root, max((plan.launch for plan in plans), key=lambda x: x.largest_job)
+    launch = replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})
     if launch.is_slurm:
         slurm.check_available()
     lines: list[str] = []

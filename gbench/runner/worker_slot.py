@@ -54,7 +54,7 @@ class WorkerSlot:
     root: Path
     launch_id: str  # a job that failed under this id is not tried again
     threads: int
-    index: int = 0
+    gpu: int = 0
     needs_gpu: bool = False
     should_stop: Callable[[], bool] = lambda: False
     _worker: "subprocess.Popen[bytes] | None" = None
@@ -98,7 +98,7 @@ class WorkerSlot:
     def _ask(self, spec: JobSpec) -> Json:
         worker = self._worker = self._worker or self._start()
         assert worker.stdin is not None and worker.stdout is not None
-        placement = {"threads": self.threads, "slot": self.index, "needs_gpu": self.needs_gpu}
+        placement = {"threads": self.threads, "gpu": self.gpu, "needs_gpu": self.needs_gpu}
         request = {"spec": vars(spec), "root": str(self.root), "placement": placement}
         with contextlib.suppress(BrokenPipeError):
             worker.stdin.write(json.dumps(request).encode() + b"\n")

@@ -181,7 +181,7 @@ def test_hydras_slurm_launcher_works_and_its_others_are_refused():
 def test_a_users_launcher_file(text, is_slurm, at_once):
     write("mine/launcher/own.yaml", f"# @package _global_\n{text}\n")
     launch = plan_sweep(["launcher=own", "--config-dir", "mine"]).launch
-    assert (launch.is_slurm, launch.slots(10, None, "cpu")[0]) == (is_slurm, at_once)
+    assert (launch.is_slurm, launch.slots(10, None)[0]) == (is_slurm, at_once)
 
 
 @pytest.mark.parametrize(
@@ -200,15 +200,14 @@ def test_a_launcher_file_never_falls_back_to_running_in_series(text, advice):
 def test_local_workers_share_out_the_cores_and_gpus(monkeypatch):
     monkeypatch.setattr("gbench.runner.launchers.settings.usable_cores", lambda: 8)
     monkeypatch.setattr("gbench.runner.launchers.settings._memory_here", lambda: 2**40)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     launch = plan_sweep(["launcher=local"]).launch
-    assert [launch.slots(*case, "cpu") for case in ((99, None), (2, None), (99, 4))] == [
+    assert [launch.slots(*case) for case in ((99, None), (2, None), (99, 4))] == [
         (8, 1),
         (2, 4),
         (2, 4),
     ]
-    monkeypatch.setattr("shutil.which", lambda name: name)
-    monkeypatch.setattr("gbench.runner.launchers.settings.gpu_count", lambda: 4)
-    assert launch.slots(99, None, "auto") == (4, 2)
+    assert launch.slots(99, None, gpus=4) == (4, 2)
 
 
 def test_bound_needs_no_data():

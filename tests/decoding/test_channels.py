@@ -15,9 +15,9 @@ from gbench.decoding.frames import FrameStream
 def draw(request):
     def frames(config, code=None, count=4000):
         stream = FrameStream(code or tanner(), config, 0, "test")
-        if request.param == "kernel":
-            return stream.take(count)
-        return stream.draw_on(torch.device("cpu"), count, 0)
+        if request.param == "torch":  # as a user's subclass of the channel draws them
+            vars(stream)["_noise"] = None
+        return stream.take(count)
 
     return frames
 

@@ -59,6 +59,25 @@ class Algorithm(DecoderSpec):
         """The same rule for the CPU kernels. Without one, the decoder runs in torch."""
         return None
 
+    def compiled_on(self, backend: str) -> tuple[str, ...]:
+        """The types of device on which this backend has kernels for it."""
+        compiled, written = (
+            next(kind for kind in type(self).__mro__ if name in vars(kind))
+            for name in ("kernel_rule", "check_rule")
+        )
+        # A subclass with a rule of its own does not inherit the kernel.
+        if backend == "torch" or compiled is Algorithm or not issubclass(compiled, written):
+            return ()
+        # The GPU's has not been timed, so only `fused` asks for it.
+        return ("cpu", "cuda") if backend == "fused" and self._suits_gpu_kernel else ("cpu",)
+
+    @property
+    def _suits_gpu_kernel(self) -> bool:
+        """Flooding min-sum in real numbers, with one kind of weight, not shared by a label."""
+        is_plain = self.schedule == "flooding" and self.quantiser.bits is None
+        has_rule = not self.is_altered and self.family in ("minsum", "nnms", "noms")
+        return has_rule and is_plain and self.sharing not in ("protograph", "degree")
+
     def effective(self, learned: dict[str, "Tensor"], like: "Tensor") -> dict[str, "Tensor"]:
         """The weights that the rule and the schedule use, given the learned ones."""
         return learned

@@ -52,7 +52,8 @@ class MessagePassing(Algorithm):
         held_bytes = places * (_LEARNED_PLACE_BYTES if weights else _FIXED_PLACE_BYTES)
         frame_bytes = places / _PLACES_A_FRAME_BYTE
         frame_work = self.T * code.edges * self.work_a_message + self.T * pairs / _PAIRS_A_MESSAGE
-        if backend == "torch" or type(self).kernel_rule is Algorithm.kernel_rule:
+        kernels = self.compiled_on(backend)
+        if not kernels:
             by_checks = code.n_checks * code.d_c * max(code.d_c, _TORCH_VALUES_AN_EDGE)
             held_bytes += _TORCH_BIT_BYTES * code.n
             frame_bytes = _TORCH_VALUE_BYTES * self.T * (pairs + by_checks)
@@ -69,6 +70,7 @@ class MessagePassing(Algorithm):
             held_bytes=held_bytes,
             frame_bytes=frame_bytes,
             frame_work=frame_work,
+            kernels=kernels,
         )
 
     @override

@@ -34,6 +34,7 @@ class DecoderOutline:
     held_bytes: float = 0.0  # of memory, whatever the batch
     frame_bytes: float = 0.0  # for each frame of a training batch
     frame_work: float = 0.0  # to decode one frame, in min-sum messages of the CPU kernel
+    kernels: tuple[str, ...] = ()  # the types of device on which it runs compiled
 
     @property
     def trained(self) -> bool:

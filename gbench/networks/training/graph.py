@@ -1,41 +1,63 @@
 """A forward and backward pass as one CUDA graph: a small batch is otherwise bound by launches."""
 
+import gc
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
+from gbench.core.cross_check import (
+    TOLERANCES,
+    gradients_of,
+    mismatch,
+    refusal,
+    untouched_generators,
+)
+
+Backward = Callable[[Tensor, Tensor], None]  # sets each weight's `grad` for a batch
+
 _WARM_UP_PASSES = 3
 
 
 class CapturedPass:
-    """Replays `backward` on batches of one shape.
+    """Replays `backward` on batches of one shape, once a replay has matched it on the first.
 
     The optimiser's step stays outside: it is one fused call, and its rate changes.
     """
 
     def __init__(
-        self,
-        network: nn.Module,
-        backward: Callable[[Tensor, Tensor], None],
-        images: Tensor,
-        labels: Tensor,
+        self, network: nn.Module, backward: Backward, batch: tuple[Tensor, Tensor], precision: str
     ) -> None:
-        self._images, self._labels = images.clone(), labels.clone()
-        # Warming up must leave no trace in batch normalisation's running statistics.
-        buffers = [(buffer, buffer.clone()) for buffer in network.buffers()]
+        # It is captured on blanks, so that a replay which ignored its batch would fail the check.
+        self._images, self._labels = map(torch.zeros_like, batch)
+        # None of this may leave a trace in batch normalisation's running statistics.
+        buffers, device = [(x, x.clone()) for x in network.buffers()], self._images.device
+        with untouched_generators(device):
+            self._graph = self._captured(backward)
+        self._gradients = [(weight, weight.grad) for weight in network.parameters()]
+        gradients = []
+        for way in (self, backward):
+            with untouched_generators(device):
+                way(*batch)
+            gradients.append(gradients_of(network))
+        for buffer, before in buffers:
+            buffer.copy_(before)
+        if difference := mismatch(gradients[0], gradients[1], TOLERANCES[precision]):
+            raise refusal("the replay of a CUDA graph", difference)
+
+    def _captured(self, backward: Backward) -> torch.cuda.CUDAGraph:
         side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             for _ in range(_WARM_UP_PASSES):
                 backward(self._images, self._labels)
         torch.cuda.current_stream().wait_stream(side)
-        self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph):
+        # Freeing an older graph would spoil this capture, and torch does not collect beforehand.
+        gc.collect()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
             backward(self._images, self._labels)
-        self._gradients = [(weight, weight.grad) for weight in network.parameters()]
-        for buffer, before in buffers:
-            buffer.copy_(before)
+        return graph
 
     def __call__(self, images: Tensor, labels: Tensor) -> None:
         """Sets each weight's `grad`, as `backward` would."""

@@ -50,6 +50,7 @@ class RoundedTrainer(Trainer):
     @override
     @torch.no_grad()
     def step(self, step: int, images: Tensor, labels: Tensor) -> None:
+        self.check_once(images, labels)
         progress = step / self.schedule.steps
         cosine = (1 + math.cos(math.pi * progress)) / 2
         rate = self.schedule.rate(step) * (_FINAL_RATE + (1 - _FINAL_RATE) * cosine)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.checkpoint import Checkpointer
+from gbench.core.cross_check import check_first_step
 from gbench.core.modules import evaluating, outputs_of
 from gbench.core.optimisers import rate_setter
 from gbench.core.precision import arithmetic
@@ -39,8 +40,12 @@ class Trainer:
         self.schedule = settings.schedule(len(data))
         self.optimiser, self.loss = self.new_optimiser(), settings.loss_function()
         self._set_rate = rate_setter(self.optimiser, settings.lr)
-        self._order = functools.lru_cache(1)(self._batches)
         self._is_random = not layers_of(network) or bool(settings.own)
+        self._is_checked = False
+        self._order = functools.lru_cache(1)(
+            # With no reference to the trainer, whose graph can then be freed as soon as it is.
+            functools.partial(_batches, data, settings.batch_size, seed, self._is_random)
+        )
         start_training(network)
         self._front = find_front(network, data.images[:4]) if len(data) > 1 else None
         self._captured: CapturedPass | None = None
@@ -95,14 +100,6 @@ class Trainer:
         self.network.eval()
         return ending, taken
 
-    def _batches(self, epoch: int) -> list[Tensor]:
-        order = torch.from_numpy(permutation(len(self.data), self.seed, "batches", epoch))
-        batches = list(order.to(self.data.labels.device).split(self.settings.batch_size))
-        if self._is_random and len(batches[-1]) == 1 < len(batches[0]):
-            # Batch normalisation cannot take one sample alone.
-            batches[-1] = torch.cat([batches[-1], batches[0][:1]])
-        return batches
-
     def _after_epoch(self) -> Ending:
         if not all(weight.isfinite().all() for weight in self.network.parameters()):
             return "diverged"
@@ -116,13 +113,28 @@ class Trainer:
     def step(self, step: int, images: Tensor, labels: Tensor) -> None:
         """One update. With a frozen front, the batch's rows stand for its `images`."""
         self._set_rate(self.schedule.rate(step))
+        self.check_once(images, labels)
         is_full = len(labels) == self.settings.batch_size
         if self._captures and is_full and self._captured is None:
-            self._captured = CapturedPass(self.network, self.backward, images, labels)
+            precision = self.settings.precision
+            self._captured = CapturedPass(self.network, self.backward, (images, labels), precision)
         if self._is_random:  # dropout, say
             torch.manual_seed(derive_seed(self.seed, "step", step))
         (self._captured if self._captured and is_full else self.backward)(images, labels)
         self.optimiser.step()
+
+    def check_once(self, images: Tensor, labels: Tensor) -> None:
+        """On a GPU, compares a step on the first batch with the CPU's."""
+        if self._is_checked:
+            return
+        inputs = self.data.images[images] if self._front else images
+
+        def loss(network: nn.Module, device: torch.device) -> Tensor:
+            return self.loss(network(inputs.to(device)).float(), labels.to(device))
+
+        settings, self._is_checked = self.settings, True
+        new_optimiser = None if settings.own_optimizer else settings.new_optimiser
+        check_first_step(self.network, loss, new_optimiser, settings.precision)
 
     def backward(self, images: Tensor, labels: Tensor) -> None:
         """Sets each weight's `grad`."""
@@ -134,3 +146,12 @@ class Trainer:
                 else:
                     outputs = self.network(images)
             torch.autograd.backward(self.loss(outputs.float(), labels))
+
+
+def _batches(data: Examples, size: int, seed: int, needs_two: bool, epoch: int) -> list[Tensor]:
+    order = torch.from_numpy(permutation(len(data), seed, "batches", epoch))
+    batches = list(order.to(data.labels.device).split(size))
+    if needs_two and len(batches[-1]) == 1 < len(batches[0]):
+        # Batch normalisation cannot take one sample alone.
+        batches[-1] = torch.cat([batches[-1], batches[0][:1]])
+    return batches

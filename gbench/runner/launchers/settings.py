@@ -3,16 +3,19 @@
 import functools
 import re
 import shutil
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field
 
 from gbench.core.files import Json
-from gbench.core.limits import check_memory, memory_bytes, usable_cores
+from gbench.core.limits import check_memory, memory_bytes, thread_limit, usable_cores
 from gbench.core.settings import Count, Settings, parse
 from gbench.errors import InputError, require
 from gbench.job.config import Memory
+from gbench.runner.launchers.gpus import Gpus, local_gpus
+from gbench.store.job_spec import JobSpec
 
 LAUNCHER_ADVICE = (
     "Use launcher=serial, local or slurm, and launcher.workers for the number of jobs at once. "
@@ -45,6 +48,7 @@ class Launch:
     settings: LauncherSettings
     hydra: Json  # `hydra.launcher`, which holds Slurm's parameters
     largest_job: float = 0.0  # bytes, of the jobs checked so far
+    devices: dict[tuple[str, str], str] = field(default_factory=dict)  # that they want, by key
 
     @classmethod
     def read(cls, values: Json, hydra: Json) -> "Launch":
@@ -84,18 +88,28 @@ class Launch:
         """The time that Slurm gives a job, over all its requeues."""
         return float(60 * self.hydra["timeout_min"] * (1 + self.hydra["max_num_timeout"]))
 
-    def uses_gpu(self, device: str) -> bool:
-        """Whether jobs with this `device` setting will get one."""
-        if self.is_slurm or device == "cpu":
-            return device != "cpu" and self.reserves_gpu
-        return bool(shutil.which("nvidia-smi") and gpu_count())
+    def gpus_for(self, specs: Sequence[JobSpec]) -> Gpus:
+        """This machine's. They are tried only if it seems to have some, and a job wants one."""
+        wanted = {self.devices.get(spec.key, "cpu") for spec in specs}
+        is_asked = "cuda" in wanted or ("auto" in wanted and shutil.which("nvidia-smi"))
+        return local_gpus() if is_asked and not self.is_slurm else Gpus([])
 
-    def check(self, device: str, memory: Memory) -> None:
-        """Refuses a job that cannot run here."""
+    def by_device(self, specs: Sequence[JobSpec]) -> tuple[list[JobSpec], list[JobSpec]]:
+        """The jobs that will run on CPUs, and those that will run on GPUs."""
+        has_gpu = self.reserves_gpu or self.gpus_for(specs).usable
+        groups: tuple[list[JobSpec], list[JobSpec]] = [], []
+        for spec in specs:
+            groups[bool(has_gpu) and self.devices.get(spec.key, "cpu") != "cpu"].append(spec)
+        return groups
+
+    def check(self, spec: JobSpec, device: str, memory: Memory) -> None:
+        """Refuses a job that cannot run here. `device` is the one that it wants."""
         self.largest_job = max(self.largest_job, memory.needed)
+        self.devices[spec.key] = device
         if not self.is_slurm:
             check_memory(memory.needed, _memory_here(), memory.what, memory.fix)
-            require(device != "cuda" or gpu_count(), "device=cuda, but torch sees no GPU.")
+            if device == "cuda" and not local_gpus().usable:
+                raise InputError(f"device=cuda, but {local_gpus().fault} Or use device=cpu.")
         elif granted := self._granted_bytes():
             fix = f"{memory.fix} Or ask Slurm for more, with launcher.mem_gb."
             check_memory(memory.needed, granted, memory.what, fix)
@@ -106,27 +120,18 @@ class Launch:
             return float(size * (self.hydra["cpus_per_task"] or 1))
         return float((self.hydra["mem_gb"] or 0) * 2**30)
 
-    def slots(self, jobs: int, threads: int | None, device: str) -> tuple[int, int]:
-        """How many jobs run at once, and with how many threads each."""
+    def slots(self, jobs: int, threads: int | None, gpus: int = 0) -> tuple[int, int]:
+        """How many jobs run at once on cores or on `gpus`, and with how many threads each."""
         if self.is_slurm:
             arrays = -(-jobs // self.settings.max_array)
             at_once = min(jobs, arrays * self.hydra["array_parallelism"])
             return at_once, threads or self.hydra["cpus_per_task"] or 1
         cores, count = usable_cores(), self.settings.workers
         if count is None:
-            gpus = gpu_count() if self.uses_gpu(device) else 0
             fitting = int(_memory_here() // max(self.largest_job, 1))
             count = min(gpus or cores // (threads or 1), fitting)
         count = max(1, min(count, jobs))
-        return count, threads or max(1, cores // count)
+        return count, threads or max(1, int(min(cores // count, thread_limit())))
 
 
 _memory_here = functools.cache(memory_bytes)
-
-
-@functools.cache
-def gpu_count() -> int:
-    """The number of GPUs on this machine. This imports torch."""
-    import torch
-
-    return torch.cuda.device_count()

@@ -84,7 +84,7 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
             shown, words = _described(point, config, grid.swept)
             spec = JobSpec.plan(config, shown, command_line(*words, *options))
             if not bounds_only:
-                launch.check(config.device, config.memory())
+                launch.check(spec, config.wanted_device(), config.memory())
             specs.setdefault(spec.key, spec)
         named |= dict.fromkeys([*config.training.own, *config.own_risks])
         notes[tuple(notes_on(config.tried()))] = None

@@ -98,9 +98,9 @@ def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
             "again, which trains on the data as it is now.",
         )
         notes |= dict.fromkeys(notes_on(config, job.path))
-        launch.check(config.device, config.memory(job.path))
         point = {k: _shown(changes[k]) if k in changes else v for k, v in spec.point.items()}
         spec = dataclasses.replace(spec.rescored(config, job.path), point=point)
+        launch.check(spec, config.wanted_device(job.path), config.memory(job.path))
         specs.setdefault(spec.key, spec)
 
     planned = dataclasses.replace(

@@ -1,4 +1,4 @@
-"""Compiled backends. Each says which decoders it supports, and `auto` takes the fastest."""
+"""Compiled backends. `Algorithm.compiled_on` says which decoders they take."""
 
 from typing import Protocol
 
@@ -7,7 +7,7 @@ from torch import Tensor
 from gbench.decoding.code import Code
 from gbench.decoding.decoders.algorithm import Algorithm
 from gbench.decoding.decoders.backends.cpu import CpuKernels
-from gbench.decoding.decoders.backends.gpu import GpuKernels
+from gbench.decoding.decoders.backends.gpu import GpuKernels, require_triton
 
 
 class Kernels(Protocol):
@@ -24,9 +24,9 @@ class Kernels(Protocol):
 
 def kernels_for(code: Code, spec: Algorithm, backend: str, device: str) -> Kernels | None:
     """The kernels for this backend on a type of device, or None if the decoder runs in torch."""
-    if device == "cpu" and backend != "torch" and CpuKernels.supports(spec):
+    if device not in spec.compiled_on(backend):
+        return None
+    if device == "cpu":
         return CpuKernels(code, spec)
-    # It has not been run on a GPU, so `auto` leaves it alone.
-    if device == "cuda" and backend == "fused" and GpuKernels.supports(spec):
-        return GpuKernels(code, spec)
-    return None
+    require_triton()
+    return GpuKernels(code, spec)

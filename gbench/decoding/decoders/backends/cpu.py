@@ -30,15 +30,6 @@ GROUP = 256
 class CpuKernels:
     """The kernels for one code and one decoder."""
 
-    @staticmethod
-    def supports(spec: Algorithm) -> bool:
-        """Whether the decoder's rule has a kernel. A subclass with a rule of its own has none."""
-        owners = [
-            next(kind for kind in type(spec).__mro__ if name in vars(kind))
-            for name in ("kernel_rule", "check_rule")
-        ]
-        return issubclass(*owners) and spec.kernel_rule() is not None
-
     def __init__(self, code: Code, spec: Algorithm) -> None:
         self.code, self.spec = code, spec
         learned, sizes = spec.weights(), spec.quantiser

@@ -1,14 +1,31 @@
 """Runs a min-sum decoder's weights through the Triton kernels."""
 
+import importlib.util
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.algorithm import Algorithm
+from gbench.errors import require
 
-_FAMILIES = ("minsum", "nnms", "noms")
 _CELLS_AT_ONCE = 1024
+
+
+def require_triton() -> None:
+    """Triton builds a launcher in C the first time that a kernel runs."""
+    needs = {
+        "Triton": importlib.util.find_spec("triton"),
+        "a C compiler": os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"),
+        "Python's headers": Path(sysconfig.get_path("include"), "Python.h").exists(),
+    }
+    missing = " and ".join(name for name, found in needs.items() if not found)
+    require(not missing, f"backend=fused on a GPU needs {missing} on this node. Use backend=auto.")
 
 
 def _power_of_two(size: int) -> int:
@@ -17,14 +34,6 @@ def _power_of_two(size: int) -> int:
 
 class GpuKernels:
     """The kernels for one code and one decoder."""
-
-    @staticmethod
-    def supports(spec: Algorithm) -> bool:
-        """Flooding in real numbers, with one kind of weight, not shared by a label."""
-        is_plain = spec.schedule == "flooding" and spec.quantiser.bits is None
-        is_broadcast = spec.sharing not in ("protograph", "degree")
-        has_rule = not spec.is_altered and spec.family in _FAMILIES
-        return has_rule and is_plain and is_broadcast
 
     def __init__(self, code: Code, config: Algorithm) -> None:
         from gbench.decoding.kernels import gpu  # it needs Triton

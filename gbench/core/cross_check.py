@@ -1,0 +1,169 @@
+"""Checks a GPU's first training step against the CPU's, so that a fault never becomes a row.
+
+Everything runs on copies, with the random generators put back afterwards.
+"""
+
+import contextlib
+import copy
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from gbench.core.checkpoint import seeded
+from gbench.core.precision import arithmetic
+from gbench.errors import InputError
+
+log = logging.getLogger(__name__)
+
+Tensors = Mapping[str, Tensor]
+Loss = Callable[[nn.Module, torch.device], Tensor]  # of one batch, for a model on that device
+NewOptimiser = Callable[[list[Tensor]], Optimizer]
+
+# By precision: the share of a gradient's norm by which it may differ, and by how much of itself
+# each weight is moved to see what rounding alone can do to that gradient.
+TOLERANCES = {"fp32": 1e-3, "tf32": 2e-2, "bf16": 1e-1}
+_NUDGES = {"fp32": 2.0**-20, "tf32": 2.0**-10, "bf16": 2.0**-7}
+_SENSITIVITIES = 4  # how many times that is also allowed
+_NEGLIGIBLE = 1e-2  # of the whole gradient: a smaller part is held to no tighter limit
+
+passed: set[object] = set()  # the kinds of step that this process has checked
+
+
+class GpuMismatchError(InputError):
+    """A GPU's result is not the plain computation's."""
+
+
+def check_first_step(
+    model: nn.Module, loss: Loss, new_optimiser: NewOptimiser | None, precision: str = "fp32"
+) -> None:
+    """Raises GpuMismatchError unless the model's GPU gives the CPU's gradients and update.
+
+    It does nothing on a CPU, or if this process has passed a model with the same layers.
+    """
+    device, shapes = next(model.parameters()).device, [w.shape for w in model.parameters()]
+    kind = (*map(type, model.modules()), *shapes, precision)
+    if device.type == "cpu" or kind in passed:
+        return
+    with untouched_generators(device), torch.enable_grad():
+        copies = [_steady_copy(model, nudge) for nudge in (0.0, _NUDGES[precision])]
+        try:
+            plain = [_gradients(copy.deepcopy(each).cpu(), loss, "fp32") for each in copies]
+        except RuntimeError as error:  # a module may keep tensors of its own on the GPU
+            log.warning("The first step is unchecked, since the model fails on a CPU: %s", error)
+            return
+        if None in plain:
+            log.warning("The first step is unchecked, since the model draws random numbers.")
+            return
+        _check_gradients(copies, [each or {} for each in plain], loss, precision)
+        if new_optimiser is not None:
+            _check_update(copies[0], new_optimiser)
+    passed.add(kind)
+
+
+@contextlib.contextmanager
+def untouched_generators(device: torch.device) -> Iterator[None]:
+    """Seeds the CPU's generators and the GPU's, and afterwards puts them back."""
+    with seeded(0, "check"), torch.random.fork_rng(devices=[device]):
+        torch.cuda.manual_seed(0)
+        yield
+
+
+def mismatch(found: Tensors, plain: Tensors, tolerance: float, slack: Tensors | None = None) -> str:
+    """Says which tensor differs from the plain one by more than its share and its slack, if any."""
+    whole = math.hypot(*(_norm(tensor) for tensor in plain.values()))
+    if not math.isfinite(whole):  # training has diverged, which its own row will say
+        return ""
+    for name, tensor in plain.items():
+        size = max(_norm(tensor), _NEGLIGIBLE * whole)
+        error = _norm(found[name].cpu() - tensor.cpu())
+        if not error <= tolerance * size + (_norm(slack[name]) if slack else 0):
+            return f"{name} is off by {error:.2g}, where its norm is {_norm(tensor):.2g}"
+    return ""
+
+
+def refusal(what: str, difference: str) -> GpuMismatchError:
+    """The error that stops a job."""
+    return GpuMismatchError(
+        f"On this GPU, {what} does not match the plain computation: {difference}. The job has "
+        f"stopped, and stored no result. Use device=cpu, or another version of torch than "
+        f"{torch.__version__}, and please report this."
+    )
+
+
+def gradients_of(model: nn.Module) -> dict[str, Tensor]:
+    """Copies of its trained weights' gradients, with zeros for a weight that has none."""
+    return {
+        name: torch.zeros_like(weight) if weight.grad is None else weight.grad.detach().clone()
+        for name, weight in model.named_parameters()
+        if weight.requires_grad
+    }
+
+
+def _norm(tensor: Tensor) -> float:
+    return float(tensor.detach().double().norm())
+
+
+@torch.no_grad()
+def _steady_copy(model: nn.Module, nudge: float) -> nn.Module:
+    """With no dropout, since two devices draw different numbers, and with its weights nudged."""
+    twin = copy.deepcopy(model)
+    twin.zero_grad()
+    for module in twin.modules():
+        if "Dropout" in type(module).__name__:
+            module.eval()
+        elif isinstance(module, nn.MultiheadAttention | nn.RNNBase):
+            module.dropout = 0.0
+    for weight in twin.parameters():
+        weight.mul_(1 + nudge * torch.randn(weight.shape).sign().to(weight))
+    return twin
+
+
+def _gradients(model: nn.Module, loss: Loss, precision: str) -> dict[str, Tensor] | None:
+    """None if it draws from the CPU's generator."""
+    device = next(model.parameters()).device
+    # Each pass draws the same from NumPy's generator and Python's.
+    with seeded(0, "pass"), arithmetic(precision, device) as autocast:
+        before = torch.get_rng_state()
+        with autocast:
+            value = loss(model, device)
+        torch.autograd.backward(value)
+        is_steady = torch.equal(before, torch.get_rng_state())
+    return gradients_of(model) if is_steady else None
+
+
+def _check_gradients(
+    copies: list[nn.Module], plain: list[dict[str, Tensor]], loss: Loss, precision: str
+) -> None:
+    """Rounding may tip a ReLU or a minimum at one of the two points. A fault shows at both."""
+    slack = {name: _SENSITIVITIES * (x - plain[1][name]) for name, x in plain[0].items()}
+    for model, expected in zip(copies, plain, strict=True):
+        _gradients(model, loss, precision)
+        if not (
+            difference := mismatch(gradients_of(model), expected, TOLERANCES[precision], slack)
+        ):
+            return
+    raise refusal("the first step's gradient", difference)
+
+
+@torch.no_grad()
+def _check_update(model: nn.Module, new_optimiser: NewOptimiser) -> None:
+    """Both devices step from the GPU's gradients, since Adam magnifies the least difference."""
+    weights = {name: x for name, x in model.named_parameters() if x.grad is not None}
+    start = {name: weight.cpu().clone() for name, weight in weights.items()}
+    plain: dict[str, Tensor] = {
+        name: nn.Parameter(x.contiguous().clone()) for name, x in start.items()
+    }
+    for name, gradient in gradients_of(model).items():
+        if name in plain:
+            plain[name].grad = gradient.cpu().contiguous()
+    changes = []
+    for side in (weights, plain):
+        new_optimiser(list(side.values())).step()
+        changes.append({name: weight.cpu() - start[name] for name, weight in side.items()})
+    rounding = {name: weight * _NUDGES["fp32"] for name, weight in start.items()}
+    if difference := mismatch(changes[0], changes[1], TOLERANCES["fp32"], rounding):
+        raise refusal("the optimiser's first update", difference)
