@@ -8,6 +8,7 @@ from pathlib import Path
 from gbench.runner.worker_slot import HEAP_SETTINGS
 
 CPU_PARTS = (
+    "released",
     "sionna",
     "training",
     "scaling",
@@ -30,12 +31,14 @@ def main() -> None:
 
     import torch
 
-    from benchmarks import commands, decoders, layered, networks
+    from benchmarks import commands, decoders, layered, networks, released
 
     torch.set_num_threads(1)
     print("| Work | Measured (range) | Target | Detail |\n|---|---|---|---|", flush=True)
     for part in arguments.parts or CPU_PARTS:
-        if part == "sionna" and _has_sionna(arguments.sionna):
+        if part == "released":
+            released.against_release()
+        elif part == "sionna" and _has_sionna(arguments.sionna):
             decoders.against_sionna(arguments.sionna)
         elif part == "sionna":
             print("| Against Sionna | not measured | | Sionna is not installed |")

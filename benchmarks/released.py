@@ -26,6 +26,7 @@ ROWS = {
     "float, flooding": ("Flooding float decoding", None),
     "curve point": ("A curve point of the tutorial's 5-bit decoder at 5 dB", 2),
     "training step": ("An NNMS training step, Tanner code, 128 frames", 1.4),
+    "NBP training step": ("The same for NBP", None),
 }
 
 

@@ -60,16 +60,16 @@ def curve_point(frames=2**17):
     return frames, work
 
 
-def training_step(batch=128):
+def training_step(kind="nnms", batch=128):
     code = CodeSpec.named("tanner").code
-    decoder = DecoderSpec.named("nnms").build(code)
+    decoder = DecoderSpec.named(kind).build(code)
     frames = FrameStream(code, Awgn(ebn0_db=2.0), 0, "benchmark").take(4096)
     trainer = Trainer(decoder, code, frames, Training(steps=0, lr=0.01, batch_size=batch), 0)
     steps = itertools.count()
 
     def work():
         trainer.step(next(steps))
-        return decoder.weights["scale"].detach()
+        return decoder.weights["output_edge"].detach()
 
     return batch, work
 
@@ -85,6 +85,7 @@ WORK = {
     "float, flooding": partial(decoding, schedule="flooding"),
     "curve point": curve_point,
     "training step": training_step,
+    "NBP training step": partial(training_step, "nbp"),
 }
 
 
