@@ -26,12 +26,12 @@ from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CODE
 
 # Rough costs, by which planning estimates a job's time. Seconds are those of the core of `Work`.
-_MESSAGE_S = 3.4e-10  # one min-sum message in the kernels
+_MESSAGE_S = 2.1e-10  # one min-sum message in the kernels
 _BIT_S = 1.2e-9  # drawing one bit's noise
-_STEP_S = 1.6e-4  # the Python of one step of the paper's recipe
-_PRACTICAL_STEP_S = 8 * _STEP_S  # that recipe also picks frames, and goes through autograd
+_STEP_S = 1.1e-4  # the Python of one step of the paper's recipe
+_PRACTICAL_STEP_S = 11 * _STEP_S  # that recipe also picks frames, and goes through autograd
 _SETUP_S = 0.03  # building the decoder and writing the job's files
-_PASSES_A_STEP = 2.6  # a forward and a backward pass, in forward passes
+_PASSES_A_STEP = 3.0  # a forward and a backward pass, in forward passes
 _PRACTICAL_PASSES = 1.8  # fewer, since only frames that nearly fail get a backward pass
 _TUNING_TRIALS = 25  # about how many points tuning min-sum tries
 _TUNING_MESSAGES = 4e8  # the most for each of them

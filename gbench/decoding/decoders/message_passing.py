@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 _LEARNED_PLACE_BYTES = 240
 _FIXED_PLACE_BYTES = 16
 _PLACES_A_FRAME_BYTE = 64  # the kernels' sums of gradients take 4 bytes a place for 256 frames
-_PAIRS_A_MESSAGE = 4  # this many weighted pairs take as long as one min-sum message
+_PAIRS_A_MESSAGE = 2.5  # this many weighted pairs take as long as one min-sum message
 # The torch reference keeps its tensors for the backward pass. Those of a check have d_c values for
 # each edge, or the values of about 30 elementwise operations if that is more.
 _TORCH_VALUES_AN_EDGE = 30
 _TORCH_VALUE_BYTES = 8  # a float32 and its gradient
 _TORCH_BIT_BYTES = 2**17  # a chunk of test frames, for each bit of the code
-_TORCH_SLOWDOWN = 150  # compared with the kernels
+_TORCH_SLOWDOWN = 240  # compared with the kernels
 
 
 class MessagePassing(Algorithm):

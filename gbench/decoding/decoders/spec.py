@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 _PARAMETER_BYTES = 20  # five float32: the weight, its gradient, Adam's two moments and a copy
-_MESSAGES_A_VALUE = 8  # torch computes one value in about the time of 8 min-sum messages
+_MESSAGES_A_VALUE = 13  # torch computes one value in the time of this many min-sum messages
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Bp(MessagePassing):
     """Plain belief propagation. It is not trained."""
 
     family = "bp"
-    work_a_message = 2.7
+    work_a_message = 3.8
 
     @override
     def check_rule(self, inputs: "Tensor", weights: dict[str, "Tensor"]) -> "Tensor":
