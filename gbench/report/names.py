@@ -48,6 +48,8 @@ _SETTINGS = (
     (("decoder.bits",), "bits", ""),
     (("decoder.schedule",), "schedule", ""),
     (("cnn",), "network", ""),
+    (("cnn.dropout",), "dropout", ""),
+    (("cnn.bias",), "biases", ""),
     (("dataset",), "data set", ""),
     (("dataset.label_noise",), "label noise", ""),
     (("cnn.width", "width"), "channels", "H"),
@@ -108,8 +110,8 @@ def column_title(name: str) -> str:
 def settings_title(settings: Iterable[tuple[str, Any]]) -> str:
     """Some keys' values, for the title of a panel or for a caption.
 
-    >>> settings_title([("cnn.depth", 3.0), ("train.lr", 0.01), ("cnn.dropout", 0.5)])
-    'L = 3, learning rate = 0.01, cnn.dropout = 0.5'
+    >>> settings_title([("cnn.depth", 3.0), ("train.lr", 0.01), ("cnn.heads", 4)])
+    'L = 3, learning rate = 0.01, cnn.heads = 4'
     """
     named = ((_KEYS.get(key, (key, "")), value) for key, value in settings)
     return ", ".join(f"{symbol or words} = {show(value)}" for (words, symbol), value in named)

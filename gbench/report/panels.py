@@ -101,9 +101,13 @@ class Panel:
                 # Hollow, so that lines which coincide both show.
                 self.line(part, column, **style | {"marker": markers[kind], "fillstyle": "none"})
 
+    def line_at_one(self) -> None:
+        """No error is above it."""
+        self.axes.axhline(1, color=GREY, linewidth=1, label="1: no guarantee above this")
+
     def vacuity(self, rows: Frame) -> None:
         """The levels above which a bound says nothing."""
-        self.axes.axhline(1, color=GREY, linewidth=1, label="1: no guarantee above this")
+        self.line_at_one()
         self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.6], alpha=0)
         if "margin_error" in rows:
             room = rows.assign(room=1 - rows["margin_error"])

@@ -1,5 +1,6 @@
 """Draws BER and FER curves, and lists the gains that were read off them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from gbench.core.files import Json
 from gbench.decoding.curves.older import upgraded_gain, upgraded_row
 from gbench.decoding.curves.settings import BASELINES
 from gbench.report.look import current_look
+from gbench.report.names import decoder_title, settings_title
 from gbench.report.results import Frame
 from gbench.report.sheet import Picture, Sheet
 from gbench.report.style import MARKERS, SERIES, literal
@@ -48,9 +50,23 @@ def _title(row: Any) -> str:
     return ", ".join(part for part in parts if isinstance(part, str))
 
 
+def _label(decoder: str, point: str) -> str:
+    """`point` holds the job's swept settings as overrides.
+
+    >>> _label("nnoms", "decoder.bits=null m=1000"), _label("mine", "")
+    ('NNOMS (floating point, m = 1000)', 'mine')
+    """
+    pairs = re.findall(r"(\S+?)=(.*?)(?= \S+=|$)", point)
+    words = [
+        "floating point" if pair == ("decoder.bits", "null") else settings_title([pair])
+        for pair in pairs
+    ]
+    return decoder_title(decoder) + (f" ({', '.join(words)})" if words else "")
+
+
 def _draw_page(pair: Sequence[Axes], group: Frame, series: list[tuple[Any, Frame]]) -> None:
     for ((decoder, point), jobs), colour, marker in zip(series, SERIES, MARKERS, strict=False):
-        label = literal(f"{decoder} ({point})" if point else decoder, 44)
+        label = literal(_label(decoder, point), 44)
         for _, curve in jobs.groupby("job_id"):
             _draw(pair, curve, color=colour, marker=marker, label=label, zorder=3)
     shown = group[group["job_id"].isin(pd.concat(jobs for _, jobs in series)["job_id"])]

@@ -165,7 +165,7 @@ def _draw_errors(panel: Panel, rows: Frame) -> None:
 
 
 def _draw_certificates(panel: Panel, rows: Frame) -> None:
-    panel.axes.axhline(1, color=GREY, linewidth=1, label="1: no guarantee above this")
+    panel.line_at_one()
     panel.certificates(rows, SERIES[2])
     if len(rows) and rows["certificate_method"].nunique() == 1:
         style = {"color": SERIES[4], "linestyle": "-.", "marker": "h"}
