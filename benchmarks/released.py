@@ -1,4 +1,4 @@
-"""This checkout against the commit at which the ratios to AFF3CT were measured."""
+"""Times this checkout against the last release, and checks that their results are the same."""
 
 import contextlib
 import os

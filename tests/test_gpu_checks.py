@@ -90,7 +90,13 @@ def test_a_wrong_first_step_stops_the_job_and_leaves_no_result(line, fault, what
 
 @pytest.mark.parametrize(("precision", "bits"), [("fp32", 22), ("tf32", 10), ("bf16", 7)])
 def test_a_precisions_own_rounding_raises_no_alarm(precision, bits, monkeypatch):
-    with simulated_cuda(monkeypatch, rounding(bits)):
+    now, arithmetic = [], cross_check.arithmetic
+    monkeypatch.setattr(cross_check, "arithmetic", lambda *x: now.append(x[0]) or arithmetic(*x))
+
+    def compute(*operation):
+        return rounding(bits if now[-1:] == [precision] else 22)(*operation)
+
+    with simulated_cuda(monkeypatch, compute):
         for _ in range(15):
             cross_check.passed.clear()
             check_first_step(network().to(GPU), batch_loss(), new_adam, precision)
@@ -100,6 +106,49 @@ def test_a_precisions_own_rounding_raises_no_alarm(precision, bits, monkeypatch)
 def test_bfloat16_does_not_pass_for_float32(monkeypatch):
     with simulated_cuda(monkeypatch, rounding(7)), pytest.raises(GpuMismatchError):
         check_first_step(network().to(GPU), batch_loss(), new_adam, "fp32")
+
+
+@pytest.mark.parametrize("precision", ["tf32", "bf16"])
+def test_a_lower_precision_hides_no_fault(precision, monkeypatch):
+    fault = scaled(aten.convolution_backward, 1.02)
+    with simulated_cuda(monkeypatch, fault), pytest.raises(GpuMismatchError):
+        check_first_step(network().to(GPU), batch_loss(), new_adam, precision)
+
+
+def test_each_job_is_checked_and_ties_neither_alarm_nor_excuse_it(monkeypatch, caplog):
+    line = f"{DECODER} decoder=nnms,noms decoder.T=5 channel=bsc decoder.share=none,all seeds=1"
+    updates, check = [], cross_check._check_update
+    monkeypatch.setattr(cross_check, "_check_update", lambda *x: updates.append(check(*x)))
+    with simulated_cuda(monkeypatch):
+        run_here(line)
+    assert len(updates) == 4 and "unchecked" not in caplog.text
+
+
+def test_a_rounded_networks_weights_have_gradients_to_check(monkeypatch):
+    seen = {}
+    monkeypatch.setattr(cross_check, "mismatch", lambda found, plain, *_: seen.update(plain))
+    monkeypatch.setattr(cross_check, "_check_update", lambda *_: None)
+    with simulated_cuda(monkeypatch):
+        run_here(f"{NETWORK} cnn=tiny")
+    assert len(seen) == 6 and all(gradient.any() for gradient in seen.values())
+
+
+class LstmWithDropout(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(10, 10, 2, dropout=0.5)
+        self.order = nn.Parameter(torch.arange(10), requires_grad=False)
+
+    def forward(self, x):
+        assert self.lstm.training  # or cuDNN would refuse the backward pass
+        return self.lstm(x[:, 0, self.order])[0][:, -1]
+
+
+@pytest.mark.filterwarnings("ignore:PyTorch was compiled without cuDNN")
+def test_a_recurrent_model_with_whole_number_weights_is_checked(monkeypatch):
+    with simulated_cuda(monkeypatch):
+        check_first_step(LstmWithDropout().to(GPU), batch_loss(), new_adam)
+    assert cross_check.passed
 
 
 def test_dropout_hides_no_fault(monkeypatch):

@@ -14,7 +14,7 @@ MOUNT = Path("/sys/fs/cgroup")
 
 def memory_limit() -> float:
     """In bytes."""
-    files = ("memory.max", "memory.limit_in_bytes")
+    files = ("memory.max", "memory.high", "memory.limit_in_bytes")
     limits = (_numbers(group / name) for group in _groups("memory") for name in files)
     return min((found[0] for found in limits if found), default=math.inf)
 
@@ -32,7 +32,8 @@ def _groups(controller: str) -> Iterator[Path]:
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             own = PurePosixPath(path.lstrip("/"))
-            yield from (MOUNT / controllers / group for group in (own, *own.parents))
+            mount = MOUNT / controller if controllers else MOUNT
+            yield from (mount / group for group in (own, *own.parents))
 
 
 def _numbers(path: Path) -> list[int]:

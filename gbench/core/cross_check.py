@@ -29,12 +29,18 @@ TOLERANCES = {"fp32": 1e-3, "tf32": 2e-2, "bf16": 1e-1}
 _NUDGES = {"fp32": 2.0**-20, "tf32": 2.0**-10, "bf16": 2.0**-7}
 _SENSITIVITIES = 4  # how many times that is also allowed
 _NEGLIGIBLE = 1e-2  # of the whole gradient: a smaller part is held to no tighter limit
+_SHIFT = 2.0**-7  # from the weights to a point near them, at which equal weights make no ties
+_POINTS = 3  # rounding may tip a ReLU or a minimum at one of them, but a fault shows at all
 
-passed: set[object] = set()  # the kinds of step that this process has checked
+passed: set[object] = set()  # the kinds of step that the running job has checked
 
 
 class GpuMismatchError(InputError):
     """A GPU's result is not the plain computation's."""
+
+
+class _IncomparableError(Exception):
+    pass
 
 
 def check_first_step(
@@ -42,26 +48,29 @@ def check_first_step(
 ) -> None:
     """Raises GpuMismatchError unless the model's GPU gives the CPU's gradients and update.
 
-    It does nothing on a CPU, or if this process has passed a model with the same layers.
+    It does nothing on a CPU, or if this job has passed a model with the same layers.
     """
     device, shapes = next(model.parameters()).device, [w.shape for w in model.parameters()]
     kind = (*map(type, model.modules()), *shapes, precision)
     if device.type == "cpu" or kind in passed:
         return
     with untouched_generators(device), torch.enable_grad():
-        copies = [_steady_copy(model, nudge) for nudge in (0.0, _NUDGES[precision])]
+        twin = _without_dropout(model)
         try:
-            plain = [_gradients(copy.deepcopy(each).cpu(), loss, "fp32") for each in copies]
-        except RuntimeError as error:  # a module may keep tensors of its own on the GPU
-            log.warning("The first step is unchecked, since the model fails on a CPU: %s", error)
+            # A lower precision allows so much that it would hide most faults.
+            for each in dict.fromkeys(("fp32", precision)):
+                checked = _check_gradients(twin, loss, each)
+        except _IncomparableError as reason:
+            log.warning("The first step on the GPU is unchecked, since %s", reason)
             return
-        if None in plain:
-            log.warning("The first step is unchecked, since the model draws random numbers.")
-            return
-        _check_gradients(copies, [each or {} for each in plain], loss, precision)
         if new_optimiser is not None:
-            _check_update(copies[0], new_optimiser)
+            _check_update(checked, new_optimiser)
     passed.add(kind)
+
+
+def stand_in_loss(outputs: Tensor, labels: Tensor) -> Tensor:
+    """For the check, in place of a user's loss, which may keep a state or tensors on the GPU."""
+    return outputs.square().mean()
 
 
 @contextlib.contextmanager
@@ -74,7 +83,7 @@ def untouched_generators(device: torch.device) -> Iterator[None]:
 
 def mismatch(found: Tensors, plain: Tensors, tolerance: float, slack: Tensors | None = None) -> str:
     """Says which tensor differs from the plain one by more than its share and its slack, if any."""
-    whole = math.hypot(*(_norm(tensor) for tensor in plain.values()))
+    whole = _whole(plain)
     if not math.isfinite(whole):  # training has diverged, which its own row will say
         return ""
     for name, tensor in plain.items():
@@ -107,23 +116,34 @@ def _norm(tensor: Tensor) -> float:
     return float(tensor.detach().double().norm())
 
 
-@torch.no_grad()
-def _steady_copy(model: nn.Module, nudge: float) -> nn.Module:
-    """With no dropout, since two devices draw different numbers, and with its weights nudged."""
+def _whole(tensors: Tensors) -> float:
+    return math.hypot(*map(_norm, tensors.values()))
+
+
+def _without_dropout(model: nn.Module) -> nn.Module:
+    """A copy. Two devices would draw different numbers."""
     twin = copy.deepcopy(model)
     twin.zero_grad()
     for module in twin.modules():
-        if "Dropout" in type(module).__name__:
-            module.eval()
-        elif isinstance(module, nn.MultiheadAttention | nn.RNNBase):
-            module.dropout = 0.0
-    for weight in twin.parameters():
-        weight.mul_(1 + nudge * torch.randn(weight.shape).sign().to(weight))
+        if isinstance(module, nn.MultiheadAttention | nn.RNNBase):
+            module.dropout = 0.0  # cuDNN has no backward pass in eval mode
+        elif "Dropout" in type(module).__name__:
+            module.training = False
     return twin
 
 
-def _gradients(model: nn.Module, loss: Loss, precision: str) -> dict[str, Tensor] | None:
-    """None if it draws from the CPU's generator."""
+@torch.no_grad()
+def _moved(model: nn.Module, share: float) -> nn.Module:
+    """A copy whose weights have each moved by about this share of itself, or of 0.01 if it is 0."""
+    twin = copy.deepcopy(model)
+    for weight in filter(torch.is_floating_point, twin.parameters()):
+        size = weight.abs().masked_fill(weight == 0, 0.01)
+        weight.add_(share * size * torch.randn(weight.shape).to(weight))
+    return twin
+
+
+def _gradients(model: nn.Module, loss: Loss, precision: str) -> tuple[dict[str, Tensor], bool]:
+    """The gradients, and whether it drew from the CPU's generator on the way."""
     device = next(model.parameters()).device
     # Each pass draws the same from NumPy's generator and Python's.
     with seeded(0, "pass"), arithmetic(precision, device) as autocast:
@@ -131,21 +151,31 @@ def _gradients(model: nn.Module, loss: Loss, precision: str) -> dict[str, Tensor
         with autocast:
             value = loss(model, device)
         torch.autograd.backward(value)
-        is_steady = torch.equal(before, torch.get_rng_state())
-    return gradients_of(model) if is_steady else None
+        return gradients_of(model), not torch.equal(before, torch.get_rng_state())
 
 
-def _check_gradients(
-    copies: list[nn.Module], plain: list[dict[str, Tensor]], loss: Loss, precision: str
-) -> None:
-    """Rounding may tip a ReLU or a minimum at one of the two points. A fault shows at both."""
-    slack = {name: _SENSITIVITIES * (x - plain[1][name]) for name, x in plain[0].items()}
-    for model, expected in zip(copies, plain, strict=True):
-        _gradients(model, loss, precision)
-        if not (
-            difference := mismatch(gradients_of(model), expected, TOLERANCES[precision], slack)
-        ):
-            return
+def _plain_gradients(model: nn.Module, loss: Loss) -> dict[str, Tensor]:
+    try:
+        gradients, is_random = _gradients(model.cpu(), loss, "fp32")
+    except RuntimeError as error:  # a module may keep tensors of its own on the GPU
+        raise _IncomparableError(f"the model fails on a CPU: {error}") from error
+    if is_random:
+        raise _IncomparableError("the model draws random numbers.")
+    return gradients
+
+
+def _check_gradients(model: nn.Module, loss: Loss, precision: str) -> nn.Module:
+    """Gives the copy that passed, with its gradients."""
+    for _ in range(_POINTS):
+        point = _moved(model, _SHIFT)
+        plain = _plain_gradients(copy.deepcopy(point), loss)
+        nudged = _plain_gradients(_moved(point, _NUDGES[precision]), loss)
+        slack = {name: _SENSITIVITIES * (x - nudged[name]) for name, x in plain.items()}
+        found = _gradients(point, loss, precision)[0]
+        if not (difference := mismatch(found, plain, TOLERANCES[precision], slack)):
+            if precision == "fp32" and _whole(slack) > _whole(plain) / 2:
+                raise _IncomparableError("rounding alone changes its gradient too much.")
+            return point
     raise refusal("the first step's gradient", difference)
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.checkpoint import Checkpointer
-from gbench.core.cross_check import check_first_step
+from gbench.core.cross_check import check_first_step, stand_in_loss
 from gbench.core.optimisers import rate_setter, stepper
 from gbench.core.seeds import derive_seed, permutation
 from gbench.decoding.code import Code, Indices
@@ -20,6 +20,8 @@ from gbench.decoding.frames import Frames
 from gbench.decoding.measure import cpu_kernels
 from gbench.decoding.settings import Training
 from gbench.simd.threads import one_thread
+
+Loss = Callable[[Tensor, Tensor], Tensor]  # of outputs and bits
 
 # Gradients can grow exponentially with T. Adam squares them, and float32 must hold that.
 _GRADIENT_LIMIT = 1e15
@@ -80,15 +82,16 @@ class Descent(ABC):
     def loss(self, frames: Frames) -> Tensor:
         """The frames' mean loss, on the bits that count. On a GPU, the first is checked."""
 
-        def of(decoder: nn.Module, device: torch.device) -> Tensor:
+        def of(decoder: nn.Module, device: torch.device, loss: Loss = self._loss) -> Tensor:
             own = frames.to(device)
             counted = self.counted.to(device) if self.code.information_only else slice(None)
-            return self._loss(decoder(own.llr)[:, counted], own.bits[:, counted])
+            return loss(decoder(own.llr)[:, counted], own.bits[:, counted])
 
         if not self._is_checked:
             settings, self._is_checked = self.settings, True
+            checked = functools.partial(of, loss=stand_in_loss) if settings.own_loss else of
             new_optimiser = None if settings.own_optimizer else settings.new_optimiser
-            check_first_step(self.decoder, of, new_optimiser)
+            check_first_step(self.decoder, checked, new_optimiser)
         return of(self.decoder, frames.llr.device)
 
     def descend(self, loss: Tensor) -> None:

@@ -53,7 +53,7 @@ class Placement:
 
     folder: Path
     threads: int | None = None  # None leaves torch as it is
-    gpu: int = 0  # the one to use, if any
+    gpu: int | None = 0  # the one to try; None if the launcher has found none
     needs_gpu: bool = False  # because the launcher has reserved one
 
 

@@ -7,15 +7,19 @@ import warnings
 
 import torch
 
+from gbench.core import cross_check
 from gbench.core.precision import allow_tf32
 from gbench.errors import InputError
 
 log = logging.getLogger(__name__)
 
 
-def use_device(wanted: str, gpu: int = 0, needs_gpu: bool = False) -> torch.device:
-    """`wanted` is "cpu", "cuda" or "auto", which settles for the CPU unless it `needs_gpu`."""
-    if wanted == "cpu":
+def use_device(wanted: str, gpu: int | None = 0, needs_gpu: bool = False) -> torch.device:
+    """`wanted` is "cpu", "cuda" or "auto", which settles for the CPU unless it `needs_gpu`.
+
+    A `gpu` of None says that the launcher has found none for this job.
+    """
+    if wanted == "cpu" or gpu is None:
         return torch.device("cpu")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     if fault := fault_of(gpu):
@@ -26,6 +30,7 @@ def use_device(wanted: str, gpu: int = 0, needs_gpu: bool = False) -> torch.devi
         raise InputError(f"{asker}, but {fault} Or use device=cpu.")
     torch.use_deterministic_algorithms(True, warn_only=True)
     allow_tf32(False)
+    cross_check.passed.clear()  # the job before may have run other kernels
     device = torch.device("cuda", gpu)
     torch.cuda.set_device(device)
     return device

@@ -54,7 +54,7 @@ class WorkerSlot:
     root: Path
     launch_id: str  # a job that failed under this id is not tried again
     threads: int
-    gpu: int = 0
+    gpu: int | None = 0
     needs_gpu: bool = False
     should_stop: Callable[[], bool] = lambda: False
     _worker: "subprocess.Popen[bytes] | None" = None

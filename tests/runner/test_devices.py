@@ -26,7 +26,7 @@ def machine(monkeypatch):
     """Eight cores, and whichever GPUs it is called with."""
     monkeypatch.setattr(settings, "usable_cores", lambda: 8)
     monkeypatch.setattr(settings, "_memory_here", lambda: 2**40)
-    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(settings, "has_driver", lambda: True)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     return lambda *found: monkeypatch.setattr(settings, "local_gpus", lambda: gpus.Gpus(*found))
 
@@ -71,6 +71,11 @@ def test_a_card_that_torch_has_no_code_for_is_never_chosen(monkeypatch):
                 devices.use_device(wanted, 0, needs_gpu)
 
 
+def test_a_worker_does_not_try_a_gpu_that_its_launcher_has_ruled_out(monkeypatch):
+    with simulated_cuda(monkeypatch):
+        assert [devices.use_device("auto", gpu).type for gpu in (0, None)] == ["cuda", "cpu"]
+
+
 def test_an_old_driver_is_named(monkeypatch):
     def is_available():
         warnings.warn("The NVIDIA driver on your system is too old.", stacklevel=1)
@@ -105,7 +110,7 @@ def test_compiled_decoders_get_every_core_and_the_others_every_usable_gpu(machin
 
     monkeypatch.setattr(local.WorkerSlot, "run", run)
     gbench(f"{line} report=false", status=1)
-    assert slots[:8] == [("nnms", 8, 0, 1)] * 8
+    assert slots[:8] == [("nnms", 8, None, 1)] * 8
     assert sorted(slots[8:]) == [("damped", 8, 1, 4), ("damped", 8, 3, 4)]
     said = plan(line)
     assert "8 at a time, each on 1 core" in said and "8 more jobs will run on GPUs, 2 at" in said
@@ -166,10 +171,10 @@ VERSION_2 = {
 VERSION_1 = {
     "memory/memory.limit_in_bytes": 9223372036854771712,
     "memory/slurm/job_7/memory.limit_in_bytes": 2**30,
-    "cpu,cpuacct/cpu.cfs_quota_us": -1,
-    "cpu,cpuacct/cpu.cfs_period_us": 100000,
-    "cpu,cpuacct/slurm/cpu.cfs_quota_us": 75000,
-    "cpu,cpuacct/slurm/cpu.cfs_period_us": 50000,
+    "cpu/cpu.cfs_quota_us": -1,
+    "cpu/cpu.cfs_period_us": 100000,
+    "cpu/slurm/cpu.cfs_quota_us": 75000,
+    "cpu/slurm/cpu.cfs_period_us": 50000,
 }
 
 
@@ -177,7 +182,7 @@ VERSION_1 = {
     ("memberships", "files"),
     [
         (f"0::/{JOB}/step_0", VERSION_2),
-        ("4:memory:/slurm/job_7/step_0\n2:cpu,cpuacct:/slurm\n1:cpuset:/x\n0::/", VERSION_1),
+        ("4:memory:/slurm/job_7/step_0\n2:cpuacct,cpu:/slurm\n1:cpuset:/x\n0::/", VERSION_1),
         ("0::/docker/unseen", {"memory.max": 2**30, "cpu.max": "150000 100000"}),
     ],
 )

@@ -1,11 +1,13 @@
 """Trains whole-number weights to be both accurate and short to describe."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
+from gbench.core.cross_check import NewOptimiser
 from gbench.core.seeds import derive_seed
 from gbench.networks.layers import MAX_LEVEL, Rounded
 from gbench.networks.margins import Examples
@@ -46,6 +48,17 @@ class RoundedTrainer(Trainer):
         weights = {"params": levels, "weight_decay": self.settings.weight_decay}
         betas = (self.settings.momentum, 0.999)
         return torch.optim.Adam([weights, gain], self.settings.lr, betas, fused=True)
+
+    @override
+    def checked_loss(self, network: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
+        for module in network.modules():
+            if isinstance(module, Rounded):  # with no noise it would round, and have no gradient
+                module.noise = torch.zeros_like(module.value)
+        return super().checked_loss(network, inputs, labels)
+
+    @override
+    def checked_optimiser(self) -> NewOptimiser:
+        return partial(torch.optim.Adam, lr=self.settings.lr, fused=True)
 
     @override
     @torch.no_grad()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.checkpoint import Checkpointer
-from gbench.core.cross_check import check_first_step
+from gbench.core.cross_check import NewOptimiser, check_first_step, stand_in_loss
 from gbench.core.modules import evaluating, outputs_of
 from gbench.core.optimisers import rate_setter
 from gbench.core.precision import arithmetic
@@ -127,14 +127,21 @@ class Trainer:
         """On a GPU, compares a step on the first batch with the CPU's."""
         if self._is_checked:
             return
-        inputs = self.data.images[images] if self._front else images
+        inputs, self._is_checked = self.data.images[images] if self._front else images, True
 
         def loss(network: nn.Module, device: torch.device) -> Tensor:
-            return self.loss(network(inputs.to(device)).float(), labels.to(device))
+            return self.checked_loss(network, inputs.to(device), labels.to(device))
 
-        settings, self._is_checked = self.settings, True
-        new_optimiser = None if settings.own_optimizer else settings.new_optimiser
-        check_first_step(self.network, loss, new_optimiser, settings.precision)
+        check_first_step(self.network, loss, self.checked_optimiser(), self.settings.precision)
+
+    def checked_loss(self, network: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
+        """What the check differentiates, for a copy of the network on either device."""
+        loss = stand_in_loss if self.settings.own_loss else self.loss
+        return loss(network(inputs).float(), labels)
+
+    def checked_optimiser(self) -> NewOptimiser | None:
+        """What the check steps with. A user's own may be random, so it is left out."""
+        return None if self.settings.own_optimizer else self.settings.new_optimiser
 
     def backward(self, images: Tensor, labels: Tensor) -> None:
         """Sets each weight's `grad`."""

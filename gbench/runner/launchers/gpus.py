@@ -2,11 +2,14 @@
 
 import functools
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
 
 _TRIAL = "import json; from gbench.job.devices import faults; print(json.dumps(faults()))"
+_TRIAL_S = 600  # importing torch from a cluster's file system can take minutes
+_DRIVERS = ("/dev/nvidiactl", "/dev/nvmap", "/dev/dxg", "/dev/kfd")  # NVIDIA, Jetson, WSL, AMD
 
 
 @dataclass(frozen=True)
@@ -17,12 +20,19 @@ class Gpus:
     fault: str = ""
 
 
+def has_driver() -> bool:
+    """Whether this machine may have a GPU. Unlike `local_gpus`, it answers at once."""
+    return any(map(os.path.exists, _DRIVERS))
+
+
 @functools.cache
 def local_gpus() -> Gpus:
     """Another process tries them, since one that has used a GPU keeps a part of its memory."""
-    trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], capture_output=True, text=True)
-    if trial.returncode:
-        return Gpus([], f"torch crashed when it tried the GPUs, with status {trial.returncode}.")
+    command = [sys.executable, "-P", "-c", _TRIAL]
+    try:
+        trial = subprocess.run(command, capture_output=True, timeout=_TRIAL_S, check=True)
+    except subprocess.SubprocessError:
+        return Gpus([], "torch crashed or hung when it tried the GPUs. Check `nvidia-smi`.")
     faults: list[str] = json.loads(trial.stdout.splitlines()[-1])
     usable = [number for number, fault in enumerate(faults) if not fault]
     return Gpus(usable, next(filter(None, faults), ""))

@@ -33,7 +33,7 @@ def _run_side_by_side(
     count, threads = launch.slots(len(specs), specs[0].config["threads"], len(gpus))
     slots = [
         WorkerSlot(root.absolute(), monitor.launch_id, threads, gpu, should_stop=stopping.is_set)
-        for gpu in islice(cycle(gpus or [0]), count)
+        for gpu in islice(cycle(gpus or [None]), count)
     ]
     with ThreadPoolExecutor(count) as pool:
         running = [pool.submit(slot.run, specs) for slot in slots]

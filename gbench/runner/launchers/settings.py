@@ -2,7 +2,6 @@
 
 import functools
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
@@ -14,7 +13,7 @@ from gbench.core.limits import check_memory, memory_bytes, thread_limit, usable_
 from gbench.core.settings import Count, Settings, parse
 from gbench.errors import InputError, require
 from gbench.job.config import Memory
-from gbench.runner.launchers.gpus import Gpus, local_gpus
+from gbench.runner.launchers.gpus import Gpus, has_driver, local_gpus
 from gbench.store.job_spec import JobSpec
 
 LAUNCHER_ADVICE = (
@@ -91,7 +90,7 @@ class Launch:
     def gpus_for(self, specs: Sequence[JobSpec]) -> Gpus:
         """This machine's. They are tried only if it seems to have some, and a job wants one."""
         wanted = {self.devices.get(spec.key, "cpu") for spec in specs}
-        is_asked = "cuda" in wanted or ("auto" in wanted and shutil.which("nvidia-smi"))
+        is_asked = "cuda" in wanted or ("auto" in wanted and has_driver())
         return local_gpus() if is_asked and not self.is_slurm else Gpus([])
 
     def by_device(self, specs: Sequence[JobSpec]) -> tuple[list[JobSpec], list[JobSpec]]:
