@@ -155,7 +155,8 @@ def test_a_reserved_gpu_that_torch_cannot_use_fails_the_job(monkeypatch):
     Path("bin/sbatch").chmod(0o755)
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert "reserved a GPU, but torch sees no GPU" in run(f"{SMALL} {SLURM} launcher.gpus=1", 1)
+    output = run(f"{SMALL} {SLURM} launcher.gpus=1 backend=torch", 1)
+    assert "reserved a GPU, but torch sees no GPU" in output
 
 
 def test_rescoring_and_a_users_component():
