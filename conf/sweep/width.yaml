@@ -14,6 +14,12 @@ grid:
     quick: 8,16,24,32
     converged: 8,16,32,64
     paper: 50,100,200,600,1000
+  updates:
+    converged:
+      depth_4: 80000 # its norms take longer to settle
+
+train:
+  updates: ${oc.select:grid.updates.${scale}.depth_${cnn.depth},null}
 
 hydra:
   sweeper:
