@@ -27,6 +27,14 @@ def test_with_updates_a_sweep_over_m_changes_only_m():
     assert [row["updates"] for row in rows] == [25, 25]
 
 
+def test_the_width_sweeps_deeper_networks_are_those_of_the_depth_sweep():
+    def jobs(line):
+        plan = plan_sweep(f"{line} scale=converged dataset=mnist5k seeds=1 cnn.depth=4".split())
+        return {spec.job_id for spec in plan.sweep.jobs}
+
+    assert jobs("sweep=depth") < jobs("sweep=width")
+
+
 def test_a_row_says_whether_its_run_had_settled():
     line = f"{SMALL_CNN} seeds=1 m=64 cnn.depth=1 train.lr=0.05 train.weight_decay=0.03"
     short, settled = run_here(f"{line} train.epochs=null train.updates=6,1000")
