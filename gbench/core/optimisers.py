@@ -64,11 +64,12 @@ def stepper(optimiser: Optimizer) -> Callable[[], object]:
     Adam's `step` spends as long on hooks and checks as a small decoder does on its backward pass.
     So on a CPU, once it has made its state, the operator that it would call is called directly.
     """
-    (group,), one = optimiser.param_groups, torch.tensor(1.0)
-    weights, (beta1, beta2) = group["params"], group.get("betas", (0, 0))
+    (group,) = optimiser.param_groups
+    weights = group["params"]
     if type(optimiser) is not Adam or not weights[0].is_cpu:
         return optimiser.step
-    values = [weight.detach() for weight in weights]
+    beta1, beta2 = group["betas"]
+    values, one = [weight.detach() for weight in weights], torch.tensor(1.0)
 
     def step() -> None:
         states = [optimiser.state[weight] for weight in weights]
@@ -85,7 +86,7 @@ def stepper(optimiser: Optimizer) -> Callable[[], object]:
             [state["exp_avg_sq"] for state in states],
             [],
             steps,
-            lr=optimiser.param_groups[0]["lr"],
+            lr=optimiser.param_groups[0]["lr"],  # a checkpoint replaces the group
             beta1=beta1,
             beta2=beta2,
             weight_decay=group["weight_decay"],

@@ -89,17 +89,19 @@ class Launch:
 
     def gpus_for(self, specs: Sequence[JobSpec]) -> Gpus:
         """This machine's. They are tried only if it seems to have some, and a job wants one."""
-        wanted = {self.devices.get(spec.key, "cpu") for spec in specs}
+        wanted = set(map(self._wanted, specs))
         is_asked = "cuda" in wanted or ("auto" in wanted and has_driver())
         return local_gpus() if is_asked and not self.is_slurm else Gpus([])
 
     def by_device(self, specs: Sequence[JobSpec]) -> tuple[list[JobSpec], list[JobSpec]]:
         """The jobs that will run on CPUs, and those that will run on GPUs."""
-        has_gpu = self.reserves_gpu or self.gpus_for(specs).usable
-        groups: tuple[list[JobSpec], list[JobSpec]] = [], []
-        for spec in specs:
-            groups[bool(has_gpu) and self.devices.get(spec.key, "cpu") != "cpu"].append(spec)
-        return groups
+        if not (self.reserves_gpu or self.gpus_for(specs).usable):
+            return list(specs), []
+        on_cpu = [spec for spec in specs if self._wanted(spec) == "cpu"]
+        return on_cpu, [spec for spec in specs if self._wanted(spec) != "cpu"]
+
+    def _wanted(self, spec: JobSpec) -> str:
+        return self.devices.get(spec.key, "cpu")
 
     def check(self, spec: JobSpec, device: str, memory: Memory) -> None:
         """Refuses a job that cannot run here. `device` is the one that it wants."""
