@@ -4,6 +4,7 @@ T: 5
 w: 2.0
 share: none
 recurrent: false
+channel_weights: false
 schedule: flooding
 bits: null
 step: 0.5

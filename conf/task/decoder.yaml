@@ -13,6 +13,7 @@ train:
   optimizer: adam # or adamw, sgd
   loss: null # the recipe's own; or cross_entropy, bits, frames
   clip: null # the largest norm of a step's gradient
+  floor_db: null # with recipe=practical, the Eb/N0 at which it also lowers the error floor
 test:
   frames: ${sizes.test_frames}
 # Every option of these groups has these keys, a user's too.

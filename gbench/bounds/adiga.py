@@ -14,7 +14,8 @@ def nnms(facts: DecoderFacts) -> float | Approximate:
     w = weight_limit(facts, ("nnms", "noms", "nnoms"))
     edges = facts.n * facts.d_v
     scale = 8 * math.sqrt(facts.m) * edges * w * facts.b_lambda
-    value = covering_bound(facts, edges * (facts.T + 1) ** 2, scale)
+    weights = edges * (facts.T + 1) + (facts.n * facts.T if facts.channel_weights else 0)
+    value = covering_bound(facts, weights * (facts.T + 1), scale)
     if _is_in_the_corner(facts, value):
         return Refuted(value, "w b_λ is so small that the logarithm nearly vanishes")
     return _qualified(value, facts, ["the theorem names NNMS only"] * (facts.decoder != "nnms"))
@@ -38,5 +39,6 @@ def _is_in_the_corner(facts: DecoderFacts, value: float) -> bool:
 def _qualified(value: float, facts: DecoderFacts, departures: list[str]) -> float | Approximate:
     departures += ["the theorem is for the flooding schedule"] * (facts.schedule != "flooding")
     departures += ["the theorem is for real numbers, not fixed point"] * bool(facts.bits)
+    departures += ["the theorem has no weights on the channel"] * facts.channel_weights
     departures += ["the theorem counts all bits"] * (facts.counted_bits not in (None, facts.n))
     return Approximate(value, "; ".join(departures)) if departures else value

@@ -25,6 +25,7 @@ class DecoderFacts:
     # The mean, over those bits, of the bits of learned state that each output depends on.
     bits_in_view: float | None = None
     train_error: float | None = None  # None before any training
+    channel_weights: bool = False  # whether min-sum also weighs each LLR in each iteration
 
     @property
     def trained(self) -> bool:

@@ -85,6 +85,7 @@ class Checkpointer:
     every_s: float = 60.0
     # Saved and restored with the weights: the history so far, say.
     notes: Json = field(default_factory=dict)
+    arrays: Arrays = field(default_factory=dict)  # likewise, for what is too large for JSON
     _started: float = field(default_factory=time.monotonic)
     _saved: float = field(default_factory=time.monotonic)
 
@@ -136,6 +137,8 @@ class Checkpointer:
         load_module_arrays(model, weights)
         _load_optimiser_state(optimiser, arrays, saved.get("optimiser", {}))
         self.notes.update(saved["notes"])
+        own = (name for name in arrays if name.startswith("arrays/"))
+        self.arrays.update({name.removeprefix("arrays/"): arrays[name] for name in own})
         self._started -= saved["elapsed_s"]
         log.info("Resuming after step %d.", saved["step"])
         return int(saved["step"])
@@ -143,6 +146,7 @@ class Checkpointer:
     def _save(self, model: torch.nn.Module, optimiser: torch.optim.Optimizer, step: int) -> None:
         if self.path is not None:
             arrays = {f"model/{name}": array for name, array in module_arrays(model).items()}
+            arrays |= {f"arrays/{name}": array for name, array in self.arrays.items()}
             state, rest = optimiser_state(optimiser)
             saved = {"step": step, "elapsed_s": self.elapsed_s, "notes": self.notes}
             write_arrays(self.path, arrays | state, saved | {"optimiser": rest})

@@ -97,6 +97,7 @@ DECODER = Task(
         "n_sent": int,
         "d_c": int,
         "recipe": str,
+        "channel_weights": bool,
         "tuned_error": float,
         "tuned_fer": float,
         "tuned_scale": float,

@@ -33,6 +33,8 @@ _PRACTICAL_STEP_S = 11 * _STEP_S  # that recipe also picks frames, and goes thro
 _SETUP_S = 0.03  # building the decoder and writing the job's files
 _PASSES_A_STEP = 3.0  # a forward and a backward pass, in forward passes
 _PRACTICAL_PASSES = 1.8  # fewer, since only frames that nearly fail get a backward pass
+_MINED_FRAMES_A_STEP = 4000  # decoded in the search for the floor's failures, on average
+_MINED_BIT_S = 6e-9  # moving one bit's noise there
 _TUNING_TRIALS = 25  # about how many points tuning min-sum tries
 _TUNING_MESSAGES = 4e8  # the most for each of them
 _THREAD_FRAMES = 256  # the kernels spread only larger batches over threads
@@ -108,6 +110,12 @@ class Config(JobConfig):
         )
         if self.decoder.origin.source and outline.descends:
             self.decoder.check_batch(min(self.train.batch_size, self.m), self.job_code())
+        if self.train.floor_db is not None:
+            require(self.recipe == "practical", "train.floor_db needs recipe=practical.")
+            require(
+                self.channel.is_plain_awgn,
+                "train.floor_db needs channel=awgn with no channel.spread_db.",
+            )
         for option in self.own_risks:
             option.check(classes=None, outputs=len(self.job_code().counted))
 
@@ -154,7 +162,9 @@ class Config(JobConfig):
     @override
     def columns(self) -> Json:
         code, outline = self.job_code(), self.outline()
-        learning = {"w": outline.w, "share": outline.share} if outline.w else {}
+        learning: Json = {"w": outline.w, "share": outline.share} if outline.w else {}
+        if outline.channel_weights:
+            learning["channel_weights"] = True
         return learning | {
             "m": self.m,
             "n_params": outline.n_params,
@@ -227,6 +237,9 @@ class Config(JobConfig):
             training = steps * (_STEP_S + _PASSES_A_STEP * min(self.m, batch) * decoding)
         else:
             training = steps * (_PRACTICAL_STEP_S + batch * (noise + _PRACTICAL_PASSES * decoding))
+        if self.train.floor_db is not None:
+            mining = _MINED_FRAMES_A_STEP * (decoding + code.n * _MINED_BIT_S)
+            training += steps * (mining + _PRACTICAL_STEP_S)
         fix = "lower train.steps" if training > measuring else "lower test.frames or m"
         serial = training if self.recipe == "paper" and batch <= _THREAD_FRAMES else 0
         divisible, in_torch = measuring + training - serial, "cpu" not in outline.kernels
@@ -235,7 +248,7 @@ class Config(JobConfig):
     @override
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
         if self.curve is not None:
-            return [Evaluator("curve", methodcaller("curve"), self.curve.decisive(), version=2)]
+            return [Evaluator("curve", methodcaller("curve"), self.curve.decisive(), version=3)]
         test, doubts = {"frames": self.test.frames}, self.doubts(folder)
         measured = test | ({"doubt": True} if doubts.samples else {})
         return [

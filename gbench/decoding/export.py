@@ -12,7 +12,7 @@ import torch
 
 from gbench.core.files import Arrays, Json, write_arrays, write_atomically
 from gbench.core.modules import module_arrays
-from gbench.decoding.decoders.algorithm import OUTPUT_LAYER
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER
 from gbench.decoding.decoders.min_sum import MinSumRule
 from gbench.decoding.decoders.module import Core
 from gbench.decoding.decoders.protocol import as_decoder
@@ -43,7 +43,7 @@ def weight_tables(decoder: Core) -> Arrays:
     check, variable, bits = code.check + 1, code.variable + 1, np.arange(1, code.n + 1)
     tables = {}
     for name, values in weights.items():
-        places = (0 * bits, bits, 0 * bits) if name == "output_channel" else None
+        places = (0 * bits, bits, 0 * bits) if name in ("output_channel", CHANNEL_WEIGHT) else None
         if name == "pair":
             places = (check[code.pairs[0]], variable[code.pairs[0]], check[code.pairs[1]])
         indices = np.stack(places or (check, variable, 0 * check), axis=1)

@@ -36,6 +36,7 @@ def decoder_facts(
         counted_bits=len(code.counted),
         bits_in_view=spec.bits_in_view(code),
         train_error=train_error,
+        channel_weights=outline.channel_weights,
     )
 
 
@@ -53,4 +54,5 @@ def facts_of_row(row: Mapping[str, Any]) -> DecoderFacts:
         w=None if math.isnan(row["w"]) else row["w"],
         b_lambda=row["b_lambda"],
         delta=row["delta"],
+        channel_weights=row.get("channel_weights") == 1,
     )

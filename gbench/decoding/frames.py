@@ -1,6 +1,7 @@
 """Named, endless streams of random frames."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +32,11 @@ class Frames:
 
     def __len__(self) -> int:
         return len(self.llr)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Frames"]) -> "Frames":
+        """The frames of all parts."""
+        return cls(torch.cat([x.llr for x in parts]), torch.cat([x.symbols for x in parts]))
 
     def to(self, device: torch.device) -> "Frames":
         """The same frames on a device."""
@@ -86,6 +92,16 @@ class FrameStream:
         symbols *= -2
         symbols += 1
         return Frames(torch.from_numpy(llr), torch.from_numpy(symbols))
+
+    def pick(self, numbers: Sequence[int]) -> Frames:
+        """The frames with these numbers, which must rise."""
+        blocks, rows = np.divmod(np.array(numbers, np.int64), BLOCK)
+        parts = (frames_of(self.block(i), rows[blocks == i]) for i in np.unique(blocks).tolist())
+        return Frames.joined([self.take(0), *parts])
+
+    def symbols(self, index: int) -> NDArray[np.float32]:
+        """[512, n]: a block's codewords alone, as +1 for 0 and -1 for 1."""
+        return np.ascontiguousarray(1 - 2 * _unpacked(self._codewords(index)).astype(np.float32))
 
     @cached_property
     def _noise(self) -> noise.Noise | None:

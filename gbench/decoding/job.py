@@ -19,6 +19,7 @@ from gbench.decoding.config import Config
 from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.decoders.protocol import as_decoder
 from gbench.decoding.decoders.spec import DecoderSpec
+from gbench.decoding.floors.training import FloorTrainer
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import Measurement, errors_on, measure
 from gbench.decoding.practical import PracticalTrainer
@@ -112,7 +113,8 @@ class DecoderJob(Job):
         else:
             with progress.portion(0, 0):
                 start = self.tuned_on(count)
-            PracticalTrainer(decoder, stream, count, settings, start).run(checkpoints, observe)
+            trainer = PracticalTrainer if settings.floor_db is None else FloorTrainer
+            trainer(decoder, stream, count, settings, start).run(checkpoints, observe)
 
     def tuned_on(self, count: int) -> Decoder:
         """The tuned min-sum that is comparable with this decoder."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from gbench.core import progress
 from gbench.core.modules import evaluating
@@ -92,18 +92,24 @@ def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool =
 
     The decoder runs in eval mode. An output of exactly 0 is half an error, and NaN a whole one.
     """
-    size = _frames_at_once(decoder, code, frames.llr.device, early_stop)
     counted = torch.from_numpy(code.counted).to(frames.llr.device)
+    output = outputs_on(decoder, code, frames.llr, early_stop)
+    agreement = (output * frames.symbols)[:, counted].nan_to_num(-torch.inf)
+    hard = ((1 - agreement.sign()) / 2).sum(dim=1)
+    both = torch.stack([hard, torch.sigmoid(-agreement).sum(dim=1)])
+    return (both.cpu().double() / len(counted)).numpy()
+
+
+@torch.no_grad()
+def outputs_on(decoder: nn.Module, code: Code, llr: Tensor, early_stop: bool = False) -> Tensor:
+    """The decoder's outputs in eval mode, from batches that fit in memory."""
     decodes, parts = as_decoder(decoder), []
     with evaluating(decoder):
-        for llr, symbols in zip(frames.llr.split(size), frames.symbols.split(size), strict=True):
+        for batch in llr.split(_frames_at_once(decoder, code, llr.device, early_stop)):
             # A subclass's own `forward` need not take `early_stop` until it is asked for.
-            output = decodes(llr, early_stop=True) if early_stop else decodes(llr)
-            agreement = (output * symbols)[:, counted].nan_to_num(-torch.inf)
-            hard = ((1 - agreement.sign()) / 2).sum(dim=1)
-            parts.append(torch.stack([hard, torch.sigmoid(-agreement).sum(dim=1)]))
+            parts.append(decodes(batch, early_stop=True) if early_stop else decodes(batch))
             progress.advance()
-    return (torch.cat(parts, dim=1).cpu().double() / len(counted)).numpy()
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def _frames_at_once(decoder: nn.Module, code: Code, device: torch.device, early_stop: bool) -> int:

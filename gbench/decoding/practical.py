@@ -10,6 +10,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -31,11 +32,12 @@ _FRESH_FERS = (0.1, 0.02)
 _NEARLY_FAILS = 0.003  # the summed doubt about a frame's bits, below which it has no gradient
 _MOST_CHECKED_MESSAGES = 2e9
 _PLAIN_ITERATIONS = 500  # a module with no core is taken to be as slow as this many
-_SHARES_KEPT = (1.0, 0.5, 0.25, 0.0)
 
 
 class PracticalTrainer(Descent):
     """`baseline` is the tuned min-sum for the same frames."""
+
+    shares_kept: ClassVar[tuple[float, ...]] = (1.0, 0.5, 0.25, 0.0)  # see `run`
 
     def __init__(
         self, decoder: nn.Module, stream: FrameStream, m: int, settings: Training, baseline: Decoder
@@ -73,7 +75,7 @@ class PracticalTrainer(Descent):
                 found = measure(self.decoder, self.stream, self._checked, device=self.device)
             return (found.fer if self.code.information_only else found.ber).mean
 
-        best = min(_SHARES_KEPT, key=error_at)
+        best = min(self.shares_kept, key=error_at, default=1.0)
         self.decoder.load_state_dict({k: _between(start[k], end[k], best) for k in end})
 
     @property
@@ -88,18 +90,20 @@ class PracticalTrainer(Descent):
 
     @override
     def find_gradients(self, step: int) -> None:
+        frames, drawn = self.hard_frames(step)
+        if len(frames):
+            self.descend(self.loss(frames) * (len(frames) / drawn))
+        else:
+            self.optimiser.zero_grad()
+
+    def hard_frames(self, step: int) -> tuple[Frames, int]:
+        """Those of the step's frames that have a gradient, and how many it drew."""
         blocks = -(-self.settings.batch_size // BLOCK)
         size = min(BLOCK, self.settings.batch_size)
-        parts = [self._hard_frames(step * blocks + i, size) for i in range(blocks)]
-        frames = Frames(
-            *(torch.cat(each).to(self.device) for each in zip(*map(_tensors, parts), strict=True))
-        )
-        if not len(frames):
-            self.optimiser.zero_grad()
-            return
-        self.descend(self.loss(frames) * (len(frames) / (blocks * size)))
+        parts = [self._hard_in_block(step * blocks + i, size) for i in range(blocks)]
+        return Frames.joined(parts).to(self.device), blocks * size
 
-    def _hard_frames(self, number: int, size: int) -> Frames:
+    def _hard_in_block(self, number: int, size: int) -> Frames:
         index, is_fresh = divmod(number, 2) if self.fresh else (number, 0)
         if is_fresh:
             stream = self.fresh[index % len(self.fresh)]
@@ -116,10 +120,6 @@ class PracticalTrainer(Descent):
 
 def _between(start: Tensor, end: Tensor, share: float) -> Tensor:
     return start.lerp(end, share) if start.is_floating_point() else end
-
-
-def _tensors(frames: Frames) -> tuple[Tensor, Tensor]:
-    return frames.llr, frames.symbols
 
 
 @torch.no_grad()

@@ -21,6 +21,8 @@ class Training(DescentSettings):
     # Steps after which the rate drops tenfold.
     milestones: tuple[Annotated[int, Field(ge=0)], ...] = ()
     clip: Annotated[float | None, Field(ge=1e-12)] = None  # the largest norm of a step's gradient
+    # The Eb/N0 at which the practical recipe also lowers the error floor.
+    floor_db: Annotated[float | None, Field(ge=-100, le=100), Neutral(None)] = None
 
 
 class Testing(Settings):

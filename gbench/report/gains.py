@@ -3,12 +3,14 @@
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from gbench.core.files import Json
-from gbench.decoding.curves.settings import BASELINES
+from gbench.decoding.curves.settings import BASELINES, GROUPS
 from gbench.report.estimates import jackknife_variance
 
 
@@ -24,6 +26,17 @@ def crossing_at(points: Sequence[tuple[float, float]], target: float) -> float |
     return None
 
 
+@dataclass(frozen=True)
+class _Crossing:
+    """Where a curve falls to the target, and how surely."""
+
+    at: float | None = None
+    # Where it lies with each group of frames left out in turn (the jackknife). Every decoder loses
+    # the same frames, so the noise that they share cancels in a gain.
+    shifts: NDArray[np.float64] | None = None
+    variance: float | None = None  # for points that share no frames with any other
+
+
 def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
     """A row of gains.csv, from one job's rows of a curve. A gain is never extrapolated.
 
@@ -32,15 +45,11 @@ def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
     curves = {role: [row for row in rows if row["role"] == role] for role in ("job", *BASELINES)}
     crossings = {role: _crossing(curve, rate, target) for role, curve in curves.items()}
     found = {"job_id": rows[0]["job_id"], "job": rows[0]["job"], f"target_{rate}": target}
-    own, own_shifts = crossings.pop("job")
-    found["ebn0_db"] = own
-    for role, (other, shifts) in crossings.items():
-        gain = None if own is None or other is None else other - own
-        half = None
-        if gain is not None and shifts is not None and own_shifts is not None:
-            count = len(shifts)
-            spread = math.sqrt(jackknife_variance(shifts - own_shifts))
-            half = float(stats.t.ppf(0.975, count - 1)) * spread
+    own = crossings.pop("job")
+    found["ebn0_db"] = own.at
+    for role, other in crossings.items():
+        gain = None if own.at is None or other.at is None else other.at - own.at
+        half = _half_width(own, other)
         found[f"gain_over_{role}_db"] = gain
         for end, sign in (("lo", -1), ("hi", 1)):
             found[f"gain_over_{role}_db_{end}"] = (
@@ -50,32 +59,44 @@ def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
     return found
 
 
-def _crossing(
-    curve: Sequence[Json], rate: str, target: float
-) -> tuple[float | None, np.typing.NDArray[np.float64] | None]:
-    """The crossing, and where it lies with each group of frames left out in turn (the jackknife).
+def _half_width(*pair: _Crossing) -> float | None:
+    """Of the 95% interval on the difference of two crossings."""
+    if any(each.shifts is None and each.variance is None for each in pair):
+        return None
+    first, second = (np.zeros(GROUPS) if each.shifts is None else each.shifts for each in pair)
+    variance = jackknife_variance(first - second) + sum(each.variance or 0 for each in pair)
+    return float(stats.t.ppf(0.975, GROUPS - 1)) * math.sqrt(variance)
 
-    Every decoder loses the same frames, so the noise that they share cancels in a gain.
-    """
-    crossing = crossing_at([(row["ebn0_db"], row[rate]) for row in curve], target)
-    if crossing is None:
-        return None, None
-    pair = next(
-        pair
-        for pair in itertools.pairwise(sorted(curve, key=lambda row: row["ebn0_db"]))
-        if crossing_at([(row["ebn0_db"], row[rate]) for row in pair], target) is not None
-    )
-    if not all(row.get("groups") for row in pair):
-        return crossing, None
+
+def _crossing(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
+    known = sorted((row for row in curve if row[rate] is not None), key=lambda row: row["ebn0_db"])
+    for pair in itertools.pairwise(known):
+        if (at := crossing_at([(row["ebn0_db"], row[rate]) for row in pair], target)) is not None:
+            if all(row.get("groups") for row in pair):
+                return _Crossing(at, shifts=_jackknife(pair, rate, target))
+            is_rare = any(row.get("estimator") == "rare" for row in pair)
+            return _Crossing(at, variance=_variance(pair, rate, at) if is_rare else None)
+    return _Crossing()
+
+
+def _jackknife(pair: Sequence[Json], rate: str, target: float) -> NDArray[np.float64] | None:
     logs = []
     for row in pair:
         counts = np.array(row["groups"][1 if rate == "ber" else 0], float)
         frames = (row["frames"] - 1 - np.arange(len(counts))) // len(counts) + 1
         kept = (1 - counts / counts.sum()) / (1 - frames / row["frames"])
         if not (kept > 0).all():
-            return crossing, None
+            return None
         logs.append(np.log(row[rate] * kept))
     if not (logs[0] > logs[1]).all():
-        return crossing, None
+        return None
     share = (logs[0] - math.log(target)) / (logs[0] - logs[1])
-    return crossing, pair[0]["ebn0_db"] + share * (pair[1]["ebn0_db"] - pair[0]["ebn0_db"])
+    return np.asarray(pair[0]["ebn0_db"] + share * (pair[1]["ebn0_db"] - pair[0]["ebn0_db"]))
+
+
+def _variance(pair: Sequence[Json], rate: str, at: float) -> float:
+    """By the delta method, from the two points' own intervals."""
+    slope = math.log(pair[0][rate] / pair[1][rate])
+    errors = [math.log(row[f"{rate}_hi"] / row[f"{rate}_lo"]) / (2 * 1.96) for row in pair]
+    levers = [row["ebn0_db"] - at for row in reversed(pair)]
+    return float(np.square(np.multiply(errors, levers) / slope).sum())

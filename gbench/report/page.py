@@ -30,7 +30,7 @@ from gbench.report.tables import usefulness_tables
 
 DEFAULT_TARGET = 0.01
 # The names of figures that belong to no one sweep.
-_TAKEN = re.compile(r"overview|ranking|waterfall|(decoder-2|cnn-[1-4])(-companion)?")
+_TAKEN = re.compile(r"overview|ranking|waterfall|failures|(decoder-2|cnn-[1-4])(-companion)?")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from gbench.core.shell import command_for
 from gbench.errors import InputError
 from gbench.report.certificates import certificate_view
+from gbench.report.failures import FAILURE_COLUMNS, failure_pictures, failures_table
 from gbench.report.figures import bound_sweep_for, sweep_figure
 from gbench.report.notes import Note, next_steps
 from gbench.report.papers import claims_on
@@ -89,6 +90,10 @@ def curve_section(named: Named) -> Section:
                 section.pictures += waterfalls(rows, suffix)
                 gains = read_csv(results.folder / "gains.csv", ("job_id",))
                 section.tables.append(_titled(gains_table(gains, suffix), results))
+                if (path := results.folder / "failures.csv").exists():
+                    failures = read_csv(path, FAILURE_COLUMNS, numbers=["share"])
+                    section.pictures += failure_pictures(failures, suffix)
+                    section.tables.append(_titled(failures_table(failures, suffix), results))
             except (InputError, FileNotFoundError) as error:
                 section.notes.append(_damaged_curve(results, results.folder, error))
     return section

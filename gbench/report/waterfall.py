@@ -9,16 +9,17 @@ from matplotlib.axes import Axes
 
 from gbench.core.files import Json
 from gbench.decoding.curves.older import upgraded_gain, upgraded_row
-from gbench.decoding.curves.settings import BASELINES
+from gbench.decoding.curves.settings import BASELINES, RATES
 from gbench.report.look import current_look
 from gbench.report.names import decoder_title, settings_title
 from gbench.report.results import Frame
 from gbench.report.sheet import Picture, Sheet
-from gbench.report.style import MARKERS, SERIES, literal
+from gbench.report.style import GREY, MARKERS, SERIES, literal
 from gbench.report.table import Table
 
 _MAX_SERIES = 6
 _UNKNOWN = "unknown"
+_RARE = "hollow: rare-event estimate"
 # The colour and the line of each baseline, in their order.
 _BASELINE_LINES = (("#000000", "-."), ("#999999", ":"), ("#666666", "--"))
 
@@ -27,7 +28,7 @@ def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
     """A picture for each set of baselines, and more where it has many decoders."""
     frame = pd.DataFrame(map(upgraded_row, rows)).fillna({"point": ""})
     # A column in which no row has a number, as with BP for the only baseline, would hold None.
-    frame = frame.astype({"scale": float, "offset": float})
+    frame = frame.astype(dict.fromkeys(("scale", "offset", *RATES), float))
     pages = []
     for _, group in frame.groupby("baselines", sort=False):
         series = list(group[group["role"] == "job"].groupby(["decoder", "point"], sort=False))
@@ -39,6 +40,10 @@ def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
             sheet.figure.suptitle(literal(_title(group.iloc[0]), 90), fontsize="medium")
             name = "waterfall" if page == 1 else f"waterfall-{page}"
             caption = f"{_title(group.iloc[0])}. Bars are 95% intervals."
+            if (group["estimator"] == "rare").any():
+                caption += (
+                    " Hollow points are rare-event estimates, which can miss a kind of failure."
+                )
             picture = sheet.picture(name + suffix, caption)
         yield picture
 
@@ -80,6 +85,8 @@ def _draw_page(pair: Sequence[Axes], group: Frame, series: list[tuple[Any, Frame
             _draw(
                 pair, curves.drop_duplicates("ebn0_db"), color=colour, linestyle=line, label=label
             )
+    if (shown["estimator"] == "rare").any():
+        pair[1].plot([], [], "o", color=GREY, markerfacecolor="white", label=_RARE)
 
 
 def _draw(pair: Sequence[Axes], curve: Frame, **style: Any) -> None:
@@ -90,6 +97,9 @@ def _draw(pair: Sequence[Axes], curve: Frame, **style: Any) -> None:
         # The axis follows the lines: a point with one error has an interval of many decades.
         limits = (seen[f"{rate}_lo"].clip(lower=seen[rate] / 3), seen[f"{rate}_hi"])
         axes.vlines(seen["ebn0_db"], *limits, color=colour, linewidth=0.7, alpha=0.7)
+        if len(rare := seen[seen["estimator"] == "rare"]):
+            hollow = {"color": colour, "markerfacecolor": "white", "linestyle": "", "zorder": 4}
+            axes.plot(rare["ebn0_db"], rare[rate], marker=style.get("marker", "o"), **hollow)
         if len(unseen) and rate == "fer":
             axes.plot(
                 unseen["ebn0_db"],

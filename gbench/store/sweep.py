@@ -19,11 +19,13 @@ MANIFEST = "sweep.json"
 RESULTS = "results.csv"
 CERTIFICATE = "certificate.json"  # of `gbench certify`
 COMMAND = "command.txt"  # what a folder of rows without a manifest says of their origin
+CURVE_FILES = ("curve.csv", "gains.csv", "failures.csv", "failures.npz")
 RESERVED = ("jobs", "reference")
 # All that gbench writes in a sweep's folder. Nothing else there is ever moved.
 _OURS = re.compile(
     r"sweep\.json|report\.html|figures|tables|export"
     r"|(results|history|curve|gains|ranking|verdicts|compare)(\.\d+|\.unreadable)?\.csv"
+    r"|failures(\.\d+)?\.(csv|npz)"
 )
 
 
@@ -142,7 +144,7 @@ def register(sweep: Sweep, root: Path, name: str) -> Path | None:
             for path in ours:
                 path.rename(moved / path.name)
             if (earlier := _read_if_whole(moved)) and sweep.job_ids >= earlier.job_ids:
-                for path in (*moved.glob("curve.csv"), *moved.glob("gains.csv")):
+                for path in filter(Path.exists, map(moved.joinpath, CURVE_FILES)):
                     shutil.copy(path, folder)
         sweep.write(folder)
     return moved

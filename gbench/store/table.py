@@ -40,17 +40,24 @@ def _cell(value: bool | str) -> str:
     return f"'{value}" if value.startswith(_GUARDED) else value
 
 
-def read_csv(path: Path, required: Sequence[str] = (), present: Sequence[str] = ()) -> list[Json]:
+def read_csv(
+    path: Path,
+    required: Sequence[str] = (),
+    present: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+) -> list[Json]:
     """Reads the rows of a CSV file. An empty cell is None, and is refused if `required`.
 
-    The header is the first line with all the `required` and `present` columns.
+    The header is the first line with all the `required` and `present` columns. Those in `numbers`
+    hold numbers, whatever a column of that name holds in results.csv.
     """
     needed = (*required, *present)
     wanted = f"{' and '.join(needed) or 'columns'}. Keep gbench's headers"
     try:
         table = read_table(path, lambda names: set(needed) <= set(names), wanted)
         names = _as_written(table)
-        kinds = [float if name.startswith(NUMERIC) else _TYPES.get(name) for name in names]
+        types = _TYPES | dict.fromkeys(numbers, float)
+        kinds = [float if name.startswith(NUMERIC) else types.get(name) for name in names]
         return [_row(table, names, kinds, line, cells, required) for line, cells in table.rows]
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

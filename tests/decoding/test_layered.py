@@ -65,6 +65,8 @@ def test_the_layered_schedule_takes_one_check_after_another(rule):
         ("nnoms", {"share": "protograph", "bits": 5}),
         ("nnms", {"share": "degree", "recurrent": True}),
         ("noms", {"bits": 8}),
+        ("nnms", {"channel_weights": True}),
+        ("nnoms", {"channel_weights": True, "share": "protograph", "bits": 5}),
     ],
 )
 def test_the_kernels_outputs_and_gradients_are_the_references(kind, settings, schedule):
@@ -84,9 +86,10 @@ def test_the_kernels_outputs_and_gradients_are_the_references(kind, settings, sc
 @pytest.mark.parametrize("code", [NR, irregular()], ids=["nr", "irregular"])
 @pytest.mark.parametrize("schedule", ["flooding", "layered"])
 @pytest.mark.parametrize("bits", [3, 5, 8])
-@pytest.mark.parametrize("early_stop", [False, True])
-def test_the_integer_test_pass_is_bit_exact(code, schedule, bits, early_stop):
-    decoder = randomise(decoder_of(code, "nnoms", 4, schedule=schedule, bits=bits))
+@pytest.mark.parametrize(("early_stop", "weighs"), [(False, False), (True, False), (True, True)])
+def test_the_integer_test_pass_is_bit_exact(code, schedule, bits, early_stop, weighs):
+    settings = {"schedule": schedule, "bits": bits, "channel_weights": weighs}
+    decoder = randomise(decoder_of(code, "nnoms", 4, **settings))
     stream = FrameStream(code, channel_of("awgn", 3.0), 0, "test")
     found = frame_errors([decoder], stream, 0, 600, early_stop=early_stop)[0, 0]
     decoder.backend = "torch"
@@ -100,10 +103,15 @@ def slow_integer_decode(folder, inputs):
     facts = json.loads((folder / "decoder.json").read_text())
     table = pd.read_csv(folder / "weights.csv")
     weights = {tuple(row[:4]): row[-1] for row in table.itertuples(index=False)}
-    checks = table.groupby("check")["variable"].unique()
+    checks = table[table["check"] > 0].groupby("check")["variable"].unique()
     most, widest, shift = facts["message_limit"], facts["sum_limit"], facts["fraction_bits"]
     totals, messages = dict(inputs), defaultdict(int)
+    channel = dict(inputs)
     for t in range(1, facts["T"] + 1):
+        for v, x in inputs.items():
+            size = (weights.get(("channel_weight", t, 0, v), 16) * abs(x) + 8) >> shift
+            old, channel[v] = channel[v], min(size, most) * (1 - 2 * (x < 0))
+            totals[v] = min(max(totals[v] + channel[v] - old, -widest), widest)
         for c, bits in checks.items():
             own = {v: totals[v] - messages[c, v] for v in bits}
             for v in bits:
@@ -116,7 +124,7 @@ def slow_integer_decode(folder, inputs):
                 if facts["schedule"] == "layered":
                     totals[v] = min(max(own[v] + messages[c, v], -widest), widest)
         if facts["schedule"] == "flooding":
-            totals = dict(inputs)
+            totals = dict(channel)
             for (_, v), message in messages.items():
                 totals[v] += message
             totals = {v: min(max(total, -widest), widest) for v, total in totals.items()}
@@ -125,7 +133,7 @@ def slow_integer_decode(folder, inputs):
 
 def test_a_slow_integer_decoder_given_only_the_exported_files_decides_alike():
     line = f"{SMALL} {SMALL_NR} decoder=nnoms decoder.bits=5 decoder.share=protograph train.lr=0.1"
-    gbench(f"{line} decoder.schedule=layered,flooding name=x")
+    gbench(f"{line} decoder.schedule=layered,flooding decoder.channel_weights=false,true name=x")
     gbench("export x")
     for row in rows_of("x"):
         folder = Path("runs/x/export", row["job_id"])

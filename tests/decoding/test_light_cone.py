@@ -26,7 +26,14 @@ def test_the_tanner_codes_known_values(share, weights, limits):
 @pytest.mark.parametrize("schedule", ["flooding", "layered"])
 @pytest.mark.parametrize(
     ("kind", "settings"),
-    [("nnms", {}), ("nbp", {}), ("nnoms", {"bits": 5}), ("nnms", {"share": "iterations"})],
+    [
+        ("nnms", {}),
+        ("nbp", {}),
+        ("nnoms", {"bits": 5}),
+        ("nnms", {"share": "iterations"}),
+        ("nnms", {"channel_weights": True}),
+        ("noms", {"channel_weights": True, "bits": 5}),
+    ],
 )
 @torch.no_grad()
 def test_no_weight_changes_an_output_outside_its_cone(kind, settings, schedule, backend):
@@ -51,9 +58,13 @@ def test_no_weight_changes_an_output_outside_its_cone(kind, settings, schedule, 
     assert code.edges < moved.sum() <= counted.sum()
 
 
-@pytest.mark.parametrize("kind", ["nnms", "nbp"])
-def test_the_count_stops_growing_with_n_and_the_cheap_limit_is_above_it(kind, monkeypatch):
-    spec = DecoderSpec.named(kind, T=2)
+@pytest.mark.parametrize(
+    ("kind", "settings"), [("nnms", {}), ("nbp", {}), ("nnms", {"channel_weights": True})]
+)
+def test_the_count_stops_growing_with_n_and_the_cheap_limit_is_above_it(
+    kind, settings, monkeypatch
+):
+    spec = DecoderSpec.named(kind, T=2, **settings)
     codes = [code_of("regular", n, None, 3, 6) for n in (600, 2400)]
     exact = [counting.weights_in_view(spec, code) for code in codes]
     assert exact[1].mean() == pytest.approx(exact[0].mean(), rel=0.05)

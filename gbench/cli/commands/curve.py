@@ -3,6 +3,8 @@
   channel.ebn0_db=0,1,2,3,4,5,6   the points; range(1,4.1,0.5) works too
   frame_errors=100                a point stops at this many failed frames,
   max_frames=1e6                  or at this many frames
+  estimator=monte_carlo           rare estimates each point that max_frames leaves short of errors
+  failures=false                  true stores the failed frames, sorts them and draws the commonest
   early_stop=false                stop decoding a frame once its syndrome is zero
   target_ber=1e-3                 where the gain in dB is read; or target_fer=
   baselines=tuned_minsum,minsum,bp   any of these, or none
@@ -14,32 +16,28 @@ its report. After an interruption the same command goes on where it stopped.
 
 Example: gbench curve nnms channel.ebn0_db=1,2,3,4 target_fer=1e-2"""
 
-import csv
-import io
-import itertools
 from pathlib import Path
 
 from typing_extensions import override
 
 from gbench.cli.display import Bars
 from gbench.cli.output import as_table, number, say, show_table
-from gbench.core.files import Json, write_atomically
+from gbench.core.files import Json, read_arrays
+from gbench.errors import require
 from gbench.job.files import LIVE_CURVE
-from gbench.report.gains import gains
-from gbench.report.page import refresh_report, write_picture
-from gbench.report.waterfall import gains_table, waterfalls
+from gbench.report.curve_files import Curves, keep_earlier, write_curves
+from gbench.report.failures import failures_table
+from gbench.report.table import Table
+from gbench.report.waterfall import gains_table
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import CurvePlan, plan_curves
-from gbench.runner.planning.decoders import Say
 from gbench.runner.planning.values import format_value
 from gbench.runner.run import run_jobs
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
-from gbench.store.table import format_csv
 
 # These get a panel or a colour of their own, so a line's label need not repeat them.
 _DRAWN_APART = ("decoder", "decoder.T", "code", "code.n", "code.d_v", "code.path", "certify")
-_LIMITS = ("ber_lo", "ber_hi", "fer_lo", "fer_hi")
 
 
 class _LiveTable(Bars):
@@ -57,6 +55,8 @@ class _LiveTable(Bars):
 
 def _table(rows: list[Json]) -> tuple[list[str], list[list[object]]]:
     columns = ["ebn0_db", "decoder", "frames", "frame_errors", "ber", "fer"]
+    if any(row.get("estimator") == "rare" for row in rows):
+        columns += ["fer_lo", "fer_hi", "estimator"]
     return columns, [[row[name] for name in columns] for row in rows]
 
 
@@ -70,59 +70,56 @@ def main(argv: list[str]) -> int:
         if ending != "ended":
             say("The same command goes on from here, and draws the curves once they are done.")
             return 130 if ending == "interrupted" else 0
-    by_job, gains, paths = _store_curves(plan, say)
-    for rows in by_job:
-        say(f"\n{rows[0]['job']}")
-        show_table(*_table(rows))
-    if gains:
-        table = gains_table(gains)
-        say(f"\n{table.title}:")
-        show_table(table.headers, table.rows)
-        say(f"{table.note}\n")
+    curves = _finished(plan)
+    if not curves.by_job:
+        return 1
+    if kept := keep_earlier(curves, plan.folder):
+        say(f"The earlier curve is now curve.{kept}.csv, with figures/waterfall.{kept}.png.")
+    gains = curves.gains(plan.targets)
+    paths = write_curves(curves, gains, plan.folder)
+    for rows in curves.by_job:
+        _show_points(rows)
+    _show(gains_table(gains))
+    if curves.patterns:
+        _show(failures_table(curves.patterns))
+    say("")
     for label, path in paths:
         say(f"{label + ':':<8}{path}")
-    return int(len(by_job) < len(plan.jobs))
+    return int(len(curves.by_job) < len(plan.jobs))
 
 
-def _store_curves(
-    plan: CurvePlan, say: Say
-) -> tuple[list[list[Json]], list[Json], list[tuple[str, Path]]]:
-    """Writes the finished curves. Returns each job's rows, the gains, and what was written."""
-    folder, by_job = plan.folder, []
+def _finished(plan: CurvePlan) -> Curves:
+    curves = Curves()
     for spec in plan.jobs:
-        if record := JobFolder.of(folder.parent, spec).inspect(spec).records.get("curve"):
-            point = [
-                f"{k}={format_value(v)}" for k, v in spec.point.items() if k not in _DRAWN_APART
-            ]
-            job = {"job_id": spec.job_id, "job": spec.label, "point": " ".join(point)}
-            by_job.append([job | row for row in record["details"]["rows"]])
-    if not by_job:
-        return [], [], []
-    found = [gains(rows, *target) for target in plan.targets.items() for rows in by_job]
-    rows = [{k: v for k, v in row.items() if k != "groups"} for each in by_job for row in each]
-    table = format_csv(rows)
-    _keep_earlier(folder, table, say)
-    write_atomically(folder / "curve.csv", table)
-    write_atomically(folder / "gains.csv", format_csv(found))
-    paths = [("Plot", write_picture(picture, folder)) for picture in waterfalls(rows)]
-    paths += [("Report", path) for path in refresh_report(folder)]
-    return by_job, found, [*paths, ("Curves", folder / "curve.csv")]
+        folder = JobFolder.of(plan.folder.parent, spec)
+        if not (record := folder.inspect(spec).records.get("curve")):
+            continue
+        point = [f"{k}={format_value(v)}" for k, v in spec.point.items() if k not in _DRAWN_APART]
+        job, details = {"job_id": spec.job_id, "job": spec.label}, record["details"]
+        curves.by_job.append([job | {"point": " ".join(point)} | row for row in details["rows"]])
+        curves.patterns += [job | row for row in details["patterns"]]
+        if name := details["failures"]:
+            require(
+                (folder.path / name).exists(),
+                f"{folder.path / name} is missing. Another seed= finds new failed frames.",
+            )
+            curves.failures[spec.job_id] = read_arrays(folder.path / name)[0]
+    return curves
 
 
-def _keep_earlier(folder: Path, table: str, say: Say) -> None:
-    """Moves the last curve's tables and figures aside if it has a point that the new one lacks."""
-    earlier = folder / "curve.csv"
-    if not earlier.exists() or _points(earlier.read_text("utf-8", "replace")) <= _points(table):
-        return
-    free = next(i for i in itertools.count(1) if not (folder / f"curve.{i}.csv").exists())
-    for path in [earlier, *folder.glob("gains.csv"), *folder.glob("figures/waterfall*")]:
-        if len(path.suffixes) == 1:
-            path.rename(path.with_suffix(f".{free}{path.suffix}"))
-    say(f"The earlier curve is now curve.{free}.csv, with figures/waterfall.{free}.png.")
+def _show_points(rows: list[Json]) -> None:
+    say(f"\n{rows[0]['job']}")
+    show_table(*_table(rows))
+    for row in (row for row in rows if row.get("withheld")):
+        say(
+            f"There is no estimate for {row['decoder']} at {row['ebn0_db']:g} dB, since "
+            f"{row['withheld']}. A larger frame_errors gives the method more to work with."
+        )
+    if any(row["estimator"] == "rare" for row in rows):
+        say("A rare-event estimate can miss a kind of failure, so it is never a guarantee.")
 
 
-def _points(table: str) -> set[tuple[str, ...]]:
-    """A table's rows without their intervals, which follow from the same frames."""
-    lines = list(csv.reader(io.StringIO(table, newline="")))
-    limits = {i for line in lines[:1] for i, name in enumerate(line) if name in _LIMITS}
-    return {tuple(cell for i, cell in enumerate(line) if i not in limits) for line in lines}
+def _show(table: Table) -> None:
+    say(f"\n{table.title}:")
+    show_table(table.headers, table.rows)
+    say(table.note)

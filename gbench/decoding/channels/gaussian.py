@@ -32,6 +32,11 @@ class Awgn(ChannelSpec):
     ebn0_db: Annotated[float, Field(ge=-100, le=100)]
     spread_db: Annotated[float, Field(ge=0, le=50), Neutral(0.0)] = 0.0
 
+    @property
+    @override
+    def is_plain_awgn(self) -> bool:
+        return not (self.fades or self.spread_db or self.is_altered)
+
     @override
     def build(self, rate: float) -> Transmit:
         def transmit(bits: "Tensor", generator: "Generator") -> "Tensor":

@@ -39,6 +39,11 @@ class ChannelSpec(TorchComponent):
         """The same channel for the CPU kernel, if that can draw it."""
         return None
 
+    @property
+    def is_plain_awgn(self) -> bool:
+        """Whether it is BPSK in white Gaussian noise at one Eb/N0, and nothing else."""
+        return False
+
     def new(self, rate: float) -> Transmit:
         """`build`, with the same result each time, whatever it draws from global generators."""
         from gbench.core.checkpoint import seeded

@@ -8,6 +8,10 @@ from gbench.errors import require
 
 def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
     """Raises InputError unless the decoder can change its code or T, or stop early, as asked."""
+    require(
+        curve.estimator != "rare" or curve.channel.is_plain_awgn,
+        "estimator=rare needs channel=awgn with no channel.spread_db.",
+    )
     if not (curve.code or curve.T or curve.early_stop):
         return
     # These import torch, which planning a plain curve does not need.

@@ -9,14 +9,14 @@ _SETTING = ("code", "n", "d_v", "T", "channel")  # rows that agree in these shar
 
 def upgraded_counts(counts: Json) -> Json:
     """A point's stored counts. Those without groups of frames give a gain no interval."""
-    return {"groups": None} | counts
+    return {"groups": None, "failed": None} | counts
 
 
 def upgraded_row(row: Json) -> Json:
     """A row of curve.csv, with every column that is drawn today."""
     if "baselines" not in row:
         row = row | {"baselines": " ".join(str(row[column]) for column in _SETTING)}
-    return dict.fromkeys(_NEWER_COLUMNS) | row
+    return dict.fromkeys(_NEWER_COLUMNS) | {"estimator": "monte_carlo"} | row
 
 
 def upgraded_gain(gain: Json) -> Json:

@@ -6,13 +6,17 @@ from pydantic import BeforeValidator, Field
 
 from gbench.core.files import Json
 from gbench.core.limits import MAX_FRAMES, MAX_ITERATIONS
-from gbench.core.settings import Count, Settings
+from gbench.core.settings import Count, Neutral, Settings
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.codes.spec import CodeSpec
 
 Baseline = Literal["tuned_minsum", "minsum", "bp"]
 # Each baseline's name in tables and legends.
 BASELINES = dict(zip(get_args(Baseline), ("tuned min-sum", "min-sum", "BP"), strict=True))
+RATES = tuple(rate + end for rate in ("ber", "fer") for end in ("", "_lo", "_hi"))
+# Frame i is in group i mod GROUPS. Leaving out one group at a time, from every decoder's counts
+# alike, gives a gain's interval from paired frames.
+GROUPS = 32
 
 
 class Curve(Settings):
@@ -28,6 +32,8 @@ class Curve(Settings):
     early_stop: bool = False
     baselines: tuple[Baseline, ...] = tuple(BASELINES)
     seed: int = 0
+    estimator: Annotated[Literal["monte_carlo", "rare"], Neutral("monte_carlo")] = "monte_carlo"
+    failures: Annotated[bool, Neutral(False)] = False
 
     def channels(self) -> list[ChannelSpec]:
         """The channel at each point, by rising Eb/N0."""

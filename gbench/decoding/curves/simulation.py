@@ -9,13 +9,12 @@ from torch import nn
 
 from gbench.core.files import Json
 from gbench.core.stats import Moments, interval
+from gbench.decoding.curves.settings import GROUPS
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import chunk_frames, frame_errors
 
-# Frame i is in group i mod GROUPS. Leaving out one group at a time, from every decoder's counts
-# alike, gives a gain's interval from paired frames.
-GROUPS = 32
+_FAILURES_LISTED = 1000
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,15 @@ class Tally:
     half_bit_squares: int = 0
     # The frame errors and half bits of each group, if they are known.
     groups: list[list[int]] | None = field(default_factory=lambda: [[0] * GROUPS] * 2)
+    failed: list[int] | None = field(default_factory=list)  # the first failed frames, if known
 
     def after(self, shares: NDArray[np.float64], n: int, wanted_errors: int) -> "Tally":
         """With the next frames' shares of n wrong bits, up to the one that makes enough errors."""
         failed = np.flatnonzero(shares)[: wanted_errors - self.frame_errors]
         is_last = self.frame_errors + len(failed) == wanted_errors
         sizes = np.rint(shares[failed] * 2 * n).astype(np.int64)
-        group = (self.frames + failed) % GROUPS
+        numbers = self.frames + failed
+        group = numbers % GROUPS
         added = np.array([np.bincount(group, each, GROUPS) for each in (None, sizes)], np.int64)
         return Tally(
             self.frames + (int(failed[-1]) + 1 if is_last else len(shares)),
@@ -42,6 +43,7 @@ class Tally:
             self.half_bits + int(sizes.sum()),
             self.half_bit_squares + int(np.square(sizes).sum()),
             self.groups and (added + self.groups).tolist(),
+            None if self.failed is None else (self.failed + numbers.tolist())[:_FAILURES_LISTED],
         )
 
     def rates(self, n: int) -> Json:
@@ -66,6 +68,7 @@ class Tally:
             "fer": failures.mean,
             "fer_lo": fer_low,
             "fer_hi": fer_high,
+            "estimator": "monte_carlo",
         }
 
 

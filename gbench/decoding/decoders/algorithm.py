@@ -37,6 +37,8 @@ OUTPUT_LAYER = {
     "output_edge": Weight(each_iteration=False),
     "output_channel": Weight("bits", each_iteration=False),
 }
+# Min-sum's weight on each bit's LLR in each iteration. NBP's `channel` has one for each edge.
+CHANNEL_WEIGHT = "channel_weight"
 
 
 class Algorithm(DecoderSpec):
@@ -75,6 +77,7 @@ class Algorithm(DecoderSpec):
     def _suits_gpu_kernel(self) -> bool:
         """Flooding min-sum in real numbers, with one kind of weight, not shared by a label."""
         is_plain = self.schedule == "flooding" and self.quantiser.bits is None
+        is_plain = is_plain and CHANNEL_WEIGHT not in self.weights()
         has_rule = not self.is_altered and self.family in ("minsum", "nnms", "noms")
         return has_rule and is_plain and self.sharing not in ("protograph", "degree")
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbench.decoding.code import Code, Indices
-from gbench.decoding.decoders.algorithm import Algorithm
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, Algorithm
 
 # For each place, which output bits depend on it: 8 outputs a byte.
 Readers = NDArray[np.uint8]
@@ -55,6 +55,7 @@ def cones(spec: Algorithm, code: Code, outputs: Indices) -> Iterator[tuple[str, 
             earlier = {"before": totals}
             sent, inputs, totals = _one_iteration_back(spec, code, totals)
             found = {"channel": inputs, "pair": inputs[code.pairs[0]] if "pair" in kinds else sent}
+            found[CHANNEL_WEIGHT] = totals | earlier["before"]  # it is in the totals at both ends
             for name in (name for name, kind in kinds.items() if kind.each_iteration):
                 earlier[name] = _by_parameter(spec, code, name, found.get(name, sent))
         yield from ((name, t, earlier[name]) for name in kinds if name in earlier)
@@ -124,6 +125,8 @@ def _tree_limit(spec: Algorithm, code: Code) -> NDArray[np.float64]:
     messages = code.column_weights.astype(float)  # in view, of the last iteration
     if "output_edge" in kinds:
         counts += np.minimum(messages, shapes["output_edge"]) + 1
+    each_message[CHANNEL_WEIGHT] = code.d_c  # its inputs', and that of the bit that it goes to
+    counts += CHANNEL_WEIGHT in kinds  # a bit in no check has no message
     for _ in range(spec.T):
         for name in (name for name, kind in kinds.items() if kind.each_iteration):
             counts += np.minimum(messages * each_message.get(name, 1), shapes[name][1])

@@ -10,7 +10,7 @@ from typing_extensions import override
 from gbench.core.files import digest_arrays
 from gbench.core.settings import Neutral
 from gbench.decoding.code import Code
-from gbench.decoding.decoders.algorithm import OUTPUT_LAYER, Algorithm, Weight
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER, Algorithm, Weight
 from gbench.decoding.decoders.light_cone import weights_in_view
 from gbench.decoding.decoders.sharing import SCHEMES, Sharing
 from gbench.decoding.decoders.spec import DecoderOutline
@@ -67,6 +67,7 @@ class MessagePassing(Algorithm):
             bits=self.quantiser.bits,
             w=self.weight_limit,
             share=self.sharing if self.weight_limit else None,
+            channel_weights=CHANNEL_WEIGHT in weights,
             held_bytes=held_bytes,
             frame_bytes=frame_bytes,
             frame_work=frame_work,

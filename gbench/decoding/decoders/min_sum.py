@@ -7,7 +7,7 @@ from typing_extensions import override
 
 from gbench.core.limits import MAX_LLR
 from gbench.core.settings import Neutral
-from gbench.decoding.decoders.algorithm import Weight
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, Weight
 from gbench.decoding.decoders.message_passing import LearnedMessagePassing, MessagePassing
 from gbench.decoding.decoders.quantiser import Quantiser, straight_through
 from gbench.decoding.kernels.saturation import FRACTION, MIN_SUM_LIMIT
@@ -21,6 +21,7 @@ Offset = Annotated[float, Field(ge=0, le=MAX_LLR)]
 _SCALE = {"scale": Weight()}
 # A negative offset would make the rule discontinuous.
 _OFFSET = {"offset": Weight(start=0.0, signed=False)}
+_CHANNEL = {CHANNEL_WEIGHT: Weight("bits", signed=False)}
 
 
 def least_of_others(inputs: "Tensor", limit: float = MIN_SUM_LIMIT) -> tuple["Tensor", "Tensor"]:
@@ -105,7 +106,17 @@ class TunedMinSum(MinSumRule):
         return _SCALE | _OFFSET
 
 
-class Nnms(LearnedMessagePassing, MinSumRule):
+class LearnedMinSum(LearnedMessagePassing, MinSumRule):
+    """With `channel_weights`, it also learns a weight on the channel's LLRs in each iteration."""
+
+    channel_weights: Annotated[bool, Neutral(False)] = False
+
+    @override
+    def weights(self) -> dict[str, Weight]:
+        return super().weights() | (_CHANNEL if self.channel_weights else {})
+
+
+class Nnms(LearnedMinSum):
     """Neural normalised min-sum: it learns the scales."""
 
     family = "nnms"
@@ -114,7 +125,7 @@ class Nnms(LearnedMessagePassing, MinSumRule):
     offset: Offset = 0.0
 
 
-class Noms(LearnedMessagePassing, MinSumRule):
+class Noms(LearnedMinSum):
     """Neural offset min-sum: it learns the offsets."""
 
     family = "noms"
@@ -123,7 +134,7 @@ class Noms(LearnedMessagePassing, MinSumRule):
     scale: Scale = 1.0
 
 
-class Nnoms(LearnedMessagePassing, MinSumRule):
+class Nnoms(LearnedMinSum):
     """Neural normalised and offset min-sum: it learns both."""
 
     family = "nnoms"

@@ -56,13 +56,27 @@ class Quantiser:
             return total
         return straight_through(total, total.clamp(-self.sum_limit, self.sum_limit))
 
+    def weigh(self, weight: "Tensor", llr: "Tensor") -> "Tensor":
+        """Channel LLRs times their weights, which in fixed point are multipliers."""
+        if self.bits is None:
+            return weight * llr
+        exact = weight * llr.abs() / FRACTION
+        rounded = (exact + 0.5).floor().clamp(max=self.limit)
+        return llr.sign() * straight_through(exact * (exact < self.limit), rounded)
+
     def leave(self, total: "Tensor") -> "Tensor":
         """Whole steps as LLRs."""
         return total if self.bits is None else total * self.step
 
-    def integers(self, scale: "Tensor", offset: "Tensor") -> dict[str, "Tensor"]:
-        """The multiplier and the bias that stand for a scale and an offset."""
+    def integers(
+        self, scale: "Tensor", offset: "Tensor", **others: "Tensor"
+    ) -> dict[str, "Tensor"]:
+        """The multiplier and the bias that stand for a scale and an offset.
+
+        Any other weights become multipliers too, and keep their names.
+        """
         multiplier = (FRACTION * scale).clamp(0, MAX_MULTIPLIER)
         bias = (multiplier * offset * self.per_step).clamp(0, MAX_BIAS)
         pairs = {"multiplier": multiplier, "bias": bias}
+        pairs |= {name: (FRACTION * x).clamp(0, MAX_MULTIPLIER) for name, x in others.items()}
         return {name: straight_through(exact, exact.round()) for name, exact in pairs.items()}

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from gbench.decoding.code import Code
-from gbench.decoding.decoders.algorithm import Algorithm
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, Algorithm
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,12 @@ class Reference:
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """The messages and the bits' totals after each iteration."""
         messages, totals = channel.new_zeros(self.code.edges, channel.shape[1]), channel
+        quantiser, received = self.spec.quantiser, channel
         for t in range(self.spec.T):
             now = {name: w[t % len(w), :, None] for name, w in weights.items() if w.ndim == 2}
+            if CHANNEL_WEIGHT in now:
+                earlier, channel = channel, quantiser.weigh(now.pop(CHANNEL_WEIGHT), received)
+                totals = quantiser.saturate(totals + (channel - earlier)) if t else channel
             for layer in self.layers:
                 edges, bits = layer.edges, self.variable[layer.edges]
                 if "pair" in now:
@@ -78,9 +82,9 @@ class Reference:
                 sent = self._send(layer, inputs, now)
                 messages = torch.cat([messages[: edges.start], sent, messages[edges.stop :]])
                 if self.spec.schedule == "layered" and "pair" not in now:
-                    totals = totals.index_copy(0, bits, self.spec.quantiser.saturate(inputs + sent))
+                    totals = totals.index_copy(0, bits, quantiser.saturate(inputs + sent))
             if self.spec.schedule == "flooding" or "pair" in now:
-                totals = self.spec.quantiser.saturate(channel + self._by_bit(messages))
+                totals = quantiser.saturate(channel + self._by_bit(messages))
             yield messages, totals
 
     def _send(self, layer: _Layer, inputs: Tensor, now: dict[str, Tensor]) -> Tensor:

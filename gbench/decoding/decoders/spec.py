@@ -31,6 +31,7 @@ class DecoderOutline:
     bits: int | None = None
     w: float | None = None  # the enforced limit on its weights
     share: str | None = None
+    channel_weights: bool = False
     held_bytes: float = 0.0  # of memory, whatever the batch
     frame_bytes: float = 0.0  # for each frame of a training batch
     frame_work: float = 0.0  # to decode one frame, in min-sum messages of the CPU kernel

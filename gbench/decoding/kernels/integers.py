@@ -17,6 +17,7 @@ from gbench.simd.tables import ENTRIES, can_look_up, look_up
 from gbench.simd.vector import (
     Array,
     Vector,
+    magnitude,
     maximum,
     minimum,
     shift_down,
@@ -28,6 +29,7 @@ Spread = Callable[[Array], Array]  # writes shared weights out at each of their 
 
 # An odd number of tables for each bias, so that those in use do not crowd one set of the cache.
 _TABLES_A_BIAS = MAX_MULTIPLIER + 2
+_HALF = FRACTION // 2  # of the last place
 
 
 class ShortMinSum(FixedMinSum):
@@ -60,9 +62,14 @@ class ShortMinSum(FixedMinSum):
         size = shift_down(size * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
         return with_sign(minimum(maximum(size, 0), self.limit), like(held, signs)), heard
 
+    def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
+        """The weights are the first result of `prepare`, for a bias of 0."""
+        size = shift_down(magnitude(llr) * at(weights.channel, w) + _HALF, FRACTION_BITS)
+        return with_sign(minimum(size, self.limit), llr)
+
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
         """The multipliers, and each bias taken from half of the last place."""
-        return spread(multiplier.astype(np.int16)), spread((FRACTION // 2 - bias).astype(np.int16))
+        return spread(multiplier.astype(np.int16)), spread((_HALF - bias).astype(np.int16))
 
 
 class ByteMinSum(ShortMinSum):
@@ -79,6 +86,10 @@ class ByteMinSum(ShortMinSum):
         size, signs, heard = of_others(held, heard, i, value)
         size = look_up(weights.second, at(weights.first, w), size)
         return with_sign(size, like(held, signs)), heard
+
+    def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
+        """It shares the messages' tables."""
+        return with_sign(look_up(weights.second, at(weights.channel, w), magnitude(llr)), llr)
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
         """The number of each place's table, and all tables."""
@@ -102,5 +113,5 @@ def _tables(limit: int) -> Array:
     """A message's size for each least input, by bias and multiplier. The last bias silences all."""
     biases = np.arange(MAX_MULTIPLIER * limit + 1, dtype=np.int16)[:, None, None]
     products = np.outer(np.arange(_TABLES_A_BIAS), np.arange(ENTRIES)).astype(np.int16)
-    sizes = (products - biases + FRACTION // 2) >> FRACTION_BITS
+    sizes = (products - biases + _HALF) >> FRACTION_BITS
     return sizes.clip(0, limit).astype(np.int8).reshape(-1, ENTRIES)

@@ -1,5 +1,6 @@
 """T iterations of any schedule on one tile, the output layer, and their backward pass."""
 
+from gbench.decoding.kernels.channel_weights import add_gradient
 from gbench.decoding.kernels.checks import Parity, visit
 from gbench.decoding.kernels.layout import Graph, Scratch, Weights, iterate, iterate_backward, parts
 from gbench.simd.compiler import inline
@@ -103,6 +104,8 @@ def backward(graph: Graph, weights: Weights, work: Scratch, out: int, sums: Weig
         if len(sums.output_edge):
             add_to(sums.output_edge, e, upstream * load(work.messages, out + e))
         store(work.gradient, e, upstream * (at(weights.output_edge, e) * graph.rule.step))
+    if not graph.weighted_output:
+        add_gradient(graph, weights, work, graph.T - 1, sums, work.output, graph.rule.step)
     clear(work.totals, 0, graph.n)
     for t in range(graph.T - 1, -1, -1):
         iterate_backward(graph.schedule, graph, weights, work, t, sums)

@@ -15,6 +15,8 @@ has these methods:
 - `is_light()` says whether it is short enough to be written out for each degree, with one row of
   `held` an input.
 - `saturate(total)` limits a bit's sum.
+- `weigh(weights, w, llr)` gives an LLR times the channel weight at w, and `weigh_slope` with the
+  same arguments its derivative by that weight.
 - `parts()` is the number of frames in 32 bits. `enter(llr)` gives the bits of 16 LLRs in the rule's
   numbers, at the low end of each word, and `leave(words, part)` one part of the words as LLRs.
 - To be trained, it has `step`, the size of its unit as an LLR, and
@@ -27,6 +29,7 @@ A schedule has `iterate` and `iterate_backward`.
 from typing import Any, NamedTuple
 
 from gbench.simd.compiler import method
+from gbench.simd.memory import at
 from gbench.simd.vector import Array, Vector, bits_of, from_bits
 
 RULE_ROWS = 8  # of scratch, for each input of a check
@@ -54,6 +57,7 @@ class Weights(NamedTuple):
     second: Array  # min-sum's offsets [T · edges], or NBP's pair weights [T · pairs]
     output_edge: Array
     output_channel: Array
+    channel: Array  # [T · n]: min-sum's weights on the channel's LLRs, or none
 
 
 class Scratch(NamedTuple):
@@ -102,8 +106,16 @@ class RealNumbers(NamedTuple):
         """Sums have no limit."""
         return total
 
+    def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
+        """A plain product."""
+        return llr * at(weights.channel, w)
+
+    def weigh_slope(self, weights: Weights, w: int, llr: Vector) -> Vector:
+        """The LLR itself."""
+        return llr
+
 
 begin, hear, turn, reply, is_light = map(method, ("begin", "hear", "turn", "reply", "is_light"))
 parts, enter, leave, saturate = map(method, ("parts", "enter", "leave", "saturate"))
-reply_backward = method("reply_backward")
+weigh, weigh_slope, reply_backward = map(method, ("weigh", "weigh_slope", "reply_backward"))
 iterate, iterate_backward = method("iterate"), method("iterate_backward")

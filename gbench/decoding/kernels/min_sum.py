@@ -99,6 +99,16 @@ class FixedMinSum(NamedTuple):
         """Within the sums' width."""
         return clamp(total, self.sum_limit)
 
+    def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
+        """It is rounded and limited as a message is."""
+        size = nearest(magnitude(llr) * at(weights.channel, w) * (1 / FRACTION) + 0.25 / FRACTION)
+        return flip(minimum(size, self.limit), bits_of(llr))
+
+    def weigh_slope(self, weights: Weights, w: int, llr: Vector) -> Vector:
+        """There is none beyond the limit."""
+        is_inside = magnitude(llr) * at(weights.channel, w) < FRACTION * self.limit
+        return where(is_inside, llr * (1 / FRACTION), 0.0)
+
     def is_light(self) -> bool:
         """In floats it is only trained."""
         return False

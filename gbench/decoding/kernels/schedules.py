@@ -7,6 +7,7 @@ of the gradient, and leaves the same for the iteration before.
 
 from typing import NamedTuple
 
+from gbench.decoding.kernels.channel_weights import add_gradient, put_weighted, reweigh
 from gbench.decoding.kernels.checks import Backward, Forward, edges_of, sweep
 from gbench.decoding.kernels.layout import (
     Check,
@@ -36,7 +37,9 @@ class Flooding(NamedTuple):
     ) -> tuple[int, int]:
         """The totals alternate between two sets of rows."""
         current, following = t % 2 * graph.n, (t + 1) % 2 * graph.n
+        reweigh(graph, weights, work, t, current)
         copy_rows(work.totals, following, work.llr, 0, graph.n)
+        put_weighted(graph, weights, work, t, following)
         sweep(Forward(current, following, False, keep), graph, weights, work, t)
         for v in range(following, following + graph.n * self.saturates):
             store(work.totals, v, saturate(graph.rule, load(work.totals, v)))
@@ -49,6 +52,8 @@ class Flooding(NamedTuple):
         later = (graph.T - 1 - t) % 2 * graph.n
         clear(work.totals, graph.n - later, graph.n)
         sweep(Backward(later, graph.n - later, False, sums), graph, weights, work, t)
+        found = tail(work.totals, (graph.n - later) * LANES)
+        add_gradient(graph, weights, work, t, sums, found, 1.0)
 
 
 class Layered(NamedTuple):
@@ -60,6 +65,7 @@ class Layered(NamedTuple):
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
         """A check takes its old messages out of the totals, and puts its new ones in."""
+        reweigh(graph, weights, work, t, 0)
         sweep(Forward(0, 0, True, keep), graph, weights, work, t)
         return 0, 0
 
@@ -67,7 +73,10 @@ class Layered(NamedTuple):
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
         """`work.totals` carries the totals' gradient from check to check."""
+        # The channel's weights get what this iteration adds to it.
+        add_gradient(graph, weights, work, t, sums, work.totals, -1.0)
         sweep(Backward(0, 0, True, sums), graph, weights, work, t)
+        add_gradient(graph, weights, work, t, sums, work.totals, 1.0)
 
 
 class Weighted(NamedTuple):

@@ -26,7 +26,15 @@ from gbench.runner.planning.values import PATH_KEYS, format_value, parse_values
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
-_OWN_KEYS = ("frame_errors", "max_frames", "early_stop", "baselines", "seed")
+_OWN_KEYS = (
+    "frame_errors",
+    "max_frames",
+    "early_stop",
+    "baselines",
+    "seed",
+    "estimator",
+    "failures",
+)
 
 Part = TypeVar("Part", bound=Component)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gbench.decoding.code import Code, Indices
-from gbench.decoding.decoders.algorithm import Algorithm
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER, Algorithm
 from gbench.decoding.kernels import passes, schedules
 from gbench.decoding.kernels.integers import ShortMinSum, narrowest
 from gbench.decoding.kernels.layout import RULE_ROWS, Graph, Scratch, Weights
@@ -59,8 +59,9 @@ class CpuKernels:
             "pair" if weighted else second: (spec.T, len(pair_edge) if weighted else code.edges),
             "output_edge": (code.edges,),
             "output_channel": (code.n,),
+            CHANNEL_WEIGHT: (spec.T * (CHANNEL_WEIGHT in learned), code.n),
         }
-        given = (first, second) if sizes.bits else tuple(learned)
+        given = (first, second, *learned.keys() & {CHANNEL_WEIGHT}) if sizes.bits else (*learned,)
         self._index = {name: spec.grouping(code, name).index for name in given}
         self._constants = {
             name: np.full(shape, spec.constants().get(name, 1), np.float32).ravel()
@@ -83,7 +84,12 @@ class CpuKernels:
             return self._at_places(weights)
         multiplier, bias = (weights[name].numpy(force=True) for name in ("multiplier", "bias"))
         first, second = rule.prepare(multiplier, bias, partial(self._spread, "bias"))
-        return Weights(first, second, *self._constants.values())
+        channel = first[:0]
+        if CHANNEL_WEIGHT in weights:
+            given = weights[CHANNEL_WEIGHT].numpy(force=True)
+            channel, _ = rule.prepare(given, 0 * given, partial(self._spread, CHANNEL_WEIGHT))
+        output_edge, output_channel = (self._constants[name] for name in OUTPUT_LAYER)
+        return Weights(first, second, output_edge, output_channel, channel)
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
         """The output LLRs [frames, n]."""

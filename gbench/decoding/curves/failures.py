@@ -1,0 +1,26 @@
+"""Joins the failed frames of a curve's points and jobs, for failures.npz."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+
+from gbench.core.files import Arrays
+
+
+def joined(parts: Sequence[Arrays]) -> Arrays:
+    """The frames of all parts. Those of a shorter code are filled up with zeros."""
+    n = max(part["llr"].shape[1] for part in parts)
+
+    def filled(array: np.ndarray) -> np.ndarray:
+        return array if array.ndim == 1 else np.pad(array, ((0, 0), (0, n - array.shape[1])))
+
+    return {name: np.concatenate([filled(part[name]) for part in parts]) for name in parts[0]}
+
+
+def as_npz(by_job: dict[str, Arrays]) -> bytes:
+    """The content of failures.npz, from each job's arrays by its id."""
+    parts = [own | {"job_id": np.full(len(own["llr"]), job)} for job, own in by_job.items()]
+    content = io.BytesIO()
+    np.savez_compressed(content, **joined(parts))  # type: ignore[arg-type]
+    return content.getvalue()

@@ -1,0 +1,116 @@
+"""A curve's point by the rare-event method, with its runs kept so that it can go on."""
+
+import contextlib
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from gbench.core import progress
+from gbench.core.files import Arrays, Json, digest, read_arrays, write_arrays
+from gbench.core.stats import Moments, interval
+from gbench.decoding.curves.settings import RATES, Curve
+from gbench.decoding.curves.simulation import Tally
+from gbench.decoding.floors import estimate
+from gbench.decoding.floors.estimate import Run
+from gbench.decoding.floors.search import find_kinds, in_all_rotations
+from gbench.decoding.floors.shifts import Shifts
+from gbench.decoding.floors.splitting import copied, split
+from gbench.decoding.floors.trials import Floats, Trials
+from gbench.decoding.frames import Frames, FrameStream
+from gbench.decoding.measure import errors_on
+from gbench.errors import DamagedFileError
+
+_SIZE_AN_ERROR, _SIZES = 5, (64, 4096)  # of a population, for each of `frame_errors`
+_MOST_VALUES = 2**21  # in its noise, so that a long code's fits in memory
+_FRAMES_KEPT = 32  # of each run
+_CONTRADICTS = 1e-4  # the level at which the plain frames overrule an estimate
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The runs at one point, some of their failures, and the kinds that guided them."""
+
+    key: str
+    runs: list[Run]
+    arrays: Arrays  # `llr` and `symbols` of the failures, and the kinds' `means` and `shares`
+
+    def rates(self, plain: Tally, frame_errors: int) -> Json:
+        """The columns that take the place of the plain simulation's."""
+        found = estimate.rates(self.runs, frame_errors)
+        errors = plain.frame_errors
+        low, high = interval(Moments(plain.frames, errors, errors), _CONTRADICTS)
+        if "fer" in found and not (found["fer_lo"] <= high and low <= found["fer_hi"]):
+            reason = f"{errors} errors in {plain.frames:,} plain frames contradict it"
+            found = {"withheld": reason}
+        return dict.fromkeys(RATES) | found | {"estimator": "rare", "groups": None}
+
+    def failures(self) -> tuple[Frames, np.typing.NDArray[np.float64]]:
+        """Failed frames, and the share of the FER that each stands for."""
+        fers = np.repeat([run.fer for run in self.runs if run.fer], _FRAMES_KEPT)
+        frames = Frames(*(torch.from_numpy(self.arrays[name]) for name in ("llr", "symbols")))
+        return frames, fers / (fers.sum() or 1)
+
+
+def rare_point(
+    decoder: nn.Module,
+    stream: FrameStream,
+    curve: Curve,
+    counts_key: str,
+    earlier: list[Estimate],
+    job_folder: Path,
+) -> Estimate:
+    """Makes the runs that the job's folder lacks.
+
+    The search also tries the kinds of the `earlier` decoders at this point, so that a decoder does
+    not look better than those only because its own search missed one.
+    """
+    key = digest([counts_key, [each.key for each in earlier]])
+    path = job_folder / "curves" / f"{key}.safetensors"
+    size = min(_SIZE_AN_ERROR * curve.frame_errors, _MOST_VALUES // stream.code.n)
+    size = int(np.clip(size, *_SIZES))
+
+    def trials(name: str) -> Trials:
+        own = dataclasses.replace(stream, name=f"{stream.name}/rare/{name}")
+        return Trials(decoder, own, curve.early_stop)
+
+    if (found := _read(path, key)) is None:
+        with progress.portion(0, 0):
+            known = np.vstack([each.arrays["means"] for each in earlier]) if earlier else None
+            found = _start(trials("search"), key, size, known)
+    kinds = Shifts.of(found.arrays["means"], found.arrays["shares"])
+    shifts = in_all_rotations(trials("search"), kinds)
+    while not estimate.is_enough(found.runs):
+        done = min(1.0, len(found.runs) / estimate.FEWEST_RUNS)
+        with progress.portion(done, min(1.0, done + 1 / estimate.FEWEST_RUNS)):
+            found = _after_run(found, trials(str(len(found.runs))), shifts, size)
+        write_arrays(path, found.arrays, {"runs": [vars(run) for run in found.runs]})
+    return found
+
+
+def _read(path: Path, key: str) -> Estimate | None:
+    with contextlib.suppress(FileNotFoundError, DamagedFileError):
+        arrays, notes = read_arrays(path)
+        return Estimate(key, [Run(**run) for run in notes["runs"]], arrays)
+    return None
+
+
+def _start(trials: Trials, key: str, size: int, known: Floats | None) -> Estimate:
+    kinds, none = find_kinds(trials, size, known), np.zeros((0, trials.code.n), np.float32)
+    arrays = {"means": kinds.means.toarray(), "shares": kinds.shares}
+    return Estimate(key, [], arrays | {"llr": none, "symbols": none})
+
+
+def _after_run(found: Estimate, trials: Trials, shifts: Shifts, size: int) -> Estimate:
+    population = split(trials, shifts, size)
+    if not population.weights.any():
+        return dataclasses.replace(found, runs=[*found.runs, Run(0.0, 0.0, 0.0)])
+    frames = trials.frames(copied(trials, population, size).failures)
+    bit_error_rate = errors_on(trials.decoder, trials.code, frames, trials.early_stop)[0].mean()
+    kept = trials.frames(copied(trials, population, _FRAMES_KEPT).failures)
+    arrays = {name: np.vstack([found.arrays[name], x.numpy()]) for name, x in vars(kept).items()}
+    runs = [*found.runs, Run.of(population, bit_error_rate)]
+    return Estimate(found.key, runs, found.arrays | arrays)

@@ -1,0 +1,59 @@
+"""A mixture of Gaussians, each shifted towards one kind of failure, for importance sampling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gbench.decoding.floors.trials import Floats, Noisy, Trials
+
+_FRAMES_AT_ONCE = 64  # so that their products with all means stay in the cache
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """The noise's mean in each part of the mixture, and that part's share."""
+
+    means: sparse.csr_array  # [shifts, columns]
+    shares: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    @classmethod
+    def of(cls, means: Floats, shares: NDArray[np.float64]) -> "Shifts":
+        """From dense means."""
+        return cls(sparse.csr_array(means), shares)
+
+    @classmethod
+    def pooled(cls, mixtures: Sequence["Shifts"]) -> "Shifts":
+        """An even mixture of mixtures."""
+        shares = np.concatenate([each.shares for each in mixtures])
+        return cls(sparse.vstack([each.means for each in mixtures], "csr"), shares / shares.sum())
+
+    def draw(self, trials: Trials, count: int) -> Noisy:
+        """Frames from the mixture."""
+        noisy = trials.draw(count)
+        chosen = self.means[trials.random.choice(len(self), count, p=self.shares)].tocoo()
+        noisy.noise[chosen.row, chosen.col] += chosen.data
+        return noisy
+
+    def log_gain(self, noise: Floats) -> NDArray[np.float64]:
+        """ln of the mixture's density over that of noise with no shift, for each frame."""
+        offsets = (np.log(self.shares) - self._half_squares).astype(np.float32)
+        parts = [np.zeros(0)]
+        for start in range(0, len(noise), _FRAMES_AT_ONCE):
+            columns = np.ascontiguousarray(noise[start : start + _FRAMES_AT_ONCE].T)
+            each = torch.from_numpy(self.means @ columns)
+            most = each.add_(torch.from_numpy(offsets)[:, None]).amax(dim=0)
+            # Terms that would be subnormal add nothing, and are slow.
+            parts.append((each.sub_(most).clamp_(min=-60).exp_().sum(dim=0).log() + most).numpy())
+        return np.concatenate(parts)
+
+    @cached_property
+    def _half_squares(self) -> NDArray[np.float64]:
+        return np.asarray((self.means * self.means).sum(axis=1) / 2, float)

@@ -1,0 +1,126 @@
+"""Tries a decoder on noise that the caller chooses, where a stream of frames draws its own."""
+
+import copy
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from gbench.core.seeds import derive_seed
+from gbench.decoding.channels.gaussian import noise_sigma
+from gbench.decoding.frames import Frames, FrameStream
+from gbench.decoding.kernels.noise import BLOCK
+from gbench.decoding.measure import CPU, outputs_on
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Noisy:
+    """Frames, as their codewords and their noise."""
+
+    # [frames, columns], in the channel's standard deviations, and positive towards the wrong bit.
+    noise: Floats
+    symbols: Floats  # [frames, n]: +1 where 0 was sent and -1 where 1 was
+
+    def __len__(self) -> int:
+        return len(self.noise)
+
+    def __getitem__(self, rows: Any) -> "Noisy":
+        return Noisy(self.noise[rows], self.symbols[rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Noisy"]) -> "Noisy":
+        """The frames of all parts."""
+        return cls(np.vstack([x.noise for x in parts]), np.vstack([x.symbols for x in parts]))
+
+
+class Trials:
+    """A decoder on a stream's AWGN channel. The stream's seed and name decide all that is drawn.
+
+    Noise has a column for each bit, and then one for each repeat. A punctured bit's has no effect.
+    Codewords are random, since a user's decoder need not treat them all alike.
+    """
+
+    def __init__(
+        self,
+        decoder: nn.Module,
+        stream: FrameStream,
+        early_stop: bool = False,
+        device: torch.device = CPU,
+    ) -> None:
+        self.decoder, self.stream, self.early_stop, self.device = (
+            decoder,
+            stream,
+            early_stop,
+            device,
+        )
+        self.code = code = stream.code
+        self.random = np.random.default_rng(derive_seed(stream.seed, stream.name))
+        self._generator = torch.Generator().manual_seed(int(self.random.integers(2**63)))
+        self.bits = np.append(np.arange(code.n), code.repeated)  # of each column
+        self.sigma = noise_sigma(stream.channel.number("ebn0_db") or 0.0, code.rate)
+        self.is_sent, self.stretch = ~np.isin(self.bits, code.punctured), 1.0
+        self._to_llr = np.float32(2 / self.sigma**2) * self.is_sent
+        is_start = (code.counted == np.arange(len(code.counted))).all()
+        self._counted = slice(len(code.counted)) if is_start else code.counted  # a slice is faster
+        self._blocks = itertools.count()
+
+    def normal(self, *shape: int) -> Floats:
+        """Standard normal numbers. Shifts and Markov moves take them as far out as they must go."""
+        return torch.randn(shape, generator=self._generator).numpy()
+
+    def symbols(self, count: int) -> Floats:
+        """New random codewords."""
+        blocks = [self.stream.symbols(next(self._blocks)) for _ in range(-(-count // BLOCK) or 1)]
+        return np.vstack(blocks)[:count]
+
+    def draw(self, count: int) -> Noisy:
+        """New frames."""
+        return Noisy(self.normal(count, len(self.bits)), self.symbols(count))
+
+    def louder(self, stretch: float) -> "Trials":
+        """The same, with the noise towards the wrong bit `stretch` times as strong."""
+        other = copy.copy(self)
+        other.stretch = stretch
+        return other
+
+    def frames(self, noisy: Noisy) -> Frames:
+        """As the decoder gets them."""
+        n, limit = self.code.n, self.stream.channel.llr_max
+        # A leaky ReLU with a slope above 1 stretches the negative side.
+        llr = torch.from_numpy(noisy.noise * (self._to_llr * np.float32(-self.sigma)))
+        functional.leaky_relu_(llr, self.stretch).add_(torch.from_numpy(self._to_llr))
+        llr.clamp_(-limit, limit)
+        if len(self.code.repeated):
+            llr = llr[:, :n].index_add(1, torch.from_numpy(self.code.repeated), llr[:, n:])
+            llr.clamp_(-limit, limit)
+        symbols = torch.from_numpy(noisy.symbols)
+        return Frames(llr.mul_(symbols), symbols)
+
+    def agreement(self, noisy: Noisy) -> Floats:
+        """[frames, n]: the decoder's outputs, positive where they are right."""
+        llr = self.frames(noisy).llr.to(self.device)
+        outputs = outputs_on(self.decoder, self.code, llr, self.early_stop)
+        return (outputs.float().cpu() * torch.from_numpy(noisy.symbols)).numpy()
+
+    def margins(self, noisy: Noisy) -> Floats:
+        """Each frame's least agreement on a bit that counts."""
+        parts = (self.agreement(noisy[i : i + BLOCK]) for i in range(0, len(noisy), BLOCK))
+        least = [part[:, self._counted].min(axis=1) for part in parts]
+        return np.concatenate([np.zeros(0, np.float32), *least])
+
+    def fails(self, noisy: Noisy) -> Mask:
+        """Whether each frame fails. An output of 0 or NaN is no decision, and so an error."""
+        return ~(self.margins(noisy) > 0)
+
+    def failures(self, batches: Iterable[Noisy]) -> Noisy:
+        """The frames that fail, of all batches."""
+        return Noisy.joined([batch[self.fails(batch)] for batch in batches])

@@ -1,0 +1,59 @@
+"""Markov moves among a decoder's failures, which leave the noise's Gaussian law as it is.
+
+Each proposal is reversible for that law, so Metropolis's rule accepts it exactly if it fails too.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from gbench.decoding.floors.trials import Noisy, Trials
+
+_ACCEPTED = 0.35  # the share of proposals that each kind of move is tuned to
+_SHARE_JOSTLED = 0.5
+
+
+class Walk:
+    """Moves many failed frames at once, in place. It tunes the size of its moves as it goes."""
+
+    def __init__(self, trials: Trials) -> None:
+        self.trials = trials
+        self._share_redrawn, self._jostle = 1 / 7, 0.3
+        self._turns = itertools.cycle([self._jostle_half, self._redraw_some, self._redraw_some])
+
+    def move(self, failures: Noisy) -> None:
+        """One move of each frame."""
+        next(self._turns)(failures)
+
+    def change_codewords(self, failures: Noisy) -> None:
+        """Tries the same noise on other codewords."""
+        other = Noisy(failures.noise, self.trials.symbols(len(failures)))
+        accepted = self.trials.fails(other)
+        failures.symbols[accepted] = other.symbols[accepted]
+
+    def _redraw_some(self, failures: Noisy) -> None:
+        """This renews the noise that has no part in the failure."""
+        accepted = self._propose(failures, self._share_redrawn, 1.0)
+        self._share_redrawn = _tuned(self._share_redrawn, accepted)
+
+    def _jostle_half(self, failures: Noisy) -> None:
+        """Shrinks the noise a little and adds some, which moves its large values too."""
+        accepted = self._propose(failures, _SHARE_JOSTLED, self._jostle)
+        self._jostle = _tuned(self._jostle, accepted)
+
+    def _propose(self, failures: Noisy, share: float, fresh: float) -> float:
+        trials, noise = self.trials, failures.noise.copy()
+        width = noise.shape[1]
+        columns = np.sort(trials.random.permutation(width)[: math.ceil(share * width)])
+        moved = trials.normal(len(noise), len(columns)) * np.float32(fresh)
+        if fresh < 1:
+            moved += noise.take(columns, axis=1) * np.float32(math.sqrt(1 - fresh**2))
+        noise[:, columns] = moved
+        accepted = trials.fails(Noisy(noise, failures.symbols))
+        failures.noise[accepted] = noise[accepted]
+        return float(accepted.mean())
+
+
+def _tuned(size: float, accepted: float) -> float:
+    return min(1.0, max(0.01, size * math.exp(accepted - _ACCEPTED)))

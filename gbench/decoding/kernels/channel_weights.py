@@ -1,0 +1,42 @@
+"""Min-sum's weights on the channel's LLRs, which may change from one iteration to the next.
+
+Each function does nothing for a decoder that has none.
+"""
+
+from gbench.decoding.kernels.layout import Graph, Scratch, Weights, saturate, weigh, weigh_slope
+from gbench.simd.compiler import inline
+from gbench.simd.functions import add_to
+from gbench.simd.memory import load, store
+from gbench.simd.vector import Array
+
+
+@inline
+def put_weighted(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -> None:
+    """Makes the totals from row `first` iteration t's weighted LLRs."""
+    for v in range(graph.n if len(weights.channel) else 0):
+        store(
+            work.totals, first + v, weigh(graph.rule, weights, t * graph.n + v, load(work.llr, v))
+        )
+
+
+@inline
+def reweigh(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -> None:
+    """Swaps the weighted LLRs in the totals from row `first` for those of iteration t."""
+    if t == 0:
+        put_weighted(graph, weights, work, t, first)
+        return
+    rule, n = graph.rule, graph.n
+    for v in range(n if len(weights.channel) else 0):
+        llr, w = load(work.llr, v), t * n + v
+        change = weigh(rule, weights, w, llr) - weigh(rule, weights, w - n, llr)
+        store(work.totals, first + v, saturate(rule, load(work.totals, first + v) + change))
+
+
+@inline
+def add_gradient(
+    graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights, rows: Array, scale: float
+) -> None:
+    """Given that `scale` times `rows` is a part of the gradient of iteration t's weighted LLRs."""
+    for v in range(graph.n if len(sums.channel) else 0):
+        slope = weigh_slope(graph.rule, weights, t * graph.n + v, load(work.llr, v))
+        add_to(sums.channel, t * graph.n + v, load(rows, v) * slope * scale)

@@ -1,0 +1,75 @@
+"""Writes a sweep's finished curves to its folder: the tables, the failed frames and the figures."""
+
+import csv
+import io
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gbench.core.files import Arrays, Json, write_atomically
+from gbench.decoding.curves.failures import as_npz
+from gbench.report.failures import FAILURE_COLUMNS, failure_pictures
+from gbench.report.gains import gains
+from gbench.report.page import refresh_report, write_picture
+from gbench.report.waterfall import waterfalls
+from gbench.store.sweep import CURVE_FILES
+from gbench.store.table import format_csv
+
+_LIMITS = ("ber_lo", "ber_hi", "fer_lo", "fer_hi")
+
+
+@dataclass
+class Curves:
+    """What the jobs of one command found."""
+
+    by_job: list[list[Json]] = field(default_factory=list)  # the rows of curve.csv
+    patterns: list[Json] = field(default_factory=list)  # those of failures.csv
+    failures: dict[str, Arrays] = field(default_factory=dict)  # by job id
+
+    @property
+    def rows(self) -> list[Json]:
+        return [{k: v for k, v in row.items() if k != "groups"} for x in self.by_job for row in x]
+
+    def gains(self, targets: Mapping[str, float]) -> list[Json]:
+        """The rows of gains.csv, at a target for "ber", "fer" or both."""
+        return [gains(rows, *target) for target in targets.items() for rows in self.by_job]
+
+
+def write_curves(curves: Curves, found: Sequence[Json], folder: Path) -> list[tuple[str, Path]]:
+    """Writes them with the gains that were `found`. Returns a label and a path for what to open."""
+    write_atomically(folder / "curve.csv", format_csv(curves.rows))
+    write_atomically(folder / "gains.csv", format_csv(found))
+    pictures, tables = list(waterfalls(curves.rows)), [("Curves", folder / "curve.csv")]
+    if curves.failures:
+        write_atomically(folder / "failures.csv", format_csv(curves.patterns, FAILURE_COLUMNS))
+        write_atomically(folder / "failures.npz", as_npz(curves.failures))
+        pictures += failure_pictures(curves.patterns)
+        tables.append(("Frames", folder / "failures.npz"))
+    paths = [("Plot", write_picture(picture, folder)) for picture in pictures]
+    return [*paths, *(("Report", path) for path in refresh_report(folder)), *tables]
+
+
+def keep_earlier(curves: Curves, folder: Path) -> int | None:
+    """Moves the last curve's files aside, under a number, if it has a point that these lack."""
+    if not (folder / "curve.csv").exists():
+        return None
+    earlier = (folder / "curve.csv").read_text("utf-8", "replace")
+    columns = [name for name in next(_reader(earlier), {}) if name not in _LIMITS]
+    if _points(earlier, columns) <= _points(format_csv(curves.rows), columns):
+        return None
+    free = next(i for i in itertools.count(1) if not (folder / f"curve.{i}.csv").exists())
+    figures = [*folder.glob("figures/waterfall*"), *folder.glob("figures/failures*")]
+    for path in [*map(folder.joinpath, CURVE_FILES), *figures]:
+        if path.exists() and len(path.suffixes) == 1:
+            path.rename(path.with_suffix(f".{free}{path.suffix}"))
+    return free
+
+
+def _reader(table: str) -> "csv.DictReader[str]":
+    return csv.DictReader(io.StringIO(table, newline=""))
+
+
+def _points(table: str, columns: Sequence[str]) -> set[tuple[str, ...]]:
+    """A table's rows without their intervals, which follow from the same frames."""
+    return {tuple(str(row.get(name) or "") for name in columns) for row in _reader(table)}
