@@ -3,6 +3,7 @@ defaults:
   - task: decoder
   - code: tanner
   - decoder: nnms
+  - post: none
   - channel: awgn
   - cnn: conv
   - dataset: mnist5k

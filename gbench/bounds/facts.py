@@ -26,6 +26,7 @@ class DecoderFacts:
     bits_in_view: float | None = None
     train_error: float | None = None  # None before any training
     channel_weights: bool = False  # whether min-sum also weighs each LLR in each iteration
+    post: str | None = None  # the step that follows the decoder, such as "osd"
 
     @property
     def trained(self) -> bool:

@@ -16,6 +16,8 @@ def weight_limit(facts: DecoderFacts, decoders: tuple[str, ...]) -> float:
     """w, for a decoder that is one of `decoders` and keeps to that limit."""
     if facts.decoder not in decoders or facts.w is None:
         raise NotApplicable(f"is for {' and '.join(decoders)}, not {facts.decoder}")
+    if facts.post:
+        raise NotApplicable(f"is for a decoder with no step after it, and not post={facts.post}")
     if facts.largest_weight > facts.w:
         raise NotApplicable(f"a weight of {facts.largest_weight:g} is above w = {facts.w:g}")
     return facts.w

@@ -18,6 +18,7 @@ MAX_FRAMES = 10**13
 MAX_JOBS = 10_000
 MAX_CODE_FILE_BYTES = 256 * 2**20
 MAX_LLR = 1e4
+MAX_OSD_WORK = 10**8  # operations for one frame
 MAX_NEAR_COPIES = 100_000  # samples that are all compared with each other
 
 

@@ -59,16 +59,16 @@ def _advice(rows: Sequence[Json]) -> Iterator[str]:
 
 
 def _summary(rows: Sequence[Json]) -> tuple[str, ...]:
-    errors = ["train_error", "test_error", "baseline_error", "tuned_error"]
+    errors = ["train_error", "test_error", "baseline_error", "tuned_error", "test_fer"]
     if any(row.get("errors") == "information" for row in rows):  # they are tuned for the FER
-        errors += ["test_fer", "tuned_fer"]
-    return (*errors, "gap", "gap_paired", "bound", "bound_light_cone")
+        errors.append("tuned_fer")
+    return (*errors, "post_share", "gap", "gap_paired", "bound", "bound_light_cone")
 
 
 DECODER = Task(
     noun="decoder",
     kind="decoder",
-    groups=("decoder", "code", "channel", "recipe"),
+    groups=("decoder", "code", "channel", "post", "recipe"),
     columns={
         "code": str,
         "n": int,
@@ -98,6 +98,9 @@ DECODER = Task(
         "d_c": int,
         "recipe": str,
         "channel_weights": bool,
+        "post": str,
+        "osd_order": int,
+        "post_share": float,
         "tuned_error": float,
         "tuned_fer": float,
         "tuned_scale": float,
@@ -109,6 +112,7 @@ DECODER = Task(
     glossary={
         "baseline_error": "the test error before training",
         "tuned_error": "the test error of min-sum with the best single scale and offset",
+        "post_share": "the share of test frames that the decoder left to OSD",
         "gap_paired": "the gap minus the untrained decoder's on the same frames, with less noise",
     },
     settings=("decoder", "code", "n", "T", "channel", "ebn0_db", "p", "m"),

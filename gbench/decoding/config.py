@@ -19,6 +19,7 @@ from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.curves.settings import Curve
 from gbench.decoding.decoders.spec import DecoderOutline, DecoderSpec
 from gbench.decoding.facts import decoder_facts
+from gbench.decoding.osd.settings import OsdSpec
 from gbench.decoding.settings import Testing, Training
 from gbench.errors import require
 from gbench.job.config import Content, Doubts, JobConfig, Memory, Work
@@ -56,6 +57,7 @@ class Config(JobConfig):
     code: Annotated[CodeSpec, BeforeValidator(CodeSpec.load)]
     channel: Annotated[ChannelSpec, BeforeValidator(ChannelSpec.load)]
     decoder: Annotated[DecoderSpec, BeforeValidator(DecoderSpec.load)]
+    post: Annotated[OsdSpec | None, Neutral(None)] = None
     recipe: Annotated[Literal["paper", "practical"], Neutral("paper")] = "paper"
     train: Training
     test: Testing
@@ -110,6 +112,8 @@ class Config(JobConfig):
         )
         if self.decoder.origin.source and outline.descends:
             self.decoder.check_batch(min(self.train.batch_size, self.m), self.job_code())
+        if self.post:
+            self.post.check(self.job_code())
         if self.train.floor_db is not None:
             require(self.recipe == "practical", "train.floor_db needs recipe=practical.")
             require(
@@ -165,27 +169,32 @@ class Config(JobConfig):
         learning: Json = {"w": outline.w, "share": outline.share} if outline.w else {}
         if outline.channel_weights:
             learning["channel_weights"] = True
-        return learning | {
-            "m": self.m,
-            "n_params": outline.n_params,
-            "code": code.name,
-            "n": code.n,
-            "d_v": code.d_v,
-            "d_c": code.d_c,
-            "edges": code.edges,
-            "n_sent": len(code.sent),
-            "errors": self.code.errors,
-            "decoder": self.decoder.name,
-            "family": outline.family,
-            "T": outline.T,
-            "schedule": outline.schedule,
-            "bits": outline.bits,
-            "recipe": self.recipe if outline.descends else None,
-            "channel": self.channel.name,
-            "ebn0_db": self.channel.number("ebn0_db"),
-            "p": self.channel.number("p"),
-            "b_lambda": self.channel.llr_max,
-        }
+        post = {"post": self.post.name, "osd_order": self.post.order} if self.post else {}
+        return (
+            learning
+            | post
+            | {
+                "m": self.m,
+                "n_params": outline.n_params,
+                "code": code.name,
+                "n": code.n,
+                "d_v": code.d_v,
+                "d_c": code.d_c,
+                "edges": code.edges,
+                "n_sent": len(code.sent),
+                "errors": self.code.errors,
+                "decoder": self.decoder.name,
+                "family": outline.family,
+                "T": outline.T,
+                "schedule": outline.schedule,
+                "bits": outline.bits,
+                "recipe": self.recipe if outline.descends else None,
+                "channel": self.channel.name,
+                "ebn0_db": self.channel.number("ebn0_db"),
+                "p": self.channel.number("p"),
+                "b_lambda": self.channel.llr_max,
+            }
+        )
 
     def facts(
         self, code: Code, train_error: float | None = None, largest_weight: float = 0.0
@@ -199,6 +208,7 @@ class Config(JobConfig):
             delta=self.delta,
             train_error=train_error,
             largest_weight=largest_weight,
+            post=self.post.name if self.post else None,
         )
 
     @override
@@ -229,6 +239,8 @@ class Config(JobConfig):
         plain = code.edges * (outline.T or 5)
         decoders = 2 if outline.trained else 1  # the untrained one is measured too
         measuring = (self.m + self.test.frames) * (noise + decoding * decoders)
+        if self.post:
+            measuring += (self.m + self.test.frames) * self.post.seconds(code) * decoders
         if outline.trained:
             measuring += self.test.frames * (noise + decoding + plain * _MESSAGE_S)
             measuring += _TUNING_TRIALS * min(self.m * plain, _TUNING_MESSAGES) * _MESSAGE_S
@@ -254,6 +266,7 @@ class Config(JobConfig):
         return [
             Evaluator("errors", methodcaller("errors"), measured, version=2),
             Evaluator("tuned", methodcaller("tuned"), measured, required=False),
+            *([Evaluator("post", methodcaller("post_share"), test)] if self.post else []),
             *self.bound_evaluators({}, doubts.either),
             *self.measure_evaluators(),
             *self.certificate_evaluators(test, doubts),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import nn
 
 from gbench.certificates.compression.description import Reader, Writer
 from gbench.certificates.problem import DescriptionCode
@@ -115,14 +116,15 @@ class MessagePassingCode(DescriptionCode):
     trained: Callable[[], Any]
     training: FrameStream
     m: int
+    with_post: Callable[[nn.Module], nn.Module] = lambda decoder: decoder
 
     def candidates(self) -> Iterator[bytes]:
         """See `candidates`."""
-        return candidates(self.trained(), self.training, self.m)
+        return candidates(self.trained().core(), self.training, self.m)
 
-    def decode(self, description: bytes) -> Decoder:
+    def decode(self, description: bytes) -> nn.Module:
         """See `decode`."""
-        return decode(description, self.training.code, self.spec)
+        return self.with_post(decode(description, self.training.code, self.spec))
 
     def bits(self, description: bytes) -> int:
         """A decoder with no weights is the code's only model, and needs none."""

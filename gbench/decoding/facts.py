@@ -18,8 +18,9 @@ def decoder_facts(
     delta: float,
     train_error: float | None = None,
     largest_weight: float = 0.0,
+    post: str | None = None,
 ) -> DecoderFacts:
-    """The facts of a decoder on m frames. The last two arguments are known after training."""
+    """The facts of a decoder on m frames. Training gives `train_error` and `largest_weight`."""
     outline = spec.outline(code)
     return DecoderFacts(
         decoder=outline.family,
@@ -34,7 +35,8 @@ def decoder_facts(
         schedule=outline.schedule,
         bits=outline.bits,
         counted_bits=len(code.counted),
-        bits_in_view=spec.bits_in_view(code),
+        bits_in_view=spec.state_bits(code) if post else spec.bits_in_view(code),
+        post=post,
         train_error=train_error,
         channel_weights=outline.channel_weights,
     )
@@ -55,4 +57,5 @@ def facts_of_row(row: Mapping[str, Any]) -> DecoderFacts:
         b_lambda=row["b_lambda"],
         delta=row["delta"],
         channel_weights=row.get("channel_weights") == 1,
+        post="osd" if row.get("post") == "osd" else None,
     )

@@ -12,6 +12,7 @@ from gbench.bounds import BoundScore, DecoderFacts
 from gbench.bounds.catalogue import Bound
 from gbench.core import progress
 from gbench.core.checkpoint import Checkpointer
+from gbench.core.files import Arrays
 from gbench.core.modules import largest_weight, module_arrays
 from gbench.core.stats import difference_se
 from gbench.decoding.code import Code
@@ -22,6 +23,7 @@ from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.floors.training import FloorTrainer
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import Measurement, errors_on, measure
+from gbench.decoding.osd.counts import share_run
 from gbench.decoding.practical import PracticalTrainer
 from gbench.decoding.problem import DecoderProblem
 from gbench.decoding.training import Trainer
@@ -56,7 +58,8 @@ class DecoderJob(Job):
     @cached_property
     @override
     def problem(self) -> DecoderProblem:
-        return DecoderProblem(self, self.stream, self._train, self.m, self.config.test.frames)
+        frames = self.config.test.frames
+        return DecoderProblem(self, self.stream, self._train, self.with_post, self.m, frames)
 
     def stream(self, name: str) -> FrameStream:
         """The job's frames of this name."""
@@ -70,6 +73,18 @@ class DecoderJob(Job):
     def build(self) -> nn.Module:
         backend = self.config.backend
         return self.spec.new(self.code) if backend == "auto" else self.spec.new(self.code, backend)
+
+    @override
+    def with_weights(self, weights: Arrays) -> nn.Module:
+        return self.with_post(super().with_weights(weights))
+
+    def with_post(self, decoder: nn.Module) -> nn.Module:
+        """With the step that follows it, if there is one. Training never sees that step."""
+        return self.config.post.after(decoder, self.code) if self.config.post else decoder
+
+    def before_post(self) -> nn.Module:
+        """The trained decoder without that step."""
+        return self.trained().get_submodule("inner" if self.config.post else "")
 
     @override
     def train(self, checkpoints: Checkpointer) -> TrainingResult:
@@ -186,6 +201,12 @@ class DecoderJob(Job):
             "tuned_fer_difference_se": (test.paired_fer.variance / test.paired.count) ** 0.5,
         }
         return self._if_independent(Score(columns))
+
+    def post_share(self) -> Score:
+        """The evaluator of how often the step after the decoder runs."""
+        decoder, frames = self.before_post().to(self.device), self.config.test.frames
+        share = share_run(decoder, self.stream("test"), frames, device=self.device)
+        return Score({"post_share": share})
 
     def curve(self) -> Score:
         """The evaluator of a curve."""

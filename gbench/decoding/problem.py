@@ -34,10 +34,17 @@ class DecoderProblem(JobProblem):
     variants = 1
 
     def __init__(
-        self, job: Job, stream: Callable[[str], FrameStream], train: Train, m: int, test_frames: int
+        self,
+        job: Job,
+        stream: Callable[[str], FrameStream],
+        train: Train,
+        with_post: Callable[[nn.Module], nn.Module],
+        m: int,
+        test_frames: int,
     ) -> None:
         super().__init__(job, [Risk("error"), Risk("fer", is_binary=True)])
         self.m, self._test_frames, self._stream, self._train = m, test_frames, stream, train
+        self._with_post = with_post
 
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
         """See `Problem`."""
@@ -74,7 +81,8 @@ class DecoderProblem(JobProblem):
         """See `Problem`."""
         spec = self.job.spec
         if isinstance(spec, MessagePassing):
-            return MessagePassingCode(spec, self.job.trained, self._stream("train"), self.m)
+            training = self._stream("train")
+            return MessagePassingCode(spec, self.job.trained, training, self.m, self._with_post)
         return ModuleCode(self.job.trained, self.initial)
 
     def _losses(self, model: nn.Module, stream: FrameStream, start: int, end: int) -> Losses:

@@ -22,7 +22,7 @@ from gbench.core.checkpoint import Checkpointer, seeded
 from gbench.core.files import Arrays, Json, read_arrays
 from gbench.core.fresh import check_storable, outputs_in_eval
 from gbench.core.models import ModelSpec
-from gbench.core.modules import load_module_arrays
+from gbench.core.modules import load_module_arrays, module_arrays
 from gbench.core.sources import blamed
 from gbench.errors import DamagedFileError, require
 from gbench.job.config import JobConfig, Placement
@@ -121,8 +121,9 @@ class Job(ABC):
 
     def initial(self) -> nn.Module:
         """The model before training. It is stored, since torch's generators may change."""
-        is_stored = (self.folder / INITIAL_WEIGHTS).exists()
-        return self._stored(INITIAL_WEIGHTS) if is_stored else self.new_model().eval()
+        if (self.folder / INITIAL_WEIGHTS).exists():
+            return self._stored(INITIAL_WEIGHTS)
+        return self.with_weights(module_arrays(self.new_model()))
 
     def trained(self) -> nn.Module:
         """The model after training."""

@@ -9,14 +9,18 @@ from pathlib import Path
 
 from gbench.core.files import Arrays, Json, write_atomically
 from gbench.decoding.curves.failures import as_npz
+from gbench.report.curve_tables import ber_table, gains_tables
 from gbench.report.failures import FAILURE_COLUMNS, failure_pictures
 from gbench.report.gains import gains
-from gbench.report.page import refresh_report, write_picture
+from gbench.report.page import refresh_report, write_picture, write_table
 from gbench.report.waterfall import waterfalls
 from gbench.store.sweep import CURVE_FILES
 from gbench.store.table import format_csv
 
 _LIMITS = ("ber_lo", "ber_hi", "fer_lo", "fer_hi")
+_SHOWN: tuple[str, ...] = ("figures/waterfall*", "figures/failures*")
+_SHOWN += tuple(f"tables/{name}.*" for name in ("gains", "distances", "ber", "failures"))
+_PLACE = ("job_id", "baselines")
 
 
 @dataclass
@@ -26,10 +30,15 @@ class Curves:
     by_job: list[list[Json]] = field(default_factory=list)  # the rows of curve.csv
     patterns: list[Json] = field(default_factory=list)  # those of failures.csv
     failures: dict[str, Arrays] = field(default_factory=dict)  # by job id
+    overlays: list[Json] = field(default_factory=list)
 
     @property
     def rows(self) -> list[Json]:
-        return [{k: v for k, v in row.items() if k != "groups"} for x in self.by_job for row in x]
+        """Published points are listed once for each figure, under its first job."""
+        rows = [{k: v for k, v in row.items() if k != "groups"} for x in self.by_job for row in x]
+        firsts = {row["baselines"]: row for row in reversed(rows)}.values()
+        places = [dict.fromkeys(row) | {key: row[key] for key in _PLACE} for row in firsts]
+        return rows + [place | point for place in places for point in self.overlays]
 
     def gains(self, targets: Mapping[str, float]) -> list[Json]:
         """The rows of gains.csv, at a target for "ber", "fer" or both."""
@@ -41,6 +50,8 @@ def write_curves(curves: Curves, found: Sequence[Json], folder: Path) -> list[tu
     write_atomically(folder / "curve.csv", format_csv(curves.rows))
     write_atomically(folder / "gains.csv", format_csv(found))
     pictures, tables = list(waterfalls(curves.rows)), [("Curves", folder / "curve.csv")]
+    for table in (*gains_tables(found), *filter(None, [ber_table(curves.rows)])):
+        write_table(table, folder)
     if curves.failures:
         write_atomically(folder / "failures.csv", format_csv(curves.patterns, FAILURE_COLUMNS))
         write_atomically(folder / "failures.npz", as_npz(curves.failures))
@@ -55,12 +66,12 @@ def keep_earlier(curves: Curves, folder: Path) -> int | None:
     if not (folder / "curve.csv").exists():
         return None
     earlier = (folder / "curve.csv").read_text("utf-8", "replace")
-    columns = [name for name in next(_reader(earlier), {}) if name not in _LIMITS]
+    columns = [name for name in next(_reader(earlier), {}) if name not in (*_LIMITS, "baselines")]
     if _points(earlier, columns) <= _points(format_csv(curves.rows), columns):
         return None
     free = next(i for i in itertools.count(1) if not (folder / f"curve.{i}.csv").exists())
-    figures = [*folder.glob("figures/waterfall*"), *folder.glob("figures/failures*")]
-    for path in [*map(folder.joinpath, CURVE_FILES), *figures]:
+    shown = [path for pattern in _SHOWN for path in folder.glob(pattern)]
+    for path in [*map(folder.joinpath, CURVE_FILES), *shown]:
         if path.exists() and len(path.suffixes) == 1:
             path.rename(path.with_suffix(f".{free}{path.suffix}"))
     return free

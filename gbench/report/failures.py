@@ -9,21 +9,30 @@ from numpy.typing import NDArray
 from scipy.sparse import csgraph
 
 from gbench.core.files import Json
+from gbench.decoding.curves.settings import axis_of
 from gbench.report.look import current_look
 from gbench.report.sheet import Picture, Sheet
 from gbench.report.style import GREY, SERIES
 from gbench.report.table import Table
 
-FAILURE_COLUMNS = ("job_id", "job", "ebn0_db", "wrong_bits", "unsatisfied_checks", "share")
+FAILURE_COLUMNS = ("job_id", "job", "wrong_bits", "unsatisfied_checks", "share")
 _PATTERNS, _MOST_JOBS = 6, 6
 _LAYOUT_STEPS = 200
 
 
 def commonest(rows: Sequence[Json]) -> list[list[Json]]:
-    """For each job, its commonest patterns at the highest Eb/N0 at which it failed."""
+    """For each job, its commonest patterns at the quietest point at which it failed."""
     by_job = [[row for row in rows if row["job_id"] == job] for job in _jobs(rows)]
-    highest = [[x for x in own if x["ebn0_db"] == max(y["ebn0_db"] for y in own)] for own in by_job]
-    return [sorted(own, key=lambda row: -row["share"])[:_PATTERNS] for own in highest]
+    quietest = [[x for x in own if _quiet(x) == max(map(_quiet, own))] for own in by_job]
+    return [sorted(own, key=lambda row: -row["share"])[:_PATTERNS] for own in quietest]
+
+
+def _quiet(row: Json) -> float:
+    return float(-row["p"] if axis_of(row) == "p" else row["ebn0_db"])
+
+
+def _point(row: Json) -> str:
+    return f"p = {row['p']:g}" if axis_of(row) == "p" else f"{row['ebn0_db']:g} dB"
 
 
 def _jobs(rows: Sequence[Json]) -> list[str]:
@@ -33,11 +42,11 @@ def _jobs(rows: Sequence[Json]) -> list[str]:
 def failures_table(rows: Sequence[Json], suffix: str = "") -> Table:
     """The patterns of `commonest`."""
     lines = [
-        [str(row["job"]), f"{row['ebn0_db']:g}", *_counts(row), f"{row['share']:.0%}"]
+        [str(row["job"]), _point(row), *_counts(row), f"{row['share']:.0%}"]
         for own in commonest(rows)
         for row in own
     ]
-    headers = ["job", "Eb/N0", "wrong bits", "unsatisfied checks", "share"]
+    headers = ["job", "point", "wrong bits", "unsatisfied checks", "share"]
     note = "A failure with no unsatisfied check is another codeword, which no receiver can notice."
     return Table(f"failures{suffix}", "The commonest failures", headers, lines, note)
 
@@ -56,7 +65,7 @@ def failure_pictures(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture
                 _draw(axes, row["example"])
                 axes.set_title(f"({', '.join(_counts(row))}): {row['share']:.0%} of failures")
             caption = (
-                f"The commonest failures of {own[0]['job']} at {own[0]['ebn0_db']:g} dB, by "
+                f"The commonest failures of {own[0]['job']} at {_point(own[0])}, by "
                 "(wrong bits, unsatisfied checks), with one example of each. Bits are numbered "
                 "from 1, as H's columns."
             )

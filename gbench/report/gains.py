@@ -7,11 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import optimize, stats
 
 from gbench.core.files import Json
-from gbench.decoding.curves.settings import BASELINES, GROUPS
+from gbench.decoding.curves.formulas import FORMULAS
+from gbench.decoding.curves.settings import BASELINES, DEFAULT_BASELINES, GROUPS, axis_of
 from gbench.report.estimates import jackknife_variance
+
+_RANGES = {"bsc": (-0.49, 0.0), "bec": (-1.0, 0.0)}  # of -p
 
 
 def crossing_at(points: Sequence[tuple[float, float]], target: float) -> float | None:
@@ -40,20 +43,28 @@ class _Crossing:
 def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
     """A row of gains.csv, from one job's rows of a curve. A gain is never extrapolated.
 
-    It is read where `rate`, which is "ber" or "fer", falls to `target`.
+    It is read where `rate`, which is "ber" or "fer", falls to `target`. For a curve over p it is
+    how much more p the decoder can bear.
     """
+    axis = axis_of(rows[0])
+    sign, unit = (1, "db") if axis == "ebn0_db" else (-1, "p")
+    rows = [row | {"quiet": sign * row[axis]} for row in rows]
     curves = {role: [row for row in rows if row["role"] == role] for role in ("job", *BASELINES)}
-    crossings = {role: _crossing(curve, rate, target) for role, curve in curves.items()}
+    crossings = {
+        role: (_solved if role in FORMULAS else _crossing)(curve, rate, target)
+        for role, curve in curves.items()
+        if curve or role in DEFAULT_BASELINES
+    }
     found = {"job_id": rows[0]["job_id"], "job": rows[0]["job"], f"target_{rate}": target}
     own = crossings.pop("job")
-    found["ebn0_db"] = own.at
+    found[axis] = None if own.at is None else sign * own.at
     for role, other in crossings.items():
         gain = None if own.at is None or other.at is None else other.at - own.at
         half = _half_width(own, other)
-        found[f"gain_over_{role}_db"] = gain
-        for end, sign in (("lo", -1), ("hi", 1)):
-            found[f"gain_over_{role}_db_{end}"] = (
-                None if gain is None or half is None else gain + sign * half
+        found[f"gain_over_{role}_{unit}"] = gain
+        for end, side in (("lo", -1), ("hi", 1)):
+            found[f"gain_over_{role}_{unit}_{end}"] = (
+                None if gain is None or half is None else gain + side * half
             )
     found["compared_with"] = " ".join(role for role in crossings if curves[role])
     return found
@@ -68,10 +79,26 @@ def _half_width(*pair: _Crossing) -> float | None:
     return float(stats.t.ppf(0.975, GROUPS - 1)) * math.sqrt(variance)
 
 
+def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
+    """A formula's crossing is exact, wherever the points lie."""
+    row = curve[0]
+    ends = _RANGES.get(row["channel"], (-10.0, 100.0))
+
+    def excess(quiet: float) -> float:
+        point = quiet if axis_of(row) == "ebn0_db" else -quiet
+        rates = FORMULAS[row["role"]](row["channel"], point, row["k"], row["n_sent"])
+        return float(rates[rate] - target)
+
+    if row[rate] is None or not excess(ends[0]) > 0 > excess(ends[1]):
+        return _Crossing()
+    return _Crossing(optimize.brentq(excess, *ends), variance=0.0)
+
+
 def _crossing(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
-    known = sorted((row for row in curve if row[rate] is not None), key=lambda row: row["ebn0_db"])
+    """Along the rows' `quiet`, which is Eb/N0 or -p."""
+    known = sorted((row for row in curve if row[rate] is not None), key=lambda row: row["quiet"])
     for pair in itertools.pairwise(known):
-        if (at := crossing_at([(row["ebn0_db"], row[rate]) for row in pair], target)) is not None:
+        if (at := crossing_at([(row["quiet"], row[rate]) for row in pair], target)) is not None:
             if all(row.get("groups") for row in pair):
                 return _Crossing(at, shifts=_jackknife(pair, rate, target))
             is_rare = any(row.get("estimator") == "rare" for row in pair)
@@ -91,12 +118,12 @@ def _jackknife(pair: Sequence[Json], rate: str, target: float) -> NDArray[np.flo
     if not (logs[0] > logs[1]).all():
         return None
     share = (logs[0] - math.log(target)) / (logs[0] - logs[1])
-    return np.asarray(pair[0]["ebn0_db"] + share * (pair[1]["ebn0_db"] - pair[0]["ebn0_db"]))
+    return np.asarray(pair[0]["quiet"] + share * (pair[1]["quiet"] - pair[0]["quiet"]))
 
 
 def _variance(pair: Sequence[Json], rate: str, at: float) -> float:
     """By the delta method, from the two points' own intervals."""
     slope = math.log(pair[0][rate] / pair[1][rate])
     errors = [math.log(row[f"{rate}_hi"] / row[f"{rate}_lo"]) / (2 * 1.96) for row in pair]
-    levers = [row["ebn0_db"] - at for row in reversed(pair)]
+    levers = [row["quiet"] - at for row in reversed(pair)]
     return float(np.square(np.multiply(errors, levers) / slope).sum())

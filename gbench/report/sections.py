@@ -8,6 +8,7 @@ from pathlib import Path
 from gbench.core.shell import command_for
 from gbench.errors import InputError
 from gbench.report.certificates import certificate_view
+from gbench.report.curve_tables import ber_table, gains_tables
 from gbench.report.failures import FAILURE_COLUMNS, failure_pictures, failures_table
 from gbench.report.figures import bound_sweep_for, sweep_figure
 from gbench.report.notes import Note, next_steps
@@ -22,7 +23,7 @@ from gbench.report.risks import risk_view
 from gbench.report.sheet import Picture
 from gbench.report.table import Table
 from gbench.report.tables import means_table
-from gbench.report.waterfall import gains_table, waterfalls
+from gbench.report.waterfall import waterfalls
 from gbench.store.table import read_csv
 
 Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files
@@ -86,10 +87,11 @@ def curve_section(named: Named) -> Section:
         if results.folder and (results.folder / "curve.csv").exists():
             suffix = f"-{slug}" if len(named) > 1 else ""
             try:
-                rows = read_csv(results.folder / "curve.csv", ("job_id", "role", "ebn0_db"))
+                rows = read_csv(results.folder / "curve.csv", ("job_id", "role"), ("ebn0_db",))
                 section.pictures += waterfalls(rows, suffix)
                 gains = read_csv(results.folder / "gains.csv", ("job_id",))
-                section.tables.append(_titled(gains_table(gains, suffix), results))
+                tables = [*gains_tables(gains, suffix), *filter(None, [ber_table(rows, suffix)])]
+                section.tables += [_titled(table, results) for table in tables]
                 if (path := results.folder / "failures.csv").exists():
                     failures = read_csv(path, FAILURE_COLUMNS, numbers=["share"])
                     section.pictures += failure_pictures(failures, suffix)
@@ -103,8 +105,9 @@ def _damaged_curve(results: Results, folder: Path, error: Exception) -> Note:
     cause = f"The curves of {results.name} cannot be read. {str(error).rstrip('.')}."
     if not results.sweep:
         return Note(cause)
-    # Curves run along Eb/N0, which other channels do not have.
-    channel = ["channel=awgn"] if results.frame["ebn0_db"].isna().any() else []
+    # A curve runs along the Eb/N0 or the p of all its channels, which a user's need not have.
+    has_axis = results.frame[["ebn0_db", "p"]].notna().all().any()
+    channel = [] if has_axis else ["channel=awgn"]
     command = command_for("curve", folder, *channel)
     return Note(f"{cause} This simulates them again, at the default points:", command)
 

@@ -11,8 +11,9 @@ from scipy import stats
 from support import gbench, job_folders, write
 
 from gbench.core.files import read_json, write_json
+from gbench.report.curve_tables import gains_tables
 from gbench.report.gains import gains
-from gbench.report.waterfall import gains_table, waterfalls
+from gbench.report.waterfall import waterfalls
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import plan_curves
 from gbench.store.table import read_csv
@@ -56,7 +57,7 @@ def test_every_subset_of_baselines_is_drawn_and_listed():
         for chosen in itertools.combinations(BASELINES, size):
             rows = [row for row in curve_of("runs/x") if row["role"] in ("job", *chosen)]
             assert len(list(waterfalls(rows))) == 1
-            headers = gains_table([gains(rows, "fer", 0.2)]).headers
+            headers = next(gains_tables([gains(rows, "fer", 0.2)])).headers
             assert headers[3:] == [f"over {BASELINES[role]}" for role in chosen]
 
 

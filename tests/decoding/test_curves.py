@@ -12,11 +12,14 @@ from support import channel_of, decoder_of, gbench, job_folders, rows_of, slow_d
 
 import gbench as api
 from gbench.core import progress
+from gbench.decoding.curves.older import upgraded_row
 from gbench.decoding.curves.simulation import Tally, simulate
 from gbench.decoding.frames import FrameStream
 from gbench.errors import StopRequested
 from gbench.job.config import Placement
+from gbench.report.curve_names import lines_of
 from gbench.report.gains import crossing_at, gains
+from gbench.report.waterfall import waterfalls
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import plan_curves
 from gbench.store.table import read_csv
@@ -148,7 +151,9 @@ def test_every_job_of_a_large_sweep_is_plotted():
     gbench(f"{BCH} decoder=minsum decoder.scale=range(0.3,1,0.1) name=x report=false")
     gbench("curve x channel.ebn0_db=1,2 threads=1")
     plots = {path.name for path in Path("runs/x/figures").glob("*.png")}
-    assert plots == {"waterfall.png", "waterfall-2.png"}
+    (picture,) = waterfalls(rows := read_csv(Path("runs/x/curve.csv")))
+    lines = lines_of([upgraded_row(row) for row in rows if row["role"] == "job"])
+    assert plots == {f"{picture.name}.png"} and len({line.title(()) for line in lines}) == 7
 
 
 def test_a_slow_decoder_given_only_the_exported_files_decides_alike():

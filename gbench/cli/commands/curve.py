@@ -1,13 +1,16 @@
-"""Simulates BER and FER against Eb/N0 for a sweep's decoders, with baselines on the same frames.
+"""Simulates the BER and FER curves of a sweep's decoders, with baselines on the same frames.
 
   channel.ebn0_db=0,1,2,3,4,5,6   the points; range(1,4.1,0.5) works too
+  channel.p=0.02,0.04             the points for bsc and bec
   frame_errors=100                a point stops at this many failed frames,
   max_frames=1e6                  or at this many frames
   estimator=monte_carlo           rare estimates each point that max_frames leaves short of errors
   failures=false                  true stores the failed frames, sorts them and draws the commonest
   early_stop=false                stop decoding a frame once its syndrome is zero
   target_ber=1e-3                 where the gain in dB is read; or target_fer=
-  baselines=tuned_minsum,minsum,bp   any of these, or none
+  baselines=tuned_minsum,minsum,bp   or osd, ml_lower, normal_approximation, uncoded; or none
+  post=, post.order=2             OSD after the decoders, and the order of every OSD
+  overlay=FILE,...                published curves: CSV files with ebn0_db, and fer or ber
   code=, code.n=, decoder.T=, channel=, ...   test the weights where they were not trained
   launcher=, threads=, seed=0, root=
 
@@ -23,12 +26,13 @@ from typing_extensions import override
 from gbench.cli.display import Bars
 from gbench.cli.output import as_table, number, say, show_table
 from gbench.core.files import Json, read_arrays
+from gbench.decoding.curves.settings import axis_of
 from gbench.errors import require
 from gbench.job.files import LIVE_CURVE
 from gbench.report.curve_files import Curves, keep_earlier, write_curves
+from gbench.report.curve_tables import gains_tables
 from gbench.report.failures import failures_table
 from gbench.report.table import Table
-from gbench.report.waterfall import gains_table
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import CurvePlan, plan_curves
 from gbench.runner.planning.values import format_value
@@ -37,7 +41,7 @@ from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
 # These get a panel or a colour of their own, so a line's label need not repeat them.
-_DRAWN_APART = ("decoder", "decoder.T", "code", "code.n", "code.d_v", "code.path", "certify")
+_DRAWN_APART = ("decoder", "code", "code.n", "code.d_v", "code.path", "certify")
 
 
 class _LiveTable(Bars):
@@ -54,10 +58,12 @@ class _LiveTable(Bars):
 
 
 def _table(rows: list[Json]) -> tuple[list[str], list[list[object]]]:
-    columns = ["ebn0_db", "decoder", "frames", "frame_errors", "ber", "fer"]
+    columns = [axis_of(rows[0]), "decoder", "frames", "frame_errors", "ber", "fer"]
+    if any("post_share" in row for row in rows):
+        columns.append("post_share")
     if any(row.get("estimator") == "rare" for row in rows):
         columns += ["fer_lo", "fer_hi", "estimator"]
-    return columns, [[row[name] for name in columns] for row in rows]
+    return columns, [[row.get(name) for name in columns] for row in rows]
 
 
 def main(argv: list[str]) -> int:
@@ -79,7 +85,8 @@ def main(argv: list[str]) -> int:
     paths = write_curves(curves, gains, plan.folder)
     for rows in curves.by_job:
         _show_points(rows)
-    _show(gains_table(gains))
+    for table in gains_tables(gains):
+        _show(table)
     if curves.patterns:
         _show(failures_table(curves.patterns))
     say("")
@@ -89,7 +96,7 @@ def main(argv: list[str]) -> int:
 
 
 def _finished(plan: CurvePlan) -> Curves:
-    curves = Curves()
+    curves = Curves(overlays=plan.overlays)
     for spec in plan.jobs:
         folder = JobFolder.of(plan.folder.parent, spec)
         if not (record := folder.inspect(spec).records.get("curve")):
@@ -121,5 +128,5 @@ def _show_points(rows: list[Json]) -> None:
 
 def _show(table: Table) -> None:
     say(f"\n{table.title}:")
-    show_table(table.headers, table.rows)
+    show_table(table.headers, table.rows, table.keys)
     say(table.note)

@@ -14,6 +14,7 @@ _HEADINGS = {
     "channel": "Channels",
     "cnn": "Networks",
     "dataset": "Data sets",
+    "post": "What follows a decoder",
     "recipe": "How a decoder is trained",
     "sweep": "Ready-made sweeps. `gbench plan sweep=NAME` lists the jobs of one.",
     "scale": "How large the jobs are",

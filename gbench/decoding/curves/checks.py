@@ -1,17 +1,21 @@
-"""Refuses a curve that a decoder cannot give, before any frame is drawn."""
+"""Refuses a curve that a decoder or a baseline cannot give, before any frame is drawn."""
 
 from gbench.decoding.code import Code
+from gbench.decoding.curves.formulas import CHANNELS, FORMULAS
 from gbench.decoding.curves.settings import Curve
 from gbench.decoding.decoders.spec import DecoderSpec
+from gbench.decoding.osd.settings import OsdSpec
 from gbench.errors import require
 
 
 def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
-    """Raises InputError unless the decoder can change its code or T, or stop early, as asked."""
-    require(
-        curve.estimator != "rare" or curve.channel.is_plain_awgn,
-        "estimator=rare needs channel=awgn with no channel.spread_db.",
-    )
+    """Raises InputError unless the decoder and the baselines can do all that is asked."""
+    code = curve.code.code if curve.code else trained_on
+    _check_channel(curve)
+    if curve.post:
+        curve.post.check(code)
+    if {"osd", "ml_lower"} & set(curve.baselines):
+        OsdSpec(order=curve.osd_order).check(code)
     if not (curve.code or curve.T or curve.early_stop):
         return
     # These import torch, which planning a plain curve does not need.
@@ -24,4 +28,23 @@ def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
         f"decoder={spec.name} is a module of your own, so its curve cannot change "
         "the code or T, or stop early.",
     )
-    transferred(decoder, curve.code.code if curve.code else trained_on, curve.T)
+    transferred(decoder, code, curve.T)
+
+
+def _check_channel(curve: Curve) -> None:
+    channel = curve.channel
+    require(
+        curve.estimator != "rare" or channel.is_plain_awgn,
+        "estimator=rare needs channel=awgn with no channel.spread_db.",
+    )
+    # A user's LLRs need not be true likelihoods, and the formulas know four channels only.
+    is_known = channel.origin.source is None and channel.name in CHANNELS
+    for name in curve.baselines:
+        require(
+            is_known or name not in ("ml_lower", *FORMULAS),
+            f"baselines={name} is for channel={', '.join(CHANNELS)}, and not for one of your own.",
+        )
+        require(
+            name not in FORMULAS or not channel.number("spread_db"),
+            f"baselines={name} needs one Eb/N0 at each point. Add channel.spread_db=0.",
+        )

@@ -31,6 +31,17 @@ def scale_and_offset(decoder: nn.Module) -> dict[str, float]:
     return core.config.constants()
 
 
+def osd_key(before: str | None, role: str, order: int, stream: FrameStream, curve: Curve) -> str:
+    """Names the counts of OSD at one point. `before` is the key of any decoder before it."""
+    place = [
+        stream.code.digest,
+        stream.code.information_only,
+        stream.channel.identity(),
+        stream.seed,
+    ]
+    return digest([before, role, order, place, curve.frame_errors, curve.max_frames])
+
+
 def point_key(decoder: nn.Module, option: DecoderSpec, stream: FrameStream, curve: Curve) -> str:
     """Names one decoder's counts at one point. `option` is the job's decoder option."""
     core, numbers = as_decoder(decoder).core(), scale_and_offset(decoder)

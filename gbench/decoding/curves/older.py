@@ -1,9 +1,9 @@
 """Reads the curve files of earlier releases as today's would be. Nothing is rewritten."""
 
 from gbench.core.files import Json
-from gbench.decoding.curves.settings import BASELINES
+from gbench.decoding.curves.settings import DEFAULT_BASELINES
 
-_NEWER_COLUMNS = ("k", "n_sent", "schedule", "bits", "scale", "offset")
+_NEWER_COLUMNS = ("k", "n_sent", "schedule", "bits", "scale", "offset", "p", "osd_order", "llr_max")
 _SETTING = ("code", "n", "d_v", "T", "channel")  # rows that agree in these shared their baselines
 
 
@@ -20,5 +20,5 @@ def upgraded_row(row: Json) -> Json:
 
 
 def upgraded_gain(gain: Json) -> Json:
-    """A row of gains.csv. One that does not name its baselines shows them all."""
-    return {"compared_with": " ".join(BASELINES)} | gain
+    """A row of gains.csv. One that does not name its baselines had the default ones."""
+    return {"compared_with": " ".join(DEFAULT_BASELINES)} | gain

@@ -1,6 +1,7 @@
 """What one curve of one decoder is to be."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
@@ -9,14 +10,25 @@ from gbench.core.limits import MAX_FRAMES, MAX_ITERATIONS
 from gbench.core.settings import Count, Neutral, Settings
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.codes.spec import CodeSpec
+from gbench.decoding.osd.settings import OsdSpec
 
-Baseline = Literal["tuned_minsum", "minsum", "bp"]
+Baseline = Literal[
+    "tuned_minsum", "minsum", "bp", "osd", "ml_lower", "normal_approximation", "uncoded"
+]
+_TITLES = "tuned min-sum, min-sum, BP, OSD, ML lower bound, normal approximation, uncoded"
 # Each baseline's name in tables and legends.
-BASELINES = dict(zip(get_args(Baseline), ("tuned min-sum", "min-sum", "BP"), strict=True))
+BASELINES = dict(zip(get_args(Baseline), _TITLES.split(", "), strict=True))
+DEFAULT_BASELINES: tuple[Baseline, ...] = ("tuned_minsum", "minsum", "bp")
+FER_ONLY = ("ml_lower", "normal_approximation")
 RATES = tuple(rate + end for rate in ("ber", "fer") for end in ("", "_lo", "_hi"))
 # Frame i is in group i mod GROUPS. Leaving out one group at a time, from every decoder's counts
 # alike, gives a gain's interval from paired frames.
 GROUPS = 32
+
+
+def axis_of(row: Mapping[str, Any]) -> str:
+    """The column along which a row's curve runs."""
+    return "p" if row.get("ebn0_db") is None else "ebn0_db"
 
 
 class Curve(Settings):
@@ -24,20 +36,37 @@ class Curve(Settings):
 
     channel: Annotated[ChannelSpec, BeforeValidator(ChannelSpec.load)]
     ebn0_db: tuple[float, ...] = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
+    p: Annotated[tuple[float, ...], Neutral(())] = ()  # the points, for a channel with no Eb/N0
     code: Annotated[CodeSpec | None, BeforeValidator(lambda x: x and CodeSpec.load(x))] = None
     code_digest: str | None = None
     T: Annotated[int | None, Field(ge=1, le=MAX_ITERATIONS)] = None
+    post: Annotated[OsdSpec | None, Neutral(None)] = None  # what follows the job's decoder
+    osd_order: Annotated[int, Neutral(2)] = 2  # of the baselines `osd` and `ml_lower`
     frame_errors: Count = 100
     max_frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] = 1_000_000
     early_stop: bool = False
-    baselines: tuple[Baseline, ...] = tuple(BASELINES)
+    baselines: tuple[Baseline, ...] = DEFAULT_BASELINES
     seed: int = 0
     estimator: Annotated[Literal["monte_carlo", "rare"], Neutral("monte_carlo")] = "monte_carlo"
     failures: Annotated[bool, Neutral(False)] = False
 
+    @property
+    def axis(self) -> str:
+        """The channel's key that the points set."""
+        return "p" if self.p else "ebn0_db"
+
+    @property
+    def points(self) -> list[float]:
+        """From the noisiest."""
+        return sorted(set(self.p or self.ebn0_db), reverse=bool(self.p))
+
+    def at(self, point: float) -> ChannelSpec:
+        """The channel at one point."""
+        return self.channel.changed(**{self.axis: point})
+
     def channels(self) -> list[ChannelSpec]:
-        """The channel at each point, by rising Eb/N0."""
-        return [self.channel.changed(ebn0_db=point) for point in sorted(set(self.ebn0_db))]
+        """The channel at each point."""
+        return list(map(self.at, self.points))
 
     def decisive(self) -> Json:
         """All that decides its numbers, apart from the decoder."""

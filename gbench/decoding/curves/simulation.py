@@ -1,6 +1,6 @@
 """One point of an error-rate curve, simulated until a set number of frames have failed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,9 +10,11 @@ from torch import nn
 from gbench.core.files import Json
 from gbench.core.stats import Moments, interval
 from gbench.decoding.curves.settings import GROUPS
-from gbench.decoding.frames import FrameStream
+from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import chunk_frames, frame_errors
+
+Judge = Callable[[Frames], NDArray[np.float64]]  # gives a loss in [0, 1] for each frame
 
 _FAILURES_LISTED = 1000
 
@@ -79,8 +81,13 @@ def simulate(
     max_frames: int,
     early_stop: bool = False,
     start: Mapping[str, Tally] | None = None,
+    judges: Mapping[str, Judge] | None = None,
 ) -> Iterator[dict[str, Tally]]:
-    """Runs decoders on the same frames, each until it has enough. Yields after each chunk."""
+    """Runs decoders on the same frames, each until it has enough. Yields after each chunk.
+
+    A decoder with one of the `judges` gets its losses from that, and not from its wrong bits.
+    """
+    judges = judges or {}
     tallies, code = dict.fromkeys(decoders, Tally()) | dict(start or {}), stream.code
     while going := {
         name: tally.frames
@@ -92,8 +99,13 @@ def simulate(
         end = min([max_frames, *(frames for frames in going.values() if frames > first)])
         size = min(chunk_frames(decoders[name], code) for name in names)
         count = min(max(2 * BLOCK, first), size, end - first)
-        chosen = [decoders[name] for name in names]
-        errors = frame_errors(chosen, stream, first, count, early_stop=early_stop, soft=False)
-        for name, (shares,) in zip(names, errors, strict=True):
+        plain = {name: decoders[name] for name in names if name not in judges}
+        errors = frame_errors(
+            [*plain.values()], stream, first, count, early_stop=early_stop, soft=False
+        )
+        losses = dict(zip(plain, errors[:, 0], strict=True))
+        for name in set(names) - plain.keys():
+            losses[name] = judges[name](stream.take(count, first // BLOCK))
+        for name, shares in losses.items():
             tallies[name] = tallies[name].after(shares, len(code.counted), wanted_errors)
         yield dict(tallies)

@@ -82,6 +82,10 @@ class MessagePassing(Algorithm):
         return 32 * float(weights_in_view(self, code).mean())
 
     @override
+    def state_bits(self, code: Code) -> float:
+        return super().state_bits(code) if self.is_altered else 32 * self.outline(code).n_params
+
+    @override
     def like_for_like(self) -> dict[str, object]:
         bits: dict[str, object] = {"bits": self.quantiser.bits, "step": self.quantiser.step}
         return {"T": self.T, "schedule": self.schedule, **(bits if self.quantiser.bits else {})}

@@ -69,6 +69,10 @@ class DecoderSpec(ModelSpec):
 
     def bits_in_view(self, code: Code) -> float:
         """How many bits of learned state one output depends on, on average, or more."""
+        return self.state_bits(code)
+
+    def state_bits(self, code: Code) -> float:
+        """How many bits of learned state it has."""
         size = self.trial(code).size
         return size.state_bits if size.n_params else 0
 

@@ -13,6 +13,7 @@ from gbench.tasks import TASKS
 # The columns that say how a job was run, besides its task's `settings`.
 _OTHER_SETTINGS = (
     *("delta", "k", "d_v", "share", "w", "b_lambda", "schedule", "bits", "errors", "recipe"),
+    *("channel_weights", "post", "osd_order"),
     *("steps", "test_frames", "epochs", "precision", "split", "stop_loss", "certificate_method"),
 )
 _NO_SETTINGS = ("seed", "device", "backend", "threads", "checkpoint_s")

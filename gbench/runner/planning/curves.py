@@ -14,7 +14,9 @@ from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.config import Config
 from gbench.decoding.curves.checks import check_curve
-from gbench.decoding.curves.settings import Curve
+from gbench.decoding.curves.overlays import read_overlays
+from gbench.decoding.curves.settings import FER_ONLY, Curve
+from gbench.decoding.osd.settings import OsdSpec
 from gbench.errors import require
 from gbench.runner.launchers import slurm
 from gbench.runner.launchers.settings import Launch
@@ -35,6 +37,9 @@ _OWN_KEYS = (
     "estimator",
     "failures",
 )
+_AXES = ("channel.ebn0_db", "channel.p")
+_SHARES_OF_P = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25)
+_DEFAULT_TARGET = 1e-3
 
 Part = TypeVar("Part", bound=Component)
 
@@ -52,33 +57,62 @@ class CurvePlan:
     jobs: list[JobSpec]
     launch: Launch
     targets: dict[str, float]  # by "ber" or "fer"
+    overlays: list[Json]  # the points of published curves
 
 
 def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
     """Checks everything before any frame is drawn."""
     parts = [key for key in arguments.overrides if key.split(".")[0] in ("code", "channel")]
-    plain = (*_OWN_KEYS, *_Target.model_fields, "decoder.T", "threads")
-    arguments.only("root", "channel.ebn0_db", "code", "channel", *plain, *parts, launcher=True)
+    plain = (*_OWN_KEYS, *_Target.model_fields, "decoder.T", "post", "post.order", "threads")
+    arguments.only("root", "overlay", *_AXES, "code", "channel", *plain, *parts, launcher=True)
     typed = {key: _one(key, arguments) for key in plain if key in arguments.overrides}
     target = parse(_Target, {key: typed.pop(key, None) for key in _Target.model_fields})
-    targets = {key[-3:]: value for key, value in target.dump().items() if value} or {"ber": 1e-3}
+    targets = {key[-3:]: value for key, value in target.dump().items() if value}
+    needs_fer = set(FER_ONLY) & set(typed.get("baselines", ()))
+    targets = targets or dict.fromkeys(["ber", "fer"] if needs_fer else ["ber"], _DEFAULT_TARGET)
     placement = {"threads": typed.pop("threads", None), "device": "cpu", "backend": "auto"}
     typed["T"] = typed.pop("decoder.T", None)
     if typed.get("baselines") in (["none"], ["null"]):
         typed["baselines"] = []
-    if "channel.ebn0_db" in arguments.overrides:
-        typed["ebn0_db"] = parse_values("channel.ebn0_db", arguments.overrides["channel.ebn0_db"])
+    post: Json = {key: typed.pop(key) for key in ("post", "post.order") if key in typed}
 
     folder, decoders = trained_decoders(arguments, "curve NAME [OVERRIDES]", say)
-    launch, jobs = plan_launch(arguments), []
+    launch, jobs, axes = plan_launch(arguments), [], set()
     if launch.is_slurm:
         slurm.check_available()
     for spec, config in decoders:
         channel = _channel(arguments, config, folder)
         job = JobFolder.of(folder.parent, spec).path
-        curve = _curve(arguments, typed | {"channel": channel}, config, job)
+        own = {"channel": channel, **_points(arguments, channel), **_osd(post, config)}
+        curve = _curve(arguments, typed | own, config, job)
+        axes.add(curve.axis)
         jobs.append(spec.rescored(config.changed(curve=curve, **placement)))
-    return CurvePlan(folder, jobs, launch, targets)
+    require(
+        len(axes) == 1,
+        "Some of these decoders' channels have an Eb/N0, and others a p. Name one with channel=.",
+    )
+    files = parse_values("overlay", arguments.overrides.get("overlay", "null"))
+    overlays = read_overlays([Path(file).expanduser() for file in files if file], axes.pop())
+    return CurvePlan(folder, jobs, launch, targets, overlays)
+
+
+def _points(arguments: Arguments, channel: ChannelSpec) -> Json:
+    """Those that were typed, or for a channel with a p some about its own."""
+    own_p = channel.number("p") if channel.number("ebn0_db") is None else None
+    key = "channel.ebn0_db" if own_p is None else "channel.p"
+    if key in arguments.overrides:
+        return {key.removeprefix("channel."): parse_values(key, arguments.overrides[key])}
+    return {} if own_p is None else {"p": [float(f"{own_p * x:.3g}") for x in _SHARES_OF_P]}
+
+
+def _osd(typed: Json, config: Config) -> Json:
+    """The step after the job's decoder, and the baselines' order. `post.order` sets both."""
+    order = {"order": typed["post.order"]} if "post.order" in typed else {}
+    osd = parse(OsdSpec, (config.post.dump() if config.post else {}) | order, "post.")
+    name = typed.get("post", osd.name if config.post else "none")
+    require(name in ("none", osd.name), f"post={name} is not an option. Use none or osd.")
+    baselines = parse(OsdSpec, order, "post.")
+    return {"post": osd if name == osd.name else None, "osd_order": baselines.order}
 
 
 def _one(key: str, arguments: Arguments) -> Any:
@@ -91,9 +125,10 @@ def _channel(arguments: Arguments, config: Config, folder: Path) -> ChannelSpec:
     """The channel on which a job's curve is drawn."""
     kept = {"llr_max": config.channel.llr_max}
     channel = _changed(ChannelSpec, config.channel, arguments, kept)  # type: ignore[type-abstract]
+    runs_over_p = channel.number("p") is not None and "channel.ebn0_db" not in arguments.overrides
     require(
-        channel.number("ebn0_db") is not None,
-        f"A curve runs over Eb/N0, which channel={channel.name} does not have. This tests the "
+        channel.number("ebn0_db") is not None or runs_over_p,
+        f"channel={channel.name} has no Eb/N0 for a curve to run over. This tests the "
         f"decoders in Gaussian noise: {_on_awgn(arguments, folder)}",
     )
     return channel
@@ -134,12 +169,14 @@ def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json
     group = base.config_group
     own = {k: v for k, v in arguments.overrides.items() if k.split(".")[0] == group}
     own.pop("channel.ebn0_db", None)
+    if "channel.p" in own:  # its first point stands for all, which are checked later
+        own["channel.p"] = format_value(parse_values("channel.p", own["channel.p"])[0])
     if group in own:
         defaults = {f"{group}.{key}": format_value(value) for key, value in kept.items()}
         grid = Grid(Arguments([], defaults | own, arguments.options))
         require(grid.size == 1, f"curve takes one {group} at a time.")
         return base.load(grid.values(*next(grid.points()))[group])
-    changes = {key: _one(key, arguments) for key in own}
+    changes = {key: _one(key, Arguments([], own, {})) for key in own}
     changes |= {key: str(Path(changes[key]).absolute()) for key in PATH_KEYS if key in changes}
     settings = {key.partition(".")[2]: value for key, value in changes.items()}
     return base.load(component.dump() | settings)

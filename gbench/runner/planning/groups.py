@@ -7,7 +7,7 @@ from gbench.core.options import option_files
 from gbench.errors import require
 
 COMPONENT_GROUPS = ("code", "decoder", "channel", "cnn", "dataset")
-GROUPS = ("task", *COMPONENT_GROUPS, "recipe", "sweep", "scale", "launcher")
+GROUPS = ("task", *COMPONENT_GROUPS, "post", "recipe", "sweep", "scale", "launcher")
 
 
 def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:

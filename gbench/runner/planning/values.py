@@ -61,9 +61,10 @@ def parse_values(
     """
     if key in _NAME_LISTS:
         return [_items(text.removeprefix("[").removesuffix("]"), strip=True)]
-    if key in PATH_KEYS and not _exists(unquote(text)):
+    if key in (*PATH_KEYS, "overlay") and not _exists(unquote(text)):
+        text = text.removeprefix("[").removesuffix("]") if key == "overlay" else text
         return [None if item == "null" else item for item in _items(text)] or [None]
-    if key in TEXT_KEYS:
+    if key in (*TEXT_KEYS, "overlay"):
         return [None if text == "null" and "." in key else unquote(text)]
     try:
         override = _parser().parse_override(f"key={_RANGE.sub(_as_choice, text)}")

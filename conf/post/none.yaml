@@ -1,0 +1,3 @@
+# @package _global_
+# Nothing follows the decoder
+post: null

@@ -1,0 +1,62 @@
+"""The curves that need no simulation: uncoded transmission, and the normal approximation."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from gbench.core.files import Json
+from gbench.decoding.channels.gaussian import noise_sigma
+
+# Values of the LLR of a sent 0, and their probabilities.
+Law = tuple[NDArray[np.float64], NDArray[np.float64]]
+
+CHANNELS = ("awgn", "rayleigh", "bsc", "bec")
+# Sums over even grids, which converge fastest for smooth functions with thin tails.
+_NOISE = np.linspace(-12, 12, 961)
+_LOG_POWERS = np.linspace(-30, 4, 273)  # of a fading gain, whose power is exponential
+
+
+def uncoded(channel: str, point: float, k: int, n_sent: int) -> Json:
+    """The error rates of k bits that are sent as they are, at an Eb/N0 or a p.
+
+    >>> round(uncoded("awgn", 0, 1, 1)["ber"], 4), uncoded("bec", 0.5, 2, 2)
+    (0.0786, {'ber': 0.25, 'fer': 0.75})
+    """
+    snr = 10 ** (point / 10)
+    root = math.sqrt(1 + snr)
+    rates = {"awgn": math.erfc(math.sqrt(snr)) / 2, "rayleigh": 0.5 / root / (root + snr**0.5)}
+    hit = rates.get(channel, point)
+    fer = -math.expm1(k * math.log1p(-hit)) if hit < 1 else 1.0
+    return {"ber": hit / 2 if channel == "bec" else hit, "fer": fer}
+
+
+def normal_approximation(channel: str, point: float, k: int, n_sent: int) -> Json:
+    """About the least FER of any code of this size (Polyanskiy, Poor and Verdú). It has no BER."""
+    llr, chances = _law(channel, point, k / n_sent)
+    information = 1 - np.logaddexp(0, -llr) / math.log(2)
+    capacity = chances @ information
+    dispersion = chances @ (information - capacity) ** 2
+    # Their Theorem 53 shows that the erasure channel has no third term.
+    spare = n_sent * capacity - k + (0 if channel == "bec" else math.log2(n_sent) / 2)
+    spread = math.sqrt(n_sent * dispersion)
+    return {"ber": None, "fer": float(special.ndtr(-spare / spread) if spread else spare < 0)}
+
+
+def _law(channel: str, point: float, rate: float) -> Law:
+    if channel in ("bsc", "bec"):
+        size = float(np.clip(special.logit(1 - point), -1e3, 1e3))
+        values = [1e3, 0] if channel == "bec" else [size, -size]
+        return np.array(values), np.array([1 - point, point])
+    powers = np.exp(_LOG_POWERS)[:, None] if channel == "rayleigh" else np.ones((1, 1))
+    mean = 2 * powers / noise_sigma(point, rate) ** 2
+    chances = powers * np.exp(-powers - _NOISE**2 / 2)
+    return (mean + np.sqrt(2 * mean) * _NOISE).ravel(), chances.ravel() / chances.sum()
+
+
+FORMULAS: dict[str, Callable[[str, float, int, int], Json]] = {
+    "normal_approximation": normal_approximation,
+    "uncoded": uncoded,
+}

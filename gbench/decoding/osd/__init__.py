@@ -1,0 +1,1 @@
+"""Ordered-statistics decoding (Fossorier and Lin), alone or after another decoder."""

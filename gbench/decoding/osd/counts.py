@@ -1,0 +1,39 @@
+"""Two things that are counted about OSD besides its errors."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from gbench.decoding.code import Code
+from gbench.decoding.frames import Frames, FrameStream
+from gbench.decoding.kernels.noise import BLOCK
+from gbench.decoding.measure import CPU, outputs_on
+from gbench.decoding.osd.module import WithOsd
+
+
+def share_run(
+    decoder: nn.Module,
+    stream: FrameStream,
+    frames: int,
+    early_stop: bool = False,
+    device: torch.device = CPU,
+) -> float:
+    """The share of a stream's first frames that `decoder` leaves to OSD, if OSD follows it."""
+    step, count = WithOsd(decoder, stream.code, 0), 0
+    for start in range(0, frames, BLOCK):
+        llr = stream.take(min(BLOCK, frames - start), start // BLOCK).llr.to(device)
+        count += int(step.runs_on(outputs_on(decoder, stream.code, llr, early_stop)).sum())
+    return count / frames
+
+
+def ml_errors(osd: nn.Module, code: Code, llr_max: float, frames: Frames) -> NDArray[np.float64]:
+    """1 for each frame in which `osd` finds a codeword that is likelier than the one sent.
+
+    Maximum likelihood fails on those too. A clipped LLR may hide any amount of evidence, so a
+    codeword that goes against one does not count.
+    """
+    differs = outputs_on(osd, code, frames.llr) * frames.symbols < 0
+    support = frames.llr * frames.symbols * differs  # for the sent bits, where the two differ
+    is_likelier = support.sum(dim=1, dtype=torch.float64) < 0
+    return (is_likelier & (support < llr_max).all(dim=1)).double().numpy()
