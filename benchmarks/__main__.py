@@ -13,6 +13,7 @@ CPU_PARTS = (
     "training",
     "scaling",
     "layered",
+    "osd",
     "networks",
     "bounds",
     "commands",
@@ -31,7 +32,7 @@ def main() -> None:
 
     import torch
 
-    from benchmarks import commands, decoders, layered, networks, released
+    from benchmarks import commands, decoders, layered, networks, osd, released
 
     torch.set_num_threads(1)
     print("| Work | Measured (range) | Target | Detail |\n|---|---|---|---|", flush=True)
@@ -53,6 +54,8 @@ def main() -> None:
             layered.training_step()
             if _has_sionna(arguments.sionna):
                 layered.against_sionna(arguments.sionna)
+        elif part == "osd":
+            osd.against_bp()
         elif part == "networks":
             networks.epochs({16: (1024, 1.5), 128: (128, 1.3), 200: (64, 1.0)})
         elif part == "bounds":
