@@ -20,7 +20,6 @@ from gbench.store.table import format_csv
 _LIMITS = ("ber_lo", "ber_hi", "fer_lo", "fer_hi")
 _SHOWN: tuple[str, ...] = ("figures/waterfall*", "figures/failures*")
 _SHOWN += tuple(f"tables/{name}.*" for name in ("gains", "distances", "ber", "failures"))
-_PLACE = ("job_id", "baselines")
 
 
 @dataclass
@@ -34,11 +33,10 @@ class Curves:
 
     @property
     def rows(self) -> list[Json]:
-        """Published points are listed once for each figure, under its first job."""
+        """Published points come last, under the first job."""
         rows = [{k: v for k, v in row.items() if k != "groups"} for x in self.by_job for row in x]
-        firsts = {row["baselines"]: row for row in reversed(rows)}.values()
-        places = [dict.fromkeys(row) | {key: row[key] for key in _PLACE} for row in firsts]
-        return rows + [place | point for place in places for point in self.overlays]
+        place = dict.fromkeys(rows[0]) | {key: rows[0][key] for key in ("job_id", "baselines")}
+        return rows + [place | point for point in self.overlays]
 
     def gains(self, targets: Mapping[str, float]) -> list[Json]:
         """The rows of gains.csv, at a target for "ber", "fer" or both."""

@@ -1,7 +1,7 @@
 """Sorts the rows of curve.csv into lines, and says what each is called."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from gbench.core.files import Json
@@ -10,8 +10,8 @@ from gbench.report.names import decoder_title, settings_title
 
 _ARITHMETIC = ("schedule", "T", "bits")
 # What tells a baseline from another of its role.
-_OF_BASELINES = (*_ARITHMETIC, "scale", "offset", "osd_order", "llr_max")
-_NAMED_APART = {f"decoder.{key}" for key in _ARITHMETIC} | {"post", "post.order"}
+_OF_BASELINES = (*_ARITHMETIC, "scale", "offset", "osd_order", "step", "llr_max")
+_OVERRIDE = re.compile(r"(\S+?)=(.*?)(?= \S+=|$)")
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,21 @@ class Line:
         if row.get("T") and not row.get("bits") and any("bits" in word for word in shared):
             words.append("floating point")
         if self.role == "job":
-            pairs = re.findall(r"(\S+?)=(.*?)(?= \S+=|$)", row.get("point") or "")
-            words += [settings_title([pair]) for pair in pairs if pair[0] not in _NAMED_APART]
+            words += _swept(row)
         elif row["scale"] is not None:
             words += [f"scale {row['scale']:.3g}", f"offset {row['offset']:.3g}"]
         return name + (f" ({', '.join((*words, *self.extra))})" if words or self.extra else "")
+
+
+def _swept(row: Json) -> Iterator[str]:
+    """The job's swept settings that its row does not show. A curve may have changed some."""
+    shown = {f"decoder.{key}": row.get(key) or "null" for key in _ARITHMETIC}
+    shown |= {"post": "none" if row["osd_order"] is None else "osd", "post.order": row["osd_order"]}
+    for key, value in _OVERRIDE.findall(row.get("point") or ""):
+        if key not in shown:
+            yield settings_title([(key, value)])
+        elif value != str(shown[key]):
+            yield f"trained with {key.removeprefix('decoder.')} = {value}"
 
 
 def arithmetic(row: Json) -> list[str]:
@@ -61,8 +71,23 @@ def shared_words(lines: Sequence[Line]) -> list[str]:
     return [word for word in own[0] if all(word in words for words in own)] if own else []
 
 
-def code_title(row: Json) -> str:
-    """The code, its size and the channel."""
+def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
+    """The rows of each code and channel, under a title that tells it from the others."""
+    settings = dict.fromkeys(row["baselines"] for row in rows)
+    groups = [[row for row in rows if row["baselines"] == setting] for setting in settings]
+    titles = [_code_title(own[0]) for own in groups]
+    return [
+        (title + _swept_code(own[0]) * (titles.count(title) > 1), own)
+        for title, own in zip(titles, groups, strict=True)
+    ]
+
+
+def _swept_code(row: Json) -> str:
+    pairs = [x for x in _OVERRIDE.findall(str(row["job"])) if x[0].startswith(("code", "channel"))]
+    return f", {settings_title(pairs) or row['job']}"
+
+
+def _code_title(row: Json) -> str:
     size = f"n = {row['n']}" if row["k"] is None else f"({row['n_sent']}, {row['k']})"
     counted = ", information bits" if row.get("errors") == "information" else ""
     return f"{row['code']} {size}, {row['channel']}{counted}"
@@ -78,15 +103,17 @@ def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[Line]:
             own = ("decoder",)
         found.setdefault(tuple(row[key] for key in own), {}).setdefault(row[axis], row)
     lines = [Line([own[x] for x in sorted(own)]) for own in found.values()]
-    titles = [line.title(()) for line in lines]
-    return [
-        Line(line.rows, _apart(line, by_seed) if titles.count(title) > 1 else ())
-        for line, title in zip(lines, titles, strict=True)
-    ]
+    namesakes: dict[str, list[Line]] = {}
+    for line in lines:
+        namesakes.setdefault(line.title(()), []).append(line)
+    return [Line(line.rows, _apart(line, namesakes[line.title(())], by_seed)) for line in lines]
 
 
-def _apart(line: Line, by_seed: bool) -> tuple[str, ...]:
+def _apart(line: Line, namesakes: Sequence[Line], by_seed: bool) -> tuple[str, ...]:
     row = line.rows[0]
     if line.role == "job":
-        return tuple(re.findall(r"\bseed=\d+$", str(row["job"]))) if by_seed else ()
-    return (f"LLRs within ±{row['llr_max']:g}",) if row["llr_max"] else ()
+        seeds = re.findall(r"\bseed=\d+$", str(row["job"]))
+        return tuple(seeds) if by_seed and len(namesakes) > 1 else ()
+    forms = {"step": "step = {:g}", "llr_max": "LLRs within ±{:g}"}
+    differing = (key for key in forms if len({x.rows[0][key] for x in namesakes}) > 1)
+    return tuple(forms[key].format(row[key]) for key in differing if row[key])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from gbench.core.files import Json
 from gbench.decoding.curves.older import upgraded_gain, upgraded_row
 from gbench.decoding.curves.settings import BASELINES, FER_ONLY
-from gbench.report.curve_names import code_title, lines_of
+from gbench.report.curve_names import by_setting, lines_of
 from gbench.report.table import Table
 
 _UNKNOWN = "unknown"
@@ -63,18 +63,16 @@ def _table(
 
 def ber_table(rows: Sequence[Json], suffix: str = "") -> Table | None:
     """−ln(BER) at 4, 5 and 6 dB, as papers on neural decoders give it, if a curve has those."""
-    upgraded = [upgraded_row(row) for row in rows if row["ebn0_db"] in _TABLED_DB]
-    lines = []
-    for setting in dict.fromkeys(row["baselines"] for row in upgraded):
-        own = [row for row in upgraded if row["baselines"] == setting]
+    upgraded, lines = [upgraded_row(row) for row in rows], []
+    for code, own in by_setting(upgraded):
         for line in lines_of(own, by_seed=True):
             points = {row["ebn0_db"]: row for row in line.rows if row["ber"] is not None}
-            if points:
+            if points.keys() & set(_TABLED_DB):
                 cells = (_minus_log(points[x]) if x in points else "" for x in _TABLED_DB)
-                lines.append([code_title(own[0]), line.title(shared=()), *cells])
+                lines.append([code, line.title(shared=()), *cells])
     headers = ["code", "decoder", *(f"{x} dB" for x in _TABLED_DB)]
     note = f"Larger is better. {_BRACKETS} With no error seen, a cell gives the lower limit."
-    if any(row.get("estimator") == "rare" for row in upgraded):
+    if any("*" in cell for line in lines for cell in line[2:]):
         note += " A star marks a rare-event estimate."
     return Table(f"ber{suffix}", "−ln(BER)", headers, lines, note, 2) if lines else None
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from gbench.core.files import Json
 from gbench.decoding.curves.older import upgraded_row
 from gbench.decoding.curves.settings import axis_of
-from gbench.report.curve_names import Line, code_title, lines_of, shared_words
+from gbench.report.curve_names import Line, by_setting, lines_of, shared_words
 from gbench.report.look import current_look
 from gbench.report.sheet import Picture, Sheet
 from gbench.report.style import GREY, MARKERS, SERIES, literal
@@ -33,11 +33,10 @@ _BELOW_SIMULATION = 30  # how many times lower than any other line a formula may
 
 def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
     """A picture for each code and channel."""
-    upgraded = [upgraded_row(row) for row in rows]
-    for page, setting in enumerate(dict.fromkeys(row["baselines"] for row in upgraded), start=1):
-        own = [row for row in upgraded if row["baselines"] == setting]
+    settings = by_setting([upgraded_row(row) for row in rows])
+    for page, (code, own) in enumerate(settings, start=1):
         lines = lines_of(own)
-        title = ", ".join([code_title(own[0]), *shared_words(lines)])
+        title = ", ".join([code, *shared_words(lines)])
         caption = f"{title}. Bars are 95% intervals."
         with current_look().applied():
             sheet = Sheet([3.3], 2)

@@ -45,7 +45,7 @@ def stream_of(code, ebn0_db):
 
 def rates_of(decoder, stream, frame_errors=30):
     curve = Curve(channel=stream.channel, frame_errors=frame_errors)
-    point = rare_point(decoder, stream, curve, "key", [], Path())
+    point = rare_point(decoder, stream, curve, "key", [], Path(), {})
     return point.rates(Tally(frames=1), frame_errors)
 
 
@@ -160,6 +160,7 @@ def test_rotations_keep_the_graph_and_sets_grow_towards_trapping_sets():
         ([Run(1e-8, 1e-9, 1e-18)] * 23 + [Run(1e-6, 1e-7, 1e-14)], 0, "runs disagree"),
         ([Run(1e-8, 1e-9, 1e-16)] * 12, 0, "too few kinds"),
         ([Run(0, 0, 0)] * 24, 0, "no failure"),
+        ([Run(1e-200, 1e-201, 0)] * 24, 0, "below 1e-100"),
         ([Run(1e-8, 1e-9, 1e-18)] * 12, 9, "9 errors in 10,000 plain frames"),
     ],
 )

@@ -14,6 +14,7 @@ from gbench.decoding.curves.older import upgraded_row
 from gbench.decoding.curves.overlays import read_overlays
 from gbench.errors import InputError
 from gbench.report.curve_names import lines_of
+from gbench.report.curve_tables import ber_table
 from gbench.report.waterfall import waterfalls
 from gbench.store.table import read_csv
 
@@ -122,3 +123,14 @@ def test_a_faulty_overlay_names_its_cause(text, cause):
         write("a.csv", text)
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
         read_overlays([Path("a.csv")], "ebn0_db")
+
+
+def test_lines_that_differ_are_never_merged_or_named_alike():
+    fixed = "decoder.share=all decoder.bits=4 decoder.step=0.25,2 decoder.T=1,5 report=false"
+    gbench(f"{SWEEP} code=regular code.n=60 code.k=30 code.d_v=3,5 {fixed}")
+    line = "curve x channel.ebn0_db=4 baselines=minsum decoder.T=3 frame_errors=5 threads=1"
+    gbench(line)
+    table = ber_table(read_csv(Path("runs/x/curve.csv")))
+    assert len({tuple(row[:2]) for row in table.rows}) == len(table.rows) == 2 * (4 + 2)
+    write("a.csv", "ebn0_db,fer\n4,0.1\n")
+    assert "one code and channel" in gbench(f"{line} overlay=a.csv", status=2).err

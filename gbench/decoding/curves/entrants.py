@@ -19,7 +19,7 @@ from gbench.decoding.osd.settings import OsdSpec
 from gbench.decoding.transfer import transferred
 from gbench.decoding.tuning import tuned_min_sum
 
-_DESCRIBED = ("T", "schedule", "bits")
+_DESCRIBED = ("T", "schedule", "bits", "step")
 
 
 class CurveJob(Protocol):
@@ -63,6 +63,7 @@ def entrants(job: CurveJob, code: Code, curve: Curve) -> dict[str, Entrant]:
     core = as_decoder(decoder).core()
     spec = job.spec if core is None else core.config
     like, outline = spec.like_for_like(), vars(spec.outline(code))
+    outline = outline | {"step": like.get("step")}
     found = {"job": entrant(decoder, job.spec.name, outline, curve.post)}
     for name in (name for name in curve.baselines if name not in FORMULAS):
         if name in ("osd", "ml_lower"):

@@ -3,7 +3,18 @@
 from gbench.core.files import Json
 from gbench.decoding.curves.settings import DEFAULT_BASELINES
 
-_NEWER_COLUMNS = ("k", "n_sent", "schedule", "bits", "scale", "offset", "p", "osd_order", "llr_max")
+_NEWER_COLUMNS = (
+    "k",
+    "n_sent",
+    "schedule",
+    "bits",
+    "scale",
+    "offset",
+    "p",
+    "osd_order",
+    "llr_max",
+    "step",
+)
 _SETTING = ("code", "n", "d_v", "T", "channel")  # rows that agree in these shared their baselines
 
 

@@ -62,13 +62,16 @@ def rare_point(
     counts_key: str,
     earlier: list[Estimate],
     job_folder: Path,
+    known: dict[str, Estimate],
 ) -> Estimate:
-    """Makes the runs that the job's folder lacks.
+    """Makes the runs that the job's folder lacks, unless it is `known`, and then adds it there.
 
     The search also tries the kinds of the `earlier` decoders at this point, so that a decoder does
     not look better than those only because its own search missed one.
     """
     key = digest([counts_key, [each.key for each in earlier]])
+    if key in known:
+        return known[key]
     path = job_folder / "curves" / f"{key}.safetensors"
     size = min(_SIZE_AN_ERROR * curve.frame_errors, _MOST_VALUES // stream.code.n)
     size = int(np.clip(size, *_SIZES))
@@ -79,8 +82,8 @@ def rare_point(
 
     if (found := _read(path, key)) is None:
         with progress.portion(0, 0):
-            known = np.vstack([each.arrays["means"] for each in earlier]) if earlier else None
-            found = _start(trials("search"), key, size, known)
+            means = np.vstack([each.arrays["means"] for each in earlier]) if earlier else None
+            found = _start(trials("search"), key, size, means)
     kinds = Shifts.of(found.arrays["means"], found.arrays["shares"])
     shifts = in_all_rotations(trials("search"), kinds)
     while not estimate.is_enough(found.runs):
@@ -88,6 +91,7 @@ def rare_point(
         with progress.portion(done, min(1.0, done + 1 / estimate.FEWEST_RUNS)):
             found = _after_run(found, trials(str(len(found.runs))), shifts, size)
         write_arrays(path, found.arrays, {"runs": [vars(run) for run in found.runs]})
+    known[key] = found
     return found
 
 

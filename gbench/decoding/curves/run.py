@@ -33,6 +33,7 @@ _COLUMNS = (
 
 # All jobs get the same frames, so a worker simulates a baseline that several share only once.
 _known_baselines: dict[str, Tally] = {}
+_known_estimates: dict[str, Estimate] = {}
 
 
 class CurveRun:
@@ -138,23 +139,25 @@ class CurveRun:
         for done, role in enumerate(reversed(roles)):
             decoder, earlier = self.entrants[role].decoder, list(found.values())
             with progress.portion(done / len(roles), (done + 1) / len(roles)):
-                point = rare_point(decoder, stream, curve, keys[role], earlier, self.job.folder)
+                known = {} if role == "job" else _known_estimates
+                path = self.job.folder
+                point = rare_point(decoder, stream, curve, keys[role], earlier, path, known)
             self.rows[stream.name, role] |= point.rates(tallies[role], curve.frame_errors)
             found[role] = point
             self._show()
         return found
 
     def _keep_failures(self, stream: FrameStream, tally: Tally, estimate: Estimate | None) -> None:
-        if estimate:
-            frames, shares = estimate.failures()
+        row, axis = self.rows[stream.name, "job"], self.curve.axis
+        point = {axis: row[axis], "estimator": "monte_carlo"}
+        if estimate and not row.get("withheld"):
+            (frames, shares), point["estimator"] = estimate.failures(), "rare"
         else:
             frames = stream.pick(tally.failed or [])
             shares = np.ones(len(frames)) / max(1, len(frames))
-        row, axis = self.rows[stream.name, "job"], self.curve.axis
         found = described(self.entrants["job"].decoder, self.code, frames, self.curve.early_stop)
         found |= {"share": shares, axis: np.full(len(frames), row[axis])}
         self._failures.append(found)
-        point = {key: row[key] for key in (axis, "estimator")}
         self._patterns += [point | pattern for pattern in patterns(self.code, found)]
 
     def _show(self) -> None:
@@ -163,8 +166,6 @@ class CurveRun:
     def _row(self, role: str, stream: FrameStream, own: Json) -> Json:
         """Adds a row with its `own` columns, or replaces it."""
         code, curve = self.code, self.curve
-        # Rows that agree in these are drawn together.
-        channel = {k: v for k, v in curve.at(0).identity().items() if k != "llr_max"}
         row = self.rows[stream.name, role] = dict.fromkeys(_COLUMNS) | own
         row |= {
             "code": code.name,
@@ -174,7 +175,7 @@ class CurveRun:
             "channel": stream.channel.name,
             curve.axis: stream.channel.number(curve.axis),
             "early_stop": curve.early_stop,
-            "baselines": digest([code.digest, code.information_only, channel]),
+            "baselines": curve.setting(code),
             "k": code.k,
             "n_sent": len(code.sent),
             "errors": "information" if code.information_only else "all",

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from gbench.core.files import Json
+from gbench.core.files import Json, digest
 from gbench.core.limits import MAX_FRAMES, MAX_ITERATIONS
 from gbench.core.settings import Count, Neutral, Settings
 from gbench.decoding.channels.spec import ChannelSpec
+from gbench.decoding.code import Code
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.osd.settings import OsdSpec
 
@@ -67,6 +68,11 @@ class Curve(Settings):
     def channels(self) -> list[ChannelSpec]:
         """The channel at each point."""
         return list(map(self.at, self.points))
+
+    def setting(self, code: Code) -> str:
+        """Names its code and channel. Curves that share them are drawn together."""
+        channel = {k: v for k, v in self.at(0).identity().items() if k != "llr_max"}
+        return digest([code.digest, code.information_only, channel])
 
     def decisive(self) -> Json:
         """All that decides its numbers, apart from the decoder."""

@@ -14,6 +14,7 @@ FEWEST_RUNS, MOST_RUNS = 12, 24
 _SETTLED = 2.0  # the span of an interval, as a factor, at which no more runs are made
 _WIDEST = 10.0  # and the span above which it is no estimate
 _FEWEST_ANCESTORS = 16
+_LEAST_FER = 1e-100  # whose square is still a float
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def rates(runs: Sequence[Run], frame_errors: int) -> Json:
 
 def _reach(values: Sequence[float], variance: float = 0.0) -> float:
     """The factor from the mean to either end of Student's interval for its logarithm."""
-    variance += float(np.var(values, ddof=1) / np.mean(values) ** 2) / len(values)
+    variance += float(np.var(np.divide(values, np.mean(values)), ddof=1)) / len(values)
     return math.exp(stats.t.ppf(0.975, len(values) - 1) * math.sqrt(variance))
 
 
@@ -66,6 +67,8 @@ def _doubt(runs: Sequence[Run]) -> str:
     fers = [run.fer for run in runs]
     if not any(fers):
         return "it found no failure"
+    if max(fers) < _LEAST_FER:
+        return f"the FER is below {_LEAST_FER:g}"
     if _reach(fers) ** 2 > _WIDEST or 2 * max(fers) > sum(fers):
         return f"its {len(runs)} runs disagree, from {min(fers):.1e} to {max(fers):.1e}"
     ancestors = sum(fers) ** 2 / sum(run.ancestor_squares for run in runs)

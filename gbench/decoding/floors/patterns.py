@@ -14,7 +14,8 @@ MOST_DRAWN_BITS = 20
 
 def described(decoder: nn.Module, code: Code, failures: Frames, early_stop: bool) -> Arrays:
     """The arrays of failures.npz that follow from the frames. All n bits count here."""
-    outputs = outputs_on(decoder, code, failures.llr, early_stop)
+    # A user's module need not take an empty batch.
+    outputs = outputs_on(decoder, code, failures.llr, early_stop) if len(failures) else failures.llr
     wrong = ~(outputs * failures.symbols > 0).numpy()
     return {
         "llr": failures.llr.numpy(),

@@ -31,9 +31,11 @@ def ml_errors(osd: nn.Module, code: Code, llr_max: float, frames: Frames) -> NDA
     """1 for each frame in which `osd` finds a codeword that is likelier than the one sent.
 
     Maximum likelihood fails on those too. A clipped LLR may hide any amount of evidence, so a
-    codeword that goes against one does not count.
+    codeword that goes against one does not count. Nor does one that differs on a repeated bit,
+    whose sum does not show whether a part was clipped.
     """
     differs = outputs_on(osd, code, frames.llr) * frames.symbols < 0
     support = frames.llr * frames.symbols * differs  # for the sent bits, where the two differ
     is_likelier = support.sum(dim=1, dtype=torch.float64) < 0
+    is_likelier &= ~differs[:, code.repeated].any(dim=1)
     return (is_likelier & (support < llr_max).all(dim=1)).double().numpy()

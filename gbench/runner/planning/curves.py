@@ -77,7 +77,7 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
     post: Json = {key: typed.pop(key) for key in ("post", "post.order") if key in typed}
 
     folder, decoders = trained_decoders(arguments, "curve NAME [OVERRIDES]", say)
-    launch, jobs, axes = plan_launch(arguments), [], set()
+    launch, jobs, axes, settings = plan_launch(arguments), [], set(), set()
     if launch.is_slurm:
         slurm.check_available()
     for spec, config in decoders:
@@ -86,6 +86,7 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
         own = {"channel": channel, **_points(arguments, channel), **_osd(post, config)}
         curve = _curve(arguments, typed | own, config, job)
         axes.add(curve.axis)
+        settings.add(curve.setting(curve.code.code if curve.code else config.job_code(job)))
         jobs.append(spec.rescored(config.changed(curve=curve, **placement)))
     require(
         len(axes) == 1,
@@ -93,6 +94,11 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
     )
     files = parse_values("overlay", arguments.overrides.get("overlay", "null"))
     overlays = read_overlays([Path(file).expanduser() for file in files if file], axes.pop())
+    require(
+        not overlays or len(settings) == 1,
+        "A published curve is of one code and channel, and this sweep has several. Run a sweep "
+        "of the one that overlay is for; it shares this one's jobs.",
+    )
     return CurvePlan(folder, jobs, launch, targets, overlays)
 
 
