@@ -2,6 +2,9 @@
 
 It has a token for each bit's reliability and for each check's parity. Neither depends on the
 codeword that was sent, so it cannot learn codewords by heart. It predicts which signs are wrong.
+
+Two things differ from the paper, and let it learn in minutes on a CPU. Each bit's answer is read
+from its own token, and not from all of them. That answer corrects the channel's own LLR.
 """
 
 import torch
@@ -20,12 +23,11 @@ class Ecct(nn.Module):
         linked[:n, :n] += h.T @ h
         linked[n:, :n], linked[:n, n:] = h, h.T
         self.register_buffer("h", h, persistent=False)
-        self.register_buffer("mask", linked > 0, persistent=False)
+        self.register_buffer("mask", torch.where(linked > 0, 0.0, -torch.inf), persistent=False)
         self.embedding = nn.Parameter(torch.randn(n + checks, width))
-        self.position = nn.Parameter(torch.randn(n + checks, width))
+        self.position = nn.Parameter(0.1 * torch.randn(n + checks, width))
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self.to_number = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1), nn.Flatten())
-        self.to_bits = nn.Linear(n + checks, n)
 
     def forward(self, llr):
         ones = (llr < 0).to(llr.dtype)
@@ -34,8 +36,7 @@ class Ecct(nn.Module):
         tokens = inputs[:, :, None] * self.embedding + self.position
         for block in self.blocks:
             tokens = block(tokens, self.mask)
-        # The log-odds that each sign is right start from the channel's own.
-        is_right = llr.abs() + 4 * self.to_bits(self.to_number(tokens))
+        is_right = llr.abs() + 4 * self.to_number(tokens[:, : llr.shape[1]])  # as log-odds
         return (1 - 2 * ones) * is_right
 
 
@@ -51,6 +52,7 @@ class Block(nn.Module):
 
     def forward(self, tokens, mask):
         parts = self.project(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = nn.functional.scaled_dot_product_attention(*parts, attn_mask=mask)
+        queries, keys, values = parts
+        attended = (queries @ keys.mT / keys.shape[-1] ** 0.5 + mask).softmax(dim=-1) @ values
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.feed_forward(tokens)

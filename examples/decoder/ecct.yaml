@@ -1,5 +1,5 @@
 # A small transformer that reads |LLR| and the syndrome (ECCT, by Choukroun and Wolf)
 _target_: ecct.Ecct
-layers: 2
-width: 32
-heads: 4
+layers: 4
+width: 16
+heads: 1
