@@ -21,7 +21,7 @@ _LINES = {
     "minsum": ("#999999", ":"),
     "bp": ("#666666", "--"),
     "osd": ("#332288", (0, (5, 1, 1, 1, 1, 1))),
-    "ml_lower": ("#000000", "-"),
+    "ml_lower": ("#44AA99", "-"),
     "normal_approximation": ("#882255", (0, (1, 1))),
     "uncoded": ("#BBBBBB", "-"),
     "overlay": ("#999933", (0, (4, 2))),
@@ -67,6 +67,7 @@ def _styled(lines: Sequence[Line]) -> Iterator[tuple[Line, dict[str, Any]]]:
         else:
             marker = _SMALL_MARKERS[(number + (line.role == "overlay")) % len(_SMALL_MARKERS)]
             colour, dashes = _LINES[line.role]
+            style["zorder"] = 2 if dashes == "-" else 2.5  # so that it shows where two lines meet
             yield line, style | {"color": colour, "linestyle": dashes, "marker": marker}
 
 
