@@ -21,7 +21,7 @@ UNIT_TESTS := gbench tests/bounds tests/test_api.py \
 	$(addprefix tests/networks/test_,data_files.py frozen.py fused.py schedules.py users_*.py) \
 	$(addprefix tests/report/test_,counting.py own_tables.py panels.py)
 
-.PHONY: run test test-fast lint test-slurm test-gpu reproduce check bench bench-gpu $(SWEEPS:%=sweep-%)
+.PHONY: run test test-fast lint docs test-slurm test-gpu reproduce check bench bench-gpu $(SWEEPS:%=sweep-%)
 
 run: $(VENV)/.runtime
 	$(BIN)/gbench decoder=nnms sweep=T scale=$(SCALE) $(EXTRA)
@@ -52,6 +52,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev
+	$(BIN)/python docs/make_api.py
 
 test-slurm: $(VENV)/.dev
 	.ci/with-slurm $(BIN)/pytest -m slurm -rs tests/runner/test_slurm.py

@@ -52,8 +52,10 @@ def run(*overrides: str) -> pd.DataFrame:
         InputError: If the input is bad. No work has been done then.
 
     Example:
-        >>> rows = gbench.run("decoder=nnms", "m=100,1000")  # doctest: +SKIP
-        >>> rows.groupby("m")["gap"].mean()  # doctest: +SKIP
+        >>> rows = run("decoder=nnms", "m=100,1000", "scale=smoke", "report=false")
+        nnms-m: ...
+        >>> rows.groupby("m")["bound"].mean().round().to_dict()
+        {100: 585.0, 1000: 192.0}
     """
     plan = plan_sweep([str(word) for word in overrides])
     outcome = run_sweep(plan, Display(print), Outputs(write_sweep_report))
@@ -75,7 +77,10 @@ def load_results(name: str | Path, root: str | Path = "runs") -> pd.DataFrame:
         A row for each finished job, with the columns of results.csv. An empty number is NaN.
 
     Example:
-        >>> gbench.load_results("nnms-m")[["m", "seed", "gap"]]  # doctest: +SKIP
+        >>> rows = run("decoder=bp", "scale=smoke", "report=false", "name=trial")
+        trial: ...
+        >>> load_results("trial").equals(rows)
+        True
     """
     return _frame(StoredSweep.find(str(name), Path(root).expanduser()))
 
@@ -111,8 +116,11 @@ def load_job(
         scaled to [0, 1], to outputs [batch, classes].
 
     Example:
-        >>> decoder = gbench.load_job(gbench.load_results("nnms-m")["job_id"][0])  # doctest: +SKIP
-        >>> bits = decoder(torch.randn(8, 155)) < 0  # doctest: +SKIP
+        >>> rows = run("code=hamming", "decoder=bp", "scale=smoke", "report=false")
+        bp: ...
+        >>> decoder = load_job(rows["job_id"][0])
+        >>> (decoder(torch.tensor([4.0, 4, 4, -1, 4, 4, 4])) < 0).sum().item()  # it mends the bit
+        0
     """
     forget_inputs()
     folder = JobFolder.find(job, Path(root))

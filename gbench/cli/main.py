@@ -15,7 +15,7 @@ COMMANDS = {
     "reproduce": ("[FIGURE...]", "Both papers' figures, with a verdict on each claim"),
     "plan": ("[OVERRIDES]", "Check the settings and list the jobs; run nothing"),
     "bound": ("[OVERRIDES]", "Decoder bounds alone, with no data or training"),
-    "list": ("", "Every group's options, the sweeps and the bounds"),
+    "list": ("[GROUP]", "Every group's options, or what each of one group's is"),
     "status": ("NAME", "What a sweep's jobs are doing; rebuilds its CSV"),
     "resume": ("NAME", "Run what a stored sweep still lacks"),
     "report": ("NAME...", "Figures, tables and one HTML page, from stored rows"),

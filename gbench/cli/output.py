@@ -42,11 +42,13 @@ def as_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return table
 
 
-def show_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], keys: int = 1) -> None:
-    """A terminal that is too narrow gets it in parts, each with the first `keys` columns."""
+def show_table(
+    headers: Sequence[str], rows: Iterable[Sequence[Any]], keys: int = 1, width: float = math.inf
+) -> None:
+    """One that is wider than the terminal or `width` comes in parts, each with the `keys`."""
     lines = [list(headers), *([number(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
-    room = (console.width + 3 if console.is_terminal else math.inf) - sum(widths[:keys])
+    room = min(width, console.width if console.is_terminal else math.inf) + 3 - sum(widths[:keys])
     parts: list[list[int]] = [[]]
     for index in range(keys, len(headers)):
         if parts[-1] and sum(widths[i] for i in (*parts[-1], index)) > room:

@@ -36,33 +36,36 @@ def is_worse_than_tuned(row: Json) -> bool:
 def _advice(rows: Sequence[Json]) -> Iterator[str]:
     if not (worse := [row for row in rows if is_worse_than_tuned(row)]):
         return
-    causes = []
-    if overfitted := [row for row in worse if row["train_error"] < row["tuned_error"]]:
-        causes.append(
-            f"In {len(overfitted)} of them the train error is below that baseline's, so the likely "
-            f"cause is overfitting: up to {max(row['n_params'] for row in overfitted):,.0f} "
-            f"weights on as few as {min(row['m'] for row in overfitted):,.0f} frames."
-        )
-    if others := len(worse) - len(overfitted):
-        causes.append(
-            f"In {others} of them even the train error is no better, so training has likely not "
-            "found good weights: too few steps, a poor start, or a loss that does not suit the "
-            "error rate."
-        )
-    remedy = "recipe=practical trains for the best decoder, and not for a gap"
+    count = f"{len(worse)} of {len(rows)} decoders are worse than tuned min-sum"
+    overfitted = [row for row in worse if row["train_error"] < row["tuned_error"]]
     if all(row.get("recipe") == "practical" for row in worse):
-        remedy = "recipe=practical can only start from that baseline with decoder=nnoms"
-    yield (
-        f"{len(worse)} of {len(rows)} trained decoders are worse than tuned min-sum on the test "
-        f"frames. {' '.join(causes)} {remedy}."
-    )
+        yield f"{count}, from which only decoder=nnoms can start, so try more train.steps."
+    elif overfitted:
+        frames = f"{min(row['m'] for row in overfitted):,.0f} frames"
+        yield (
+            f"Overfitting as few as {frames} is this experiment, so {count}; recipe=practical "
+            "trains for the best decoder."
+        )
+    else:
+        yield f"{count}, even on their training frames; recipe=practical trains for the best one."
+
+
+def _counts_frames(rows: Sequence[Json]) -> bool:
+    """Whether they were trained and tuned for the FER."""
+    return any(row.get("errors") == "information" for row in rows)
 
 
 def _summary(rows: Sequence[Json]) -> tuple[str, ...]:
     errors = ["train_error", "test_error", "baseline_error", "tuned_error", "test_fer"]
-    if any(row.get("errors") == "information" for row in rows):  # they are tuned for the FER
-        errors.append("tuned_fer")
-    return (*errors, "post_share", "gap", "gap_paired", "bound", "bound_light_cone")
+    return (*errors, *["tuned_fer"] * _counts_frames(rows), "post_share", "gap", "gap_paired")
+
+
+def _headline(rows: Sequence[Json]) -> tuple[str, ...]:
+    """The paper's recipe is run for its gap, and the practical one to beat tuned min-sum."""
+    if all(row.get("recipe") != "practical" for row in rows):
+        return "train_error", "test_error", "test_fer", "post_share", "gap", "bound"
+    tuned = "tuned_fer" if _counts_frames(rows) else "tuned_error"
+    return "test_error", "test_fer", tuned, "post_share"
 
 
 DECODER = Task(
@@ -109,12 +112,9 @@ DECODER = Task(
         "tuned_fer_difference_se": float,
     },
     summary=_summary,
-    glossary={
-        "baseline_error": "the test error before training",
-        "tuned_error": "the test error of min-sum with the best single scale and offset",
-        "post_share": "the share of test frames that the decoder left to OSD",
-        "gap_paired": "the gap minus the untrained decoder's on the same frames, with less noise",
-    },
+    headline=_headline,
+    theorem_title="the decoder paper's Theorem 1",
+    certify="true",
     settings=("decoder", "code", "n", "T", "channel", "ebn0_db", "p", "m"),
     base="train_error",
     error="BER",

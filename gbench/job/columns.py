@@ -56,8 +56,10 @@ class Task:
     kind: str  # the `applies_to` of its bounds, measures and certificates
     groups: tuple[str, ...]  # its config groups; the first names its sweeps
     columns: dict[str, type]
-    summary: Callable[[Sequence[Json]], tuple[str, ...]]  # the columns of the table of means
-    glossary: dict[str, str]  # what those of them mean whose names do not tell
+    summary: Callable[[Sequence[Json]], tuple[str, ...]]  # the report's table of mean errors
+    headline: Callable[[Sequence[Json]], tuple[str, ...]]  # the few that the terminal shows
+    theorem_title: str  # what the column `bound` holds
+    certify: str  # the method of certification to try first
     settings: tuple[str, ...]  # the columns that say what was run
     base: str  # the column that its bounds are added to
     error: str  # what its errors are called

@@ -15,14 +15,14 @@ def _advice(rows: Sequence[Json]) -> Iterator[str]:
     unsettled = [row for row in rows if row.get("converged") is False]
     if short := sum(row.get("stop_loss") is not None for row in unsettled):
         yield (
-            f"{short} of {len(rows)} runs never reached train.stop_loss, and are left out of "
-            "rankings and verdicts. Raise train.epochs, or change train.lr."
+            f"{short} of {len(rows)} runs never reached train.stop_loss and count in no ranking or "
+            "verdict, so raise train.epochs or change train.lr."
         )
     papers = [row for row in unsettled if row.get("cnn") in ("conv", "local")]
     if moving := sum(row.get("stop_loss") is None for row in papers):
         yield (
-            f"In {moving} of {len(rows)} runs the norms or the train error had not settled, so no "
-            "verdict uses them. Use scale=converged, and raise train.updates if that is too short."
+            f"{moving} of {len(rows)} runs had not settled and count in no verdict, so use "
+            "scale=converged, and raise train.updates if that is too short."
         )
 
 
@@ -55,16 +55,10 @@ CNN = Task(
         "clean_test_error": float,
         "constant_error": float,
     },
-    summary=lambda rows: (
-        "train_error",
-        "test_error",
-        "clean_test_error",
-        "gap",
-        "margin_error",
-        "bound",
-        "bound_galanti_corrected",
-    ),
-    glossary={"margin_error": "the share of training images that are not right by the margin γ"},
+    summary=lambda rows: ("train_error", "test_error", "clean_test_error", "gap", "margin_error"),
+    headline=lambda rows: ("train_error", "test_error", "clean_test_error", "gap", "bound"),
+    theorem_title="the CNN paper's Theorem 3.2",
+    certify="holdout",
     settings=("cnn", "dataset", "depth", "width", "weight_decay", "m"),
     base="margin_error",
     error="error",

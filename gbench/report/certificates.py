@@ -20,8 +20,7 @@ def standing(rows: Sequence[Json]) -> list[Json]:
 
 def certificate_view(rows: Sequence[Json], swept: Sequence[str], name: str = "") -> Table | None:
     """Each certificate beside the errors of the predictor that it describes, if there is any."""
-    tried = [row for row in rows if row.get("certificate_method") or row.get("certificate")]
-    if not tried:
+    if not (tried := _tried(rows)):
         return None
     limits = {
         "certificate": "certificate",
@@ -51,8 +50,17 @@ def certificate_view(rows: Sequence[Json], swept: Sequence[str], name: str = "")
         "-".join(filter(None, ["certificates", name])),
         zip(*columns.values(), strict=True),
     )
-    note = " ".join(_advice(tried, swept))
+    note = " ".join(certificate_advice(tried, swept))
     return Table(slug, "Certificates", list(columns), list(map(list, lines)), note, keys=2)
+
+
+def _tried(rows: Sequence[Json]) -> list[Json]:
+    return [row for row in rows if row.get("certificate_method") or row.get("certificate")]
+
+
+def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> list[str]:
+    """Sentences on what the rows' certificates mean, and which to quote."""
+    return list(_advice(_tried(rows), swept))
 
 
 def job_label(row: Json, swept: Sequence[str]) -> str:
@@ -66,16 +74,19 @@ def _method(row: Json) -> str:
 
 
 def _advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
-    if any(_method(row) != "fresh" for row in rows):
-        yield "A certificate limits the error of its own predictor, and not the trained model's."
     if any(row.get("certified_disagreement") is not None for row in rows):
-        yield "The limit for the trained model also uses the test inputs, but not their labels."
+        yield (
+            "A certificate limits the error of its own predictor, and the limit for the trained "
+            "model also uses the test inputs, but not their labels."
+        )
+    elif any(_method(row) != "fresh" for row in rows):
+        yield "A certificate limits the error of its own predictor, and not the trained model's."
     if any(row.get("certificate") is None and not row.get("withheld") for row in rows):
         yield "Where there is none, the job's scores.json gives the reason."
     if not (sound := standing(rows)):
         return
     if min(row["certificate"] for row in sound) >= 1:
-        yield "A certificate of 1 says nothing. certify=holdout suits any model."
+        yield "A certificate of 1 says nothing, so try certify=holdout, which suits any model."
         return
     # Of several δ, the smallest gives the safest statement.
     delta = min(row["delta"] for row in sound)
@@ -89,13 +100,12 @@ def _advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
         )
         return
     best = min(known, key=lambda row: row[key])
-    quote = f"Quote {upper_figure(best[key])}, which holds with probability {1 - delta:.12g}."
+    yield f"Quote {upper_figure(best[key])}, which holds with probability {1 - delta:.12g}."
     if count > 1:
-        quote += (
-            f" It is by {_method(best)} ({job_label(best, swept)}), and pays for being the least "
-            f"of {count}. The table's numbers are for one that was chosen beforehand."
+        yield (
+            f"It is by {_method(best)} ({job_label(best, swept)}), and pays for being the least "
+            f"of {count}, which the table's numbers do not."
         )
-    yield quote
     if (constant := best.get("constant_error")) is not None and constant <= best[key]:
         yield (
             f"Always answering the commonest class errs only {constant:.4g} on the test set, so "

@@ -8,6 +8,7 @@ from gbench.core.words import counted
 from gbench.report.estimates import gap_points
 from gbench.report.results import Results, count_models, sound_bounds
 from gbench.report.usefulness import vacuous
+from gbench.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def next_steps(results: Results) -> Iterator[Note]:
         and frame["withheld"].isna().all()
         and all(vacuous(frame, name).all() for name in sound_bounds(frame))
     ):
-        method = "certify=true" if results.task == "decoder" else "certify=holdout"
+        method = f"certify={TASKS[results.task].certify}"
         # rescore needs every job's weights.
         commands = [resume, command_for("rescore", folder, method)] if folder else []
         yield Note(

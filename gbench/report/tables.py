@@ -50,7 +50,7 @@ def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
 def means_table(results: Results, slug: str) -> Table:
     """A line for each point of a sweep."""
     frame = results.frame
-    errors = [n for n in TASKS[results.task].summary(results.rows) if not n.startswith("bound")]
+    errors = TASKS[results.task].summary(results.rows)
     columns = {name: column_title(name) for name in errors if frame[name].notna().any()}
     columns |= {f"bound_{name}": bound_title(name, s) for name, s in shown_bounds(frame).items()}
     ordered, rows = frame.sort_values(results.swept).to_dict("records"), []

@@ -153,7 +153,7 @@ def test_users_configs():
     text = "# @package _global_\nhydra:\n  sweeper:\n    params:\n      decoder.T: [2, 4]\n"
     Path("my conf/sweep/mine.yaml").write_text(text.replace("\n", "\r\n"))
     assert "nnms-mine: 6 jobs" in gbench("plan sweep=mine --config-dir 'my conf'").out
-    assert "sweep=mine" in gbench("list --config-dir 'my conf'").out
+    assert "sweep=mine" in gbench("list sweep --config-dir 'my conf'").out
     faults = {text + "a: [": "not valid", "\ufeff" + text: "byte-order", text[1:]: "not valid"}
     for content, message in (faults | {"m: 5": "@package"}).items():
         Path("my conf/sweep/mine.yaml").write_text(content)

@@ -101,7 +101,7 @@ def test_a_name_must_be_one_for_the_task():
     assert "adam" in gbench(f"{SMALL} train.optimizer=adan", status=2).err
     assert "train.loss=mse is not valid" in gbench(f"{SMALL} train.loss=mse", status=2).err
     assert "train.loss=bits is not valid" in gbench(f"{CNN} train.loss=bits", status=2).err
-    assert "train.loss=focal" in gbench(f"list --config-dir {EXAMPLES}").out
+    assert "train.loss=focal" in gbench(f"list loss --config-dir {EXAMPLES}").out
 
 
 def test_a_users_decoder_learns_the_code_under_the_practical_recipe():

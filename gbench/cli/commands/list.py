@@ -1,9 +1,15 @@
-"""Lists every option, certificate, bound and measure. With --config-dir DIR it adds yours."""
+"""Lists the options of every group. With a GROUP, it says what each of that group's options is.
 
+With --config-dir DIR it adds yours.
+
+Example: gbench list decoder"""
+
+import textwrap
 from pathlib import Path
 
 from gbench.core.files import Json
-from gbench.core.options import builtin_options
+from gbench.core.options import builtin_options, option_files
+from gbench.errors import require, suggest
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.groups import GROUPS, group_files, summary
 
@@ -19,44 +25,81 @@ _HEADINGS = {
     "sweep": "Ready-made sweeps. `gbench plan sweep=NAME` lists the jobs of one.",
     "scale": "How large the jobs are",
     "launcher": "Where the jobs run",
+    "optimizer": "Optimisers",
+    "loss": "Training losses",
+    "risk": "Risks besides the error, which get an interval and any certificate",
+    "certificate": "Certificates, which guarantee an error rate. certify=true means compression.",
+    "bound": "Bounds, with their statuses. Every one that applies is always computed.",
+    "measure": "Measures, which predict the gap and promise nothing. measures=norms computes "
+    "those\nmarked norms, measures=all every one, and measures=[path_norm,sharpness] those two.",
 }
-_NAMED = {
-    "optimizer": ("train.optimizer", "Optimisers"),
-    "loss": ("train.loss", "Training losses"),
-    "risk": ("risks", "Risks besides the error, which get an interval and any certificate"),
+# The key that chooses among a group's options, where that is not the group's name.
+_KEYS = {
+    "optimizer": "train.optimizer",
+    "loss": "train.loss",
+    "risk": "risks",
+    "certificate": "certify",
+    "bound": "bounds",
+    "measure": "measures",
 }
+_COUNTED = ("bound", "measure")  # too many to name on one screen
+_WIDTH, _INDENT = 100, 18
 
 
 def main(argv: list[str]) -> int:
-    arguments = Arguments.parse(argv)
-    arguments.no_words()
+    arguments = Arguments.parse(argv, names=True)
     arguments.only()
-    folder = arguments.config_dir
-    for group in GROUPS:
-        print(_HEADINGS[group])
-        for option, path in group_files(group, folder).items():
-            print(f"  {f'{group}={option}':<24} {summary(path)}")
-        print()
-    for group, (key, heading) in _NAMED.items():
-        print(heading)
-        for name, entry in _entries(group, folder).items():
-            kinds = entry.get("applies_to", ())
-            only = f" (for a {kinds[0]})" if len(kinds) == 1 else ""
-            print(f"  {f'{key}={name}':<27} {entry['summary']}{only}")
-        print()
-    print("Certificates, which guarantee an error rate. certify=true means compression.")
-    for name, entry in _entries("certificate", None).items():
-        print(f"  {f'certify={name}':<27} {entry['summary']}")
-    print("\nBounds, with their statuses. Every one that applies is always computed.")
-    for name, entry in _entries("bound", folder).items():
-        status = entry.get("status", "approximate")
-        print(f"  {name:<19} {entry['applies_to']:<8} {status:<12} {entry.get('summary', '')}")
-    print("\nMeasures, which predict the gap and promise nothing. measures=norms computes those")
-    print("marked norms, measures=all every one, and measures=[path_norm,sharpness] those two.")
-    for name, entry in _entries("measure", folder).items():
-        print(f"  {name:<27} {' '.join(entry.get('sets', ['all'])):<6} {entry.get('summary', '')}")
-    print("\nTo see an option's keys and their defaults, add --cfg job: gbench code=nr --cfg job")
+    known = {name: name for name in _HEADINGS} | {key: name for name, key in _KEYS.items()}
+    for word in arguments.words:
+        require(word in known, f"{word} is not a group. {suggest(word, _HEADINGS)}")
+    for word in arguments.words:
+        _describe(known[word], arguments.config_dir)
+    if not arguments.words:
+        _overview(arguments.config_dir)
     return 0
+
+
+def _overview(folder: Path | None) -> None:
+    for group in _HEADINGS:
+        own = option_files(group, folder) if folder and group != "certificate" else {}
+        names = list(option_files(group) | own)
+        if group in _COUNTED:
+            names = [f"{len(option_files(group))} built in", *own]
+        start = f"{_KEYS.get(group, group) + '=' * (group != 'bound'):<{_INDENT}}"
+        print(
+            textwrap.fill(
+                ", ".join(names), _WIDTH, initial_indent=start, subsequent_indent=" " * _INDENT
+            )
+        )
+    print("\nTo see what each option of a group is:   gbench list decoder")
+    print("To see an option's keys and defaults:    gbench code=nr --cfg job")
+
+
+def _describe(group: str, folder: Path | None) -> None:
+    print(_HEADINGS[group])
+    if group in GROUPS:
+        lines = {
+            f"{group}={name}": summary(path) for name, path in group_files(group, folder).items()
+        }
+    else:
+        entries = _entries(group, None if group == "certificate" else folder)
+        key = "" if group in _COUNTED else f"{_KEYS[group]}="
+        lines = {key + name: _line(group, entry) for name, entry in entries.items()}
+    width = max(map(len, lines)) + 4
+    for name, text in lines.items():
+        start = f"  {name}".ljust(width)
+        print(
+            textwrap.fill(text or "-", _WIDTH, initial_indent=start, subsequent_indent=" " * width)
+        )
+
+
+def _line(group: str, entry: Json) -> str:
+    text, kinds = entry.get("summary", ""), entry.get("applies_to", ())
+    if group == "bound":
+        return f"{kinds:<8} {entry.get('status', 'approximate'):<12} {text}"
+    if group == "measure":
+        return f"{' '.join(entry.get('sets', ['all'])):<6} {text}"
+    return f"{text} (for a {kinds[0]})" if len(kinds) == 1 else str(text)
 
 
 def _entries(group: str, config_dir: Path | None) -> dict[str, Json]:

@@ -3,7 +3,7 @@
 NAME is a sweep's name, its folder, or a CSV file. One sweep's report goes to its own folder,
 and that of several to runs/report, or runs/<name> with name=.
 
-  bounds=[galanti,ledent]   the bounds to draw; `gbench list` has their names
+  bounds=[galanti,ledent]   the bounds to draw; `gbench list bound` has their names
   xscale=, yscale=          log or linear
   width=                    of each figure, in inches (6.5)
   style=                    a Matplotlib style file

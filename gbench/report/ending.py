@@ -1,0 +1,82 @@
+"""The sentences that a run ends with: what was found, what is guaranteed, and what to do next."""
+
+from collections.abc import Iterator, Sequence
+
+from gbench.core.files import Json
+from gbench.job.columns import Task, is_usable
+from gbench.report.certificates import certificate_advice
+from gbench.report.rescoring import each_model_once
+from gbench.report.violations import violation_notes
+
+MOST_SENTENCES = 4
+_ABOUT_BOUND = {
+    "refuted": "is false as printed",
+    "approximate": "does not strictly cover these models",
+}
+
+
+def ending(
+    task: Task, rows: Sequence[Json], swept: Sequence[str], shown: Sequence[str]
+) -> list[str]:
+    """For a table with the columns `shown`. A fault is always named, however many there are."""
+    usable = [row for row in rows if is_usable(row)]
+    faults = [*_lost(each_model_once(rows)), *violation_notes(rows)]
+    models, certified = each_model_once(usable), certificate_advice(usable, swept)
+    advice = list(task.advice(models))
+    guarantees = certified or list(_guaranteed(task, models, shown))
+    wants_certificate = usable and not certified and not any(row.get("withheld") for row in rows)
+    steps = [f"Add certify={task.certify} for a certificate, which is usually far smaller."]
+    if "bound_light_cone" in shown:  # nothing was trained
+        steps = []
+    sentences = [*_found(task, models), *guarantees, *advice, *steps * bool(wants_certificate)]
+    room = max(MOST_SENTENCES - len(faults), 1 + len(certified))
+    return sentences[:room] + faults
+
+
+def _found(task: Task, rows: Sequence[Json]) -> Iterator[str]:
+    if tested := [row for row in rows if row.get("test_error") is not None]:
+        errors, gaps = (_span([row[key] for row in tested]) for key in ("test_error", "gap"))
+        yield f"The test {task.error} is {errors}, and the gap (test minus train) is {gaps}."
+
+
+def _span(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{pick(values):.3g}" for pick in (min, max)))
+
+
+def _guaranteed(task: Task, rows: Sequence[Json], shown: Sequence[str]) -> Iterator[str]:
+    """One sentence on the paper's bound, and one on the proved limit."""
+    papers = [row for row in rows if row.get("bound") is not None]
+    if "bound" in shown and papers:
+        yield _papers_bound(task, papers)
+    if "bound_light_cone" in shown:
+        yield "bound_light_cone is a proved limit on the gap between the test and the train BER."
+    elif limits := [row for row in rows if row.get("error_bound") is not None]:
+        useful = sum(row["error_bound"] < 1 for row in limits)
+        chance = f"{1 - max(row['delta'] for row in limits):.12g}"
+        where = "" if useful == len(limits) else f", and is below 1 in {useful} of {len(limits)}"
+        yield (
+            f"error_bound is a proved limit on the true {task.error}, which holds for each job "
+            f"with probability {chance}{where}."
+            if useful
+            else f"The proved limit on the true {task.error}, error_bound, is at least 1, so "
+            "nothing is guaranteed here."
+        )
+
+
+def _papers_bound(task: Task, rows: Sequence[Json]) -> str:
+    own = [row for row in rows if row["theorem_status"] != "proved"]
+    if not own:
+        return "bound is a proved limit on the gap."
+    scope = "" if len(own) == len(rows) else " where that applies"
+    statuses = {row["theorem_status"] for row in own}
+    verdicts = [text for status, text in _ABOUT_BOUND.items() if status in statuses]
+    if all(row["bound"] >= 1 for row in own) and "refuted" not in statuses:
+        verdicts = ["is above 1 here and so says nothing"]
+    which = f", which {verdicts[0]}" if verdicts else ""
+    return f"bound is the limit on the gap from {task.theorem_title}{scope}{which}."
+
+
+def _lost(rows: Sequence[Json]) -> Iterator[str]:
+    for outcome in ("diverged", "collapsed"):
+        if count := sum(row.get("outcome") == outcome for row in rows):
+            yield f"{count} of {len(rows)} runs {outcome} and count in no mean, so check train.lr."

@@ -1,0 +1,50 @@
+"""What the terminal says at the end of a run, and `gbench list`."""
+
+import re
+
+import pytest
+from support import EXAMPLES, SMALL, SMALL_CNN, gbench, rows_of
+
+from gbench.cli.commands.list import _HEADINGS
+
+
+def ending(line):
+    """The lines of the tables, and the sentences."""
+    out = "\n" + gbench(f"{line} name=x").out
+    *tables, text = out.partition("\nResults:")[0].split("\n\n")[1:]
+    return "\n".join(tables).splitlines(), re.split(r"(?<=\.)\s", text.strip())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{SMALL} m=50,60 seeds=2",
+        f"{SMALL} decoder=nnms,bp post=none,osd code.errors=information",
+        f"{SMALL} recipe=practical certify=holdout seeds=2",
+        f"{SMALL_CNN} certify=holdout",
+        "bound m=1e4,1e12 report=false",
+    ],
+)
+def test_a_run_ends_in_100_columns_and_four_sentences(line):
+    table, sentences = ending(line)
+    assert len(table) > 2 and max(map(len, table)) <= 100 and 2 <= len(sentences) <= 4
+
+
+def test_the_sentences_say_what_the_rows_show():
+    _, (found, paper, proved, advice) = ending(f"{SMALL} code=tanner m=10,20000 train.steps=200")
+    errors = sorted(float(row["test_error"]) for row in rows_of("x"))
+    assert f"BER is {errors[0]:.3g} to {errors[1]:.3g}" in found and "above 1" in paper
+    assert [float(row["error_bound"]) < 1 for row in rows_of("x")] == [False, True]
+    assert "0.95, and is below 1 in 1 of 2" in proved and "10 frames is this experiment" in advice
+    _, (_, paper, proved, _) = ending(SMALL_CNN)
+    assert "false as printed" in paper and "nothing is guaranteed" in proved
+
+
+def test_the_list_fits_a_screen_and_each_group_has_the_rest():
+    lines = gbench(f"list --config-dir {EXAMPLES}").out.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100 and "ecct" in "".join(lines)
+    described = gbench(f"list {' '.join(_HEADINGS)} --config-dir {EXAMPLES}").out
+    assert max(map(len, described.splitlines())) <= 100
+    assert all(name in described for name in ("certify=laplace", "galanti", "input_gradient"))
+    assert gbench("list certify").out == gbench("list certificate").out
+    assert "decoder" in gbench("list decoders", status=2).err
