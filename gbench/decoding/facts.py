@@ -56,6 +56,6 @@ def facts_of_row(row: Mapping[str, Any]) -> DecoderFacts:
         w=None if math.isnan(row["w"]) else row["w"],
         b_lambda=row["b_lambda"],
         delta=row["delta"],
-        channel_weights=row.get("channel_weights") == 1,
+        channel_weights=bool(row.get("channel_weights") == 1),
         post="osd" if row.get("post") == "osd" else None,
     )
