@@ -25,6 +25,10 @@ def follow(page):
         if "examples" in rest or command == "audit":  # these have tests of their own
             continue
         small = {"curve": ["max_frames=2000"], "plan": ["scale=smoke"]}.get(command, [])
+        if "train.floor_db=5" in rest:
+            rest += ["train.steps=2", "test.frames=100"]
+        if "estimator=rare" in rest:
+            rest += ["channel.ebn0_db=4", "frame_errors=10", "baselines=none"]
         gbench(command, *rest, *(["scale=smoke"] if "=" in command else small))
 
 
