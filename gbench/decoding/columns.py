@@ -42,9 +42,11 @@ def _advice(rows: Sequence[Json]) -> Iterator[str]:
         yield f"{count}, from which only decoder=nnoms can start, so try more train.steps."
     elif overfitted:
         frames = f"{min(row['m'] for row in overfitted):,.0f} frames"
+        others = len(worse) - len(overfitted)
+        unfitted = f" ({others} of them even on their training frames)" if others else ""
         yield (
-            f"Overfitting as few as {frames} is this experiment, so {count}; recipe=practical "
-            "trains for the best decoder."
+            f"Overfitting as few as {frames} is this experiment, and {count}{unfitted}; "
+            "recipe=practical trains for the best decoder."
         )
     else:
         yield f"{count}, even on their training frames; recipe=practical trains for the best one."

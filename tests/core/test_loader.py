@@ -62,7 +62,7 @@ def test_a_users_bound_replaces_a_built_in_with_a_notice():
         assert "Notice: your" in gbench(f"{command} --config-dir mine").out
         assert rows_of("x")[0]["bound_hoeffding"] == "0.75"
         assert rows_of("x")[0]["status_hoeffding"] == "approximate"
-    listed = gbench("list --config-dir mine").out.splitlines()
+    listed = gbench("list bound --config-dir mine").out.splitlines()
     assert "approximate" in next(line for line in listed if line.startswith("  hoeffding"))
 
 

@@ -162,7 +162,7 @@ def test_the_practical_recipe_beats_tuned_min_sum_and_the_papers_gets_advice():
     assert row["test_fer"] < row["tuned_fer"] - 2 * row["tuned_fer_difference_se"]
     out = gbench(f"{line} train.lr=0.05 test.frames=4000 report=true name=x").out
     for text in (out, Path("runs/x/report.html").read_text()):
-        assert "worse than tuned min-sum" in text and "overfitting" in text
+        assert "worse than tuned min-sum" in text and "Overfitting" in text
         assert "recipe=practical" in text
 
 
@@ -171,8 +171,8 @@ def test_advice_gives_each_worse_decoder_its_own_likely_cause():
     worse |= {"test_fer": 0.2, "tuned_fer": 0.1, "tuned_fer_difference_se": 0.001, "n_params": 99}
     rows = [worse | {"m": m, "train_error": e} for m, e in ((10, 0.0), (500, 0.2), (900, 0.2))]
     (advice,) = DECODER.advice(rows)
-    assert "In 1 of them the train error is below" in advice and "as few as 10 frames" in advice
-    assert "In 2 of them even the train error is no better" in advice
+    assert "as few as 10 frames" in advice and "2 of them even on their training frames" in advice
+    assert "Overfitting" not in next(DECODER.advice(rows[1:]))
 
 
 # From AFF3CT's error_rate_references, each with about 100 frame errors.

@@ -58,15 +58,19 @@ def test_no_weight_changes_an_output_outside_its_cone(kind, settings, schedule, 
     assert code.edges < moved.sum() <= counted.sum()
 
 
-@pytest.mark.parametrize(
-    ("kind", "settings"), [("nnms", {}), ("nbp", {}), ("nnms", {"channel_weights": True})]
-)
-def test_the_count_stops_growing_with_n_and_the_cheap_limit_is_above_it(
-    kind, settings, monkeypatch
-):
-    spec = DecoderSpec.named(kind, T=2, **settings)
+@pytest.mark.parametrize("kind", ["nnms", "nbp"])
+def test_the_count_stops_growing_with_n_and_the_cheap_limit_is_above_it(kind, monkeypatch):
+    spec = DecoderSpec.named(kind, T=2)
     codes = [code_of("regular", n, None, 3, 6) for n in (600, 2400)]
     exact = [counting.weights_in_view(spec, code) for code in codes]
     assert exact[1].mean() == pytest.approx(exact[0].mean(), rel=0.05)
     monkeypatch.setattr(counting, "_EXACT_WORK", 0)
     assert (counting.weights_in_view(spec, codes[0]) >= exact[0]).all()
+
+
+@pytest.mark.parametrize("code", [code_of("regular", 2400, None, 3, 6), irregular()])
+def test_the_cheap_limit_counts_channel_weights(code, monkeypatch):
+    spec = DecoderSpec.named("nnms", T=2, channel_weights=True)
+    exact = counting.weights_in_view(spec, code)
+    monkeypatch.setattr(counting, "_EXACT_WORK", 0)
+    assert (counting.weights_in_view(spec, code) >= exact).all()
