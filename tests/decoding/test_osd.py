@@ -88,6 +88,17 @@ def test_each_order_tries_exactly_its_flips(inner, order):
     assert ((WithOsd(inner, code, order)(llr) < 0).numpy() == expected).all()
 
 
+def test_flips_that_return_to_the_channels_decisions_are_never_pruned():
+    code = code_of("hamming", 15)
+    llr, words = frames_of(code, -2.0, 60).llr, codewords(code)
+    soft = Misleading()(0 * llr)
+    pairs = zip(llr.double().numpy(), soft.numpy(), strict=True)
+    expected = [slow_osd(words, *pair, 3) for pair in pairs]
+    osd = WithOsd(nn.Sequential(nn.Threshold(math.inf, 0), Misleading()), code, 3)
+    is_run = osd.runs_on(soft)
+    assert ((osd(llr) < 0).numpy() == expected)[is_run].all()
+
+
 def test_a_codeword_passes_unchanged_and_all_else_becomes_one():
     code, llr = tanner(), frames_of(tanner(), 2.0).llr
     llr[0], inner = 0, decoder_of(code, "minsum")
