@@ -83,8 +83,11 @@ def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
 
 
 def _swept_code(row: Json) -> str:
-    pairs = [x for x in _OVERRIDE.findall(str(row["job"])) if x[0].startswith(("code", "channel"))]
-    return f", {settings_title(pairs) or row['job']}"
+    """With no such key swept, the code may follow the seed."""
+    pairs = _OVERRIDE.findall(str(row["job"]))
+    own = [pair for pair in pairs if pair[0].startswith(("code", "channel"))]
+    title = settings_title(own or [pair for pair in pairs if pair[0] == "seed"])
+    return title and f", {title}"
 
 
 def _code_title(row: Json) -> str:
