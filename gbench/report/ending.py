@@ -24,11 +24,11 @@ def ending(
     models, certified = each_model_once(usable), certificate_advice(usable, swept)
     advice = list(task.advice(models))
     guarantees = certified or list(_guaranteed(task, models, shown))
-    wants_certificate = usable and not certified and not any(row.get("withheld") for row in rows)
-    steps = [f"Add certify={task.certify} for a certificate, which is usually far smaller."]
-    if "bound_light_cone" in shown:  # nothing was trained
-        steps = []
-    sentences = [*_found(task, models), *guarantees, *advice, *steps * bool(wants_certificate)]
+    sentences = [*_found(task, models), *guarantees, *advice]
+    was_trained = usable and "bound_light_cone" not in shown
+    if was_trained and not certified and not any(row.get("withheld") for row in rows):
+        step = f"Add certify={task.certify} for a certificate, which is usually far smaller."
+        sentences.append(step)
     room = max(MOST_SENTENCES - len(faults), 1 + len(certified))
     return sentences[:room] + faults
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from gbench.core.files import Json
 from gbench.decoding.floors.splitting import Population
@@ -60,7 +60,7 @@ def rates(runs: Sequence[Run], frame_errors: int) -> Json:
 def _reach(values: Sequence[float], variance: float = 0.0) -> float:
     """The factor from the mean to either end of Student's interval for its logarithm."""
     variance += float(np.var(np.divide(values, np.mean(values)), ddof=1)) / len(values)
-    return math.exp(stats.t.ppf(0.975, len(values) - 1) * math.sqrt(variance))
+    return math.exp(stdtrit(len(values) - 1, 0.975) * math.sqrt(variance))
 
 
 def _doubt(runs: Sequence[Run]) -> str:

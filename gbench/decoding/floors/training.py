@@ -42,7 +42,7 @@ class FloorTrainer(PracticalTrainer):
         self, decoder: nn.Module, stream: FrameStream, m: int, settings: Training, baseline: Decoder
     ) -> None:
         super().__init__(decoder, stream, m, settings, baseline)
-        channel = stream.channel.changed(ebn0_db=settings.floor_db, spread_db=0.0)
+        channel = stream.channel.changed(ebn0_db=settings.floor_db)
         self._floor = dataclasses.replace(stream, channel=channel)
         self._mined: Arrays = {}
 
