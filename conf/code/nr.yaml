@@ -1,6 +1,6 @@
 # 5G NR, with k message bits and n bits sent
 _target_: gbench.decoding.codes.nr.Nr
-k: 256 # with any CRC bits
+k: 256 # with the CRC's bits
 n: 512
-graph: null # base graph 1 or 2; null chooses by k and k/n
+graph: null # base graph 1 or 2; null chooses as the standard does
 errors: information

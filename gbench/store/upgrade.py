@@ -116,13 +116,22 @@ def _component(group: str, node: Json) -> Json:
     # A built-in target's former module path needs no change: core/names.py ignores the module.
     if "_target_" in node:
         kept = {key: value for key, value in node.items() if key != "_unused_"}
-        return kept | {"_target_": str(node["_target_"]).replace(":", ".")}
+        return _base_graph(kept) | {"_target_": str(node["_target_"]).replace(":", ".")}
     if (kind := node.get("kind")) not in _KINDS[group]:
         return node
     name, *used = _KINDS[group][kind].split()
     of_any_kind = {key for entry in _KINDS[group].values() for key in entry.split()[1:]}
     kept = {key: x for key, x in node.items() if key in used or key not in {"kind", *of_any_kind}}
     return {"_name_": kind, "_target_": f"gbench.{group}.{name}"} | kept
+
+
+def _base_graph(node: Json) -> Json:
+    """Before `code.graph`, a 5G code's CRC counted as payload, so some sizes took graph 1."""
+    if "graph" in node or not re.fullmatch(r"gbench\..*\.Nr", str(node["_target_"])):
+        return node
+    k, rate = node["k"], node["k"] / node["n"]
+    was_early = (292 < k <= 308 and rate > 0.67) or (3824 < k <= 3840 and 0.25 < rate <= 0.67)
+    return node | {"graph": 1} if was_early else node
 
 
 def _formula(stored: Json) -> Json:

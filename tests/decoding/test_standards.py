@@ -68,17 +68,18 @@ def test_wimaxs_rate_2_3a_takes_its_shifts_modulo_z():
 
 @pytest.mark.parametrize(
     ("k", "n", "graph", "lift"),
-    [(292, 320, 2, 40), (293, 320, 1, 14), (192, 400, 2, 32), (193, 400, 2, 26), (561, 999, 2, 64),
-     (641, 999, 2, 72), (3824, 5708, 2, 384), (3825, 7650, 1, 176), (8448, 25344, 1, 384)],
+    [(308, 320, 2, 40), (309, 320, 1, 15), (192, 400, 2, 32), (193, 400, 2, 26), (561, 999, 2, 64),
+     (641, 999, 2, 72), (3840, 5732, 2, 384), (3841, 7682, 1, 176), (8448, 25344, 1, 384)],
 )  # fmt: skip
 def test_nr_chooses_its_graph_and_lifting_size(k, n, graph, lift):
+    """The standard's limits of 292 and 3,824 are for the payload, and k has 16 bits of CRC too."""
     spec = CodeSpec.named("nr", k=k, n=n)
     assert (spec.base_graph, spec.lifting[0]) == (graph, lift)
     assert spec.code.counted.tolist() == list(range(k)) and len(spec.code.sent) == n
 
 
 @pytest.mark.parametrize(
-    ("k", "n", "graph", "lift"), [(3832, 7000, 2, 384), (300, 400, 2, 40), (220, 660, 1, 10)]
+    ("k", "n", "graph", "lift"), [(3832, 5000, 2, 384), (320, 400, 2, 40), (220, 660, 1, 10)]
 )
 def test_nr_takes_the_graph_that_is_named(k, n, graph, lift):
     """In each case k alone would choose the other."""

@@ -225,6 +225,18 @@ def test_stored_colons_and_unused_keys_are_upgraded_and_still_need_trust(monkeyp
     assert rows_of("x") == before
 
 
+@pytest.mark.parametrize(
+    ("k", "n", "graph"),
+    [(292, 320, 2), (293, 320, 1), (308, 400, 1), (308, 600, 2), (3840, 7680, 1), (3840, 16000, 2)],
+)
+def test_a_stored_5g_job_keeps_its_base_graph(k, n, graph):
+    stored = json.loads((FIXTURES / "format-2/jobs/12f1f90aecf52e66/result.json").read_text())
+    stored["config"]["code"] |= {"k": k, "n": n}
+    assert CodeSpec.load(upgrade.config(stored["config"])["code"]).base_graph == graph
+    today = stored["config"] | {"code": CodeSpec.named("nr", k=k, n=n).dump()}
+    assert CodeSpec.load(upgrade.config(today)["code"]).base_graph == 2
+
+
 def test_a_newer_format_is_refused_and_left_alone():
     shutil.copytree(FIXTURES / "format-1", "runs")
     for folder in job_folders():

@@ -21,6 +21,7 @@ _LIFTS = sorted(
     if odd << power <= 384
 )
 _LARGEST_K = {1: 8448, 2: 3840}
+_CRC_BITS = 16  # of a payload of up to 3,824 bits; above that, its size decides nothing
 _UNSENT_BLOCKS = 2  # the first ones
 _CORE_BLOCKS = 4  # of parity bits that depend on each other, and so cannot be dropped
 
@@ -28,8 +29,8 @@ _CORE_BLOCKS = 4  # of parity bits that depend on each other, and so cannot be d
 class Nr(CodeSpec):
     """k message bits, of which the channel carries n coded bits.
 
-    k is all that enters the encoder, so it includes any CRC. The standard chooses the base graph
-    by the payload without its CRC, and gbench by k, unless `graph` names one.
+    k is all that enters the encoder, so it includes the CRC. The base graph is the standard's
+    for the payload without it, unless `graph` names one.
 
     H lacks the filler bits, which are known zeros, and the checks whose parity bit is never sent.
 
@@ -44,11 +45,11 @@ class Nr(CodeSpec):
 
     @property
     def base_graph(self) -> int:
-        """The one that was named, or else that of the standard's clause 7.2.2 for k and k/n."""
+        """The one that was named, or else that of the standard's clause 7.2.2."""
         if self.graph is not None:
             return self.graph
-        k, rate = self.k, self.k / self.n
-        return 2 if k <= 292 or (k <= 3824 and rate <= 0.67) or rate <= 0.25 else 1
+        payload, rate = self.k - _CRC_BITS, self.k / self.n
+        return 2 if payload <= 292 or (payload <= 3824 and rate <= 0.67) or rate <= 0.25 else 1
 
     @property
     def lifting(self) -> tuple[int, int]:
