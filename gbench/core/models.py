@@ -13,12 +13,15 @@ from gbench.core import watch
 from gbench.core.components import Component, Findings, input_cache
 from gbench.core.settings import Neutral, Role
 from gbench.core.sources import blamed
+from gbench.errors import require
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from gbench.core.contracts import ModuleSize
     from gbench.core.fresh import FreshModules
+
+_RESTORED = "<restored weights>"  # stands among a model's files for one that was not seen
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,20 @@ class ModelSpec(TorchComponent):
         """An untrained module that shares nothing with any other, from the global generators."""
         if self.origin.source is None:
             return self.build(*given)
+        if planned := (self.origin.reads or {}).get(_RESTORED):
+            self._check_restored(planned, *given)
         return _fresh(self.untried(), *given)[0]()
+
+    def _check_restored(self, planned: str, *given: Hashable) -> None:
+        from gbench.core.checkpoint import seeded
+
+        with seeded(0, "trial"):  # so that the job's own draws stay as they are
+            restored = self.trial(*given).findings.reads.get(_RESTORED)
+        require(
+            restored == planned,
+            f"The weights that {self.config_group}={self.name} loads have changed since the job "
+            "was planned. Restore them, or run the sweep's command again for the new ones.",
+        )
 
     def trial(self, *given: Hashable) -> Trial:
         """Of a user's module. It raises InputError if the module breaks its contract."""
@@ -113,7 +129,7 @@ def _fresh(spec: ModelSpec, *given: Any) -> tuple["FreshModules", watch.Accesses
 def _trial(spec: ModelSpec, *given: Any) -> Trial:
     from gbench.core.checkpoint import seeded
     from gbench.core.contracts import examine
-    from gbench.core.pretrained import outside_source
+    from gbench.core.pretrained import outside_source, unseen_weights
 
     build, at_first = _fresh(spec, *given)
     with blamed(spec.function), watch.watching() as seen:
@@ -123,5 +139,7 @@ def _trial(spec: ModelSpec, *given: Any) -> Trial:
     is_revised = build.keeps_parts or build.has_gaps or spec.is_altered
     with seeded(0, "trial"):
         is_revised = is_revised or spec.was_trained_wrongly(build(), size)
-    doubt = outside_source(build, dependencies)
-    return Trial(size, Findings(dependencies.hashes(), doubt, is_revised), build.keeps_parts)
+    doubt, reads = outside_source(build, dependencies), dependencies.hashes()
+    if restored := unseen_weights(build, dependencies):
+        reads[_RESTORED] = restored
+    return Trial(size, Findings(reads, doubt, is_revised), build.keeps_parts)

@@ -2,16 +2,17 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from gbench.core import watch
 from gbench.core.checkpoint import seeded
 from gbench.core.dependencies import Dependencies
+from gbench.core.files import digest_arrays
 from gbench.core.fresh import Build
 from gbench.core.sources import imports_of
 
@@ -19,8 +20,8 @@ _WEIGHT_FILES = (".bin", ".ckpt", ".h5", ".npy", ".npz", ".pkl", ".pt", ".pth", 
 _SETTINGS_FILES = (".cfg", ".csv", ".ini", ".json", ".toml", ".txt", ".yaml", ".yml")
 _SETTINGS_BYTES = 2048
 # Code with one of these names may load or fit weights without a file that Python sees.
-_LOADERS = {"backward", "b64decode", "from_pretrained", "load_file", "lstsq", "safe_open"}
-_LOADERS |= {"fit", "load_state_dict"}
+_RESTORERS = {"from_pretrained", "load_file", "load_state_dict", "safe_open"}
+_LOADERS = _RESTORERS | {"b64decode", "backward", "fit", "lstsq"}
 _FITTING_LIBRARIES = {"catboost", "lightgbm", "sklearn", "xgboost"}
 _TYPED_NUMBERS = 64  # more than this in the code are taken for pasted weights
 
@@ -48,13 +49,13 @@ def outside_source(build: Build, dependencies: Dependencies) -> str:
         return cause
     files = _own_files(dependencies)
     nodes = [node for tree in dependencies.code for node in ast.walk(tree)]
-    called = (node.func for node in nodes if isinstance(node, ast.Call))
-    loaders = _LOADERS & {getattr(each, "attr", getattr(each, "id", "")) for each in called}
+    loaders = _LOADERS & _calls(dependencies)
     imported = {name.partition(".")[0] for tree in dependencies.code for name in imports_of(tree)}
     if "fit" in loaders and imported & _FITTING_LIBRARIES:
         return f"it fits a model with {min(imported & _FITTING_LIBRARIES)}"
     numbers = sum(isinstance(getattr(node, "value", None), float) for node in nodes)
-    if not (files or loaders or numbers > _TYPED_NUMBERS) or not len(fixed := _fixed_values(build)):
+    is_suspect = files or loaders or numbers > _TYPED_NUMBERS
+    if not is_suspect or not len(fixed := _fixed_values(build, _real_arrays)):
         return ""
     for path in files:
         typed = {float(x) for x in re.findall(r"\d*\.\d+(?:e[+-]?\d+)?", path.read_text("latin-1"))}
@@ -65,7 +66,25 @@ def outside_source(build: Build, dependencies: Dependencies) -> str:
     return f"its code holds {numbers} numbers" if numbers > _TYPED_NUMBERS else ""
 
 
-def _fixed_values(build: Build) -> torch.Tensor:
+def unseen_weights(build: Build, dependencies: Dependencies) -> str:
+    """A hash of the weights that the code restores from a file which no one saw it open, or "".
+
+    Safetensors and HDF5 are opened outside Python, and a computed path is named nowhere.
+    """
+    is_seen = any(path.suffix in _WEIGHT_FILES for path in dependencies.data_files)
+    if is_seen or not _RESTORERS & _calls(dependencies):
+        return ""
+    fixed = _fixed_values(build, lambda module: module.state_dict().values())
+    return digest_arrays(fixed.numpy()) if len(fixed) else ""
+
+
+def _calls(dependencies: Dependencies) -> set[str]:
+    nodes = (node for tree in dependencies.code for node in ast.walk(tree))
+    called = (node.func for node in nodes if isinstance(node, ast.Call))
+    return {getattr(each, "attr", getattr(each, "id", "")) for each in called}
+
+
+def _fixed_values(build: Build, arrays: Callable[[nn.Module], Iterable[Tensor]]) -> Tensor:
     """Those that two seeds both give. Masks and layers that start at one value do not count."""
     modules = []
     for seed in (0, 1):
@@ -73,13 +92,13 @@ def _fixed_values(build: Build) -> torch.Tensor:
             modules.append(build())
     fixed = [
         first.float().flatten()
-        for first, second in zip(*map(_real_arrays, modules), strict=False)
+        for first, second in zip(*map(arrays, modules), strict=False)
         if first.shape == second.shape and first.equal(second) and len(first.unique()) > 2
     ]
     return torch.cat([torch.zeros(0), *fixed])
 
 
-def _real_arrays(module: nn.Module) -> Iterator[torch.Tensor]:
+def _real_arrays(module: nn.Module) -> Iterator[Tensor]:
     attributes = (value for part in module.modules() for value in vars(part).values())
     for value in (*module.parameters(), *module.buffers(), *attributes):
         if isinstance(value, np.ndarray) and value.dtype.kind == "f":

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import safetensors.torch
+import torch
 from support import SMALL, gbench, job_folders, rows_of, write
 
 import gbench as api
@@ -82,6 +84,30 @@ def test_an_edit_trains_again_and_a_stored_job_refuses_the_new_content():
     assert "n.txt, which the job" in gbench("rescore x.1 test.frames=50", status=2).err
     with pytest.raises(api.InputError, match="has changed"):
         api.load_job(rows_of("x.1")[0]["job_id"])
+
+
+def test_weights_that_are_read_outside_python_from_a_computed_path_are_covered():
+    write("mine/decoder/own.yaml", "_target_: own.build\nnumber: 3\n")
+    source = """
+        import safetensors.torch, torch
+        class build(torch.nn.Module):
+            def __init__(self, H, number):
+                super().__init__()
+                stored = safetensors.torch.load_file(f"shift{number}.safetensors")
+                self.register_buffer("shift", stored["shift"])
+            def forward(self, llr):
+                return llr + self.shift
+    """
+    write("mine/decoder/own.py", source)
+    ids = []
+    for size in (0.01, 0.01, 50):
+        safetensors.torch.save_file({"shift": size * torch.arange(7.0)}, "shift3.safetensors")
+        gbench(LINE)
+        ids.append(rows_of("x")[0]["job_id"])
+    assert ids[0] == ids[1] != ids[2]
+    assert float(rows_of("x.1")[0]["test_error"]) < 0.2 < float(rows_of("x")[0]["test_error"])
+    with pytest.raises(api.InputError, match="decoder=own loads have changed"):
+        api.load_job(ids[0])
 
 
 def test_what_a_component_writes_and_where_it_lies_are_no_part_of_it():
