@@ -82,6 +82,7 @@ def test_every_sweep_plans_at_every_scale(sweep, scale):
         ("task=cnn gamma=1e-300", "between 1e-30 and 1e30"),
         ("code=regular code.n=32768 code.d_v=128 code.d_c=256", "code.d_v"),
         ("launcher=slurm launcher.mem_per_cpu=2G", "launcher.mem_gb=null"),
+        ("launcher=slurm launcher.time_min=2", "no time to work"),
     ],
 )
 def test_bad_input_gets_one_message_before_any_work(line, message):

@@ -24,6 +24,7 @@ def test_the_networks_of_a_smoke_run_learn_and_get_no_verdict():
         verdicts = list(csv.DictReader(file))
     assert {row["verdict"].split(":")[0] for row in verdicts} == {"no verdict"}
     assert all(row["claim"] in out for row in verdicts if row["figure"])
+    assert max(map(len, out[out.index("No verdict") : out.index("Figures:")].splitlines())) <= 100
     figures = {path.name for path in Path("runs/report/figures").glob("cnn-*.pdf")}
     assert figures == {f"cnn-{n}{kind}.pdf" for n in "12" for kind in ("", "-companion")}
 
@@ -32,7 +33,7 @@ def test_one_sweep_reports_to_its_own_folder_and_runs_only_once():
     line = "reproduce T scale=smoke code=hamming seeds=1 launcher=serial"
     assert "3 jobs, 0 finished" in gbench(line).out
     out = gbench(line).out
-    assert "3 finished, 0 to run" in out and "not violated" in out and "tight" not in out
+    assert "3 finished, 0 to run" in out and "Not violated" in out and "tight" not in out
     assert "nnms-nbp-T-bound" in Path("runs/nnms-T/report.html").read_text()
 
 

@@ -13,7 +13,7 @@ Example: gbench reproduce cnn-2 scale=converged launcher=slurm"""
 
 from gbench.cli.destination import report_folder
 from gbench.cli.display import QuietBars
-from gbench.cli.output import say, show_table
+from gbench.cli.output import say
 from gbench.report.page import write_report
 from gbench.report.results import load_apart
 from gbench.report.violations import violation_notes
@@ -37,10 +37,10 @@ def main(argv: list[str]) -> int:
     if outcomes.folders:
         sweeps = load_apart(outcomes.folders)
         report = write_report(sweeps, folder)
-        if report.verdicts:
-            say("")
-            lines = [[f"{v.paper}-{v.figure}", v.claim, v.verdict] for v in report.verdicts]
-            show_table(["figure", "claim", "verdict"], lines, keys=2)
+        for verdict in dict.fromkeys(each.verdict for each in report.verdicts):
+            say(f"\n{verdict[0].upper()}{verdict[1:]}")
+            for each in (each for each in report.verdicts if each.verdict == verdict):
+                say(f"  {each.paper + '-' + each.figure:<12}{each.claim}")
         say("")
         for note in violation_notes([row for results in sweeps for row in results.rows]):
             say(note)

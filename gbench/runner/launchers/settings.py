@@ -67,6 +67,12 @@ class Launch:
             "Slurm takes memory for the job or for each CPU or GPU, not both. Add "
             "launcher.mem_gb=null.",
         )
+        if launch.is_slurm:
+            require(
+                60 * hydra["timeout_min"] > (delay := hydra["signal_delay_s"]),
+                f"Slurm tells a job to save and stop {delay} seconds before its limit, which "
+                "leaves this one no time to work. Raise launcher.time_min.",
+            )
         return launch
 
     @property
