@@ -16,8 +16,8 @@ from numba.extending import overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they go without reference counts. There is no fastmath: results
-# are the same on every CPU.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+# are the same on every CPU. Nothing calls them from C, and a wrapper for that is slow to compile.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def inline(function: Function) -> Function:
@@ -36,15 +36,11 @@ def method(name: str) -> Callable[..., Any]:
     def call(part: Any, *arguments: Any) -> Any:
         raise NotImplementedError("this is for compiled code")
 
-    @overload(call, jit_options={"forceinline": True, **_OPTIONS})
+    @overload(call, jit_options={"forceinline": True, **_OPTIONS}, strict=False)
     def choose(part, *arguments):  # type: ignore[no-untyped-def]
-        chosen = _inlined(getattr(part.instance_class, name))
-        return lambda part, *arguments: chosen(part, *arguments)
+        return getattr(part.instance_class, name)
 
     return call
-
-
-_inlined = functools.cache(inline)
 
 
 def kernel(function: Function) -> Function:
