@@ -5,6 +5,9 @@ VENV ?= .venv
 SCALE ?= quick
 OVERRIDES ?=
 
+# The tests start hundreds of processes, and each would compile gbench's source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := $(VENV)/bin
 OWN := PYTHON VENV SCALE OVERRIDES BASELINES
 quote = '$(subst ','\'',$(1))'

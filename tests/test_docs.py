@@ -25,6 +25,8 @@ def follow(page):
         if "examples" in rest or command == "audit":  # these have tests of their own
             continue
         small = {"curve": ["max_frames=2000"], "plan": ["scale=smoke"]}.get(command, [])
+        if command == "code=nr":
+            rest += ["code.k=40", "code.n=100"]
         if "train.floor_db=5" in rest:
             rest += ["train.steps=2", "test.frames=100"]
         if "estimator=rare" in rest:

@@ -21,6 +21,7 @@ def test_a_built_wheel_runs_a_sweep_outside_the_checkout(tmp_path):
         "sweep=T",
         "scale=smoke",
         "report=true",
+        "backend=torch",  # kernels in another folder would be compiled again
     ]
     subprocess.run(sweep, env=environment, check=True, capture_output=True)
     assert len(rows_of("nnms-T")) == 3 and (tmp_path / "runs/nnms-T/report.html").exists()

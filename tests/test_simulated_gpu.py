@@ -12,6 +12,7 @@ from gbench.networks.datasets.spec import DatasetSpec
 
 NETWORK = f"{SMALL_CNN} dataset=file dataset.path=few.npz m=40 seeds=1"
 NETWORK += " train.epochs=2 train.batch_size=8 backend=torch"
+SHALLOW = "cnn.depth=1 train.epochs=6"
 DECODER = f"{SMALL} train.steps=3 decoder.T=2 backend=torch"
 JOBS = [
     f"{DECODER} decoder=nnms,noms,nbp,minsum,bp",
@@ -21,7 +22,7 @@ JOBS = [
     f"{DECODER} decoder.channel_weights=true post=osd recipe=practical train.floor_db=5",
     f"{SMALL} train.steps=3 decoder=damped channel=qam16 code=array_code --config-dir {EXAMPLES}",
     f"{NETWORK} cnn=conv,local,tiny dataset.scaling=standard gamma=auto certify=true",
-    f"{NETWORK} cnn=mlp,resnet cnn.batch_norm=true measures=norms certify=holdout train.epochs=6",
+    f"{NETWORK} cnn=mlp,resnet {SHALLOW} cnn.batch_norm=true measures=norms certify=holdout",
     f"{NETWORK} cnn=lenet cnn.batch_norm=true train.epochs=8 certify=pac_bayes",
     f"{NETWORK} cnn=mlp cnn.depth=1 cnn.width=8 measures=all dataset.label_noise=0.1",
     f"{NETWORK} cnn=features cnn.grid=2 certify=true,pac_bayes,pick_to_learn,pick_to_learn_warm",

@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 from gbench.runner import worker
-from gbench.runner.worker_slot import HEAP_SETTINGS, WorkerSlot
+from gbench.runner.worker_slot import WorkerSlot
 
 CONTEXT = multiprocessing.get_context("forkserver")
 COLD_START = WorkerSlot._start
@@ -26,7 +26,6 @@ def library_variables():
 
 def start_server():
     """Returns what stands in for `WorkerSlot._start`."""
-    threads = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")}
     path = {"PYTHONPATH": str(Path(__file__).parent.parent)}
     CONTEXT.set_forkserver_preload(["tests.worker_imports"])
     at_start = library_variables()
@@ -36,7 +35,7 @@ def start_server():
             return COLD_START(slot)
         return ForkedWorker()
 
-    with mock.patch.dict(os.environ, HEAP_SETTINGS | threads | path):
+    with mock.patch.dict(os.environ, path):
         forkserver.ensure_running()
     return start
 

@@ -6,8 +6,12 @@ import gc
 import torch
 from numba.core.registry import cpu_target
 
-import gbench.decoding.job  # noqa: F401
+import gbench.decoding.job
+import gbench.networks.job
+import gbench.runner.execute  # noqa: F401
+from gbench.networks.datasets.named import Mnist5k
 
+Mnist5k().build()
 torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much of torch
 cpu_target.target_context.refresh()
 gc.freeze()

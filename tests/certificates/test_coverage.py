@@ -1,6 +1,7 @@
 """Each method holds as often as δ promises, and stops holding without its complexity term."""
 
 import copy
+import functools
 import math
 from pathlib import Path
 from types import SimpleNamespace
@@ -122,6 +123,9 @@ class DecoderProblem:
 
     def true_error(self, model):
         return measure(model, self.stream("test"), 20_000).ber.mean
+
+
+DecoderProblem = functools.cache(DecoderProblem)  # each seed is tried with and without its bits
 
 
 def without(patch, inequality, **counts):

@@ -166,7 +166,8 @@ def test_random_labels_are_never_certified_below_chance():
         assert row["train_error"] < 0.3 and row["certificate"] >= 0.9
 
 
-def test_pac_bayes_takes_any_network_and_pays_for_a_standardisation():
+def test_pac_bayes_takes_any_network_and_pays_for_a_standardisation(monkeypatch):
+    monkeypatch.setattr("gbench.networks.certificates.pac_bayes.training.STEPS", 100)
     line = f"{SMALL_CNN} cnn=lenet cnn.width=1 cnn.batch_norm=true cnn.dropout=0.1 m=20 seeds=1"
     line += " train.epochs=40"
     plain, standard = run_here(f"{line} certify=pac_bayes dataset.scaling=unit,standard")

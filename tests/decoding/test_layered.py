@@ -148,7 +148,9 @@ def test_shared_weights_are_tested_at_another_lifting_size_and_others_are_refuse
     gbench(
         f"{SMALL} {SMALL_NR} decoder=nnoms decoder.share=protograph decoder.recurrent=true name=x"
     )
-    gbench("curve x code.k=80 code.n=200 decoder.T=8 channel.ebn0_db=2 max_frames=2000 threads=1")
+    gbench(
+        "curve x code.k=80 code.n=200 decoder.T=8 channel.ebn0_db=2 max_frames=2000 baselines=none"
+    )
     own, *_ = read_csv(Path("runs/x/curve.csv"))
     assert (own["k"], own["T"]) == (80, 8) and 0 < own["fer"] < 0.5
     gbench(f"{SMALL} {SMALL_NR} decoder=nnoms name=y")

@@ -35,7 +35,7 @@ def test_bp_on_ccsds_128_64(ebn0_db, published, frames):
 def test_curve_matches_aff3ct_on_wimax(tmp_path):
     path = shared_data("codes") / "WIMAX_288_576.alist"
     gbench(f"{SMALL} decoder=bp decoder.T=100 code=file code.path={path}")
-    gbench("curve bp channel.ebn0_db=1,1.5,2 early_stop=true frame_errors=200 threads=1")
+    gbench("curve bp channel.ebn0_db=1,1.5,2 early_stop=true frame_errors=200 baselines=none")
     ours = [row for row in read_csv(tmp_path / "runs/bp/curve.csv") if row["role"] == "job"]
     for row, published in zip(ours, (0.477, 0.116, 0.0172), strict=True):
         # Their points have about 100 frame errors each, and ours 200.
@@ -46,7 +46,7 @@ def test_curve_matches_aff3ct_on_wimax(tmp_path):
 def test_trained_nbp_beats_bp_by_sionnas_margin(tmp_path):
     training = "decoder.w=1 train.clip=1e-3 'train.milestones=[1500]' channel.ebn0_db=5 m=2e5"
     gbench(f"{SMALL} code=bch decoder=nbp decoder.T=10 {training} train.steps=2000")
-    gbench("curve nbp channel.ebn0_db=6 frame_errors=1e9 max_frames=3e5 threads=1")
+    gbench("curve nbp channel.ebn0_db=6 frame_errors=1e9 max_frames=3e5 baselines=bp")
     ber = {row["role"]: row["ber"] for row in read_csv(tmp_path / "runs/nbp/curve.csv")}
     # Sionna's weighted-BP tutorial has 1.04e-3 before training and 4.76e-4 after.
     assert ber["bp"] == pytest.approx(1.04e-3, rel=0.15)

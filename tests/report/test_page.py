@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from support import REPOSITORY, SMALL, SMALL_CNN, gbench, rows_of, write
 
 from gbench.report.panels import Panel
 from gbench.report.results import Results
+from gbench.report.sheet import Picture
 from gbench.report.table import Table
 from gbench.store.table import format_csv, read_csv
 
@@ -113,11 +115,16 @@ def test_own_sweeps_partial_sweeps_and_certificates_get_a_report():
 
 @pytest.fixture(scope="module")
 def reference_page(tmp_path_factory):
-    root = tmp_path_factory.mktemp("report")
-    gbench(
-        f"report root={root}",
-        *(str(path.parent) for path in sorted(REFERENCE.glob("*/results.csv"))),
-    )
+    """All its figures are drawn, and the papers' are rendered too, which is slow."""
+    root, render = tmp_path_factory.mktemp("report"), Picture.of
+
+    def picture(figure, name, caption):
+        is_papers = name.removesuffix("-companion") in FIGURES
+        return render(figure if is_papers else Figure((1, 1)), name, caption)
+
+    sweeps = (str(path.parent) for path in sorted(REFERENCE.glob("*/results.csv")))
+    with mock.patch.object(Picture, "of", picture):
+        gbench(f"report root={root}", *sweeps)
     return root / "report" / "report.html"
 
 
@@ -191,11 +198,11 @@ def test_the_page_opens_with_no_error_and_no_request(reference_page, tmp_path):
     assert len(loaded) >= 8 and all(loaded)
 
 
-@pytest.mark.parametrize("case", [str.upper, str.lower, str.title])
-def test_headers_in_another_letter_case_give_the_same_report(case):
+def test_headers_in_another_letter_case_give_the_same_report():
     clean = (REFERENCE / "nnms-T" / "results.csv").read_text()
     header, rest = clean.split("\n", 1)
-    assert report_of(f"{case(header)}\n{rest}") == report_of(clean)
+    headers = (header, header.upper(), header.lower(), header.title())
+    assert len({report_of(f"{each}\n{rest}") for each in headers}) == 1
 
 
 def test_a_users_option_of_a_built_in_class_gets_a_report():

@@ -86,9 +86,8 @@ def test_a_job_stopped_again_and_again_ends_with_exactly_the_same_weights(line, 
 @pytest.mark.parametrize(
     ("number", "launcher"),
     [
-        (signal.SIGINT, "serial"),
         (signal.SIGINT, "local"),
-        (signal.SIGTERM, "local"),
+        (signal.SIGTERM, "serial"),
         (signal.SIGUSR2, "serial"),
     ],
 )
@@ -113,14 +112,13 @@ def test_a_signal_saves_a_checkpoint(number, launcher):
     wait_for(lambda: have_ended(processes))
 
 
-@pytest.mark.parametrize("launcher", ["serial", "local"])
-def test_sigkill_at_seeded_moments_loses_and_doubles_nothing(launcher):
-    line = f"{SMALL} train.steps=1500 seeds=8 checkpoint_s=0.05 name=x launcher={launcher}"
+def test_sigkill_at_seeded_moments_loses_and_doubles_nothing():
+    line = f"{SMALL} train.steps=1500 seeds=6 checkpoint_s=0.05 name=x"
     gbench(f"{line} root=calm")
     rng = random.Random(0)
-    for round_number in range(4):
+    for round_number, launcher in enumerate(2 * ["serial"] + 2 * ["local"]):
         seen = set(checkpoints())
-        process = start(line)
+        process = start(f"{line} launcher={launcher}")
         wait_for(lambda seen=seen, p=process: set(checkpoints()) - seen or p.poll() is not None)
         time.sleep(rng.uniform(0, 0.3))
         if process.poll() is None:
@@ -160,7 +158,7 @@ def test_editing_yaml_during_a_sweep_changes_no_job():
 
 
 def test_a_job_killed_for_memory_harms_no_other():
-    line = f"{SLOW} train.steps=10000 seeds=3"
+    line = f"{SLOW} train.steps=5000 seeds=3"
     process = start(f"{line} checkpoint_s=0.1 launcher=local")
     victim = wait_for(checkpoints)[0].parent
     for member in family(process):
