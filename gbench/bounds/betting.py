@@ -1,4 +1,16 @@
-"""Waudby-Smith and Ramdas's limit on a mean, by betting. docs/certificates.md derives it."""
+"""Waudby-Smith and Ramdas's limit on a mean, by betting.
+
+Chernoff's bound treats every loss as 0 or 1, while a frame's BER varies far less. For a trial mean
+u and a stake λ in (0, 1), a gambler's capital after the losses x₁ … x_m is
+
+    C(u, λ) = Π (1 + λ (u − x_i) / (1 − u)).
+
+Each factor is positive, and has the mean 1 if u is the true mean. The same is then true of the
+product, and of its average C(u) over stakes that are fixed in advance. By Markov's inequality, C(u)
+reaches 2^K/δ at the true mean with a probability of at most 2^−K δ, and these sum to at most δ over
+all descriptions of K bits. C(u) rises with u, so the true mean lies below the u at which it equals
+2^K/δ. The odds λ/(1 − λ) run geometrically from 1/√m up.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,6 +1,9 @@
 """Checks a GPU's first training step against the CPU's, so that a fault never becomes a row.
 
 Everything runs on copies, with the random generators put back afterwards.
+
+The copies have no dropout, and a user's loss or optimiser is not compared. A model goes unchecked
+if it draws other random numbers, fails on a CPU, or is too sensitive to rounding.
 """
 
 import contextlib

@@ -1,4 +1,9 @@
-"""Means and intervals for losses in [0, 1], one loss for each independent sample."""
+"""Means and intervals for losses in [0, 1], one loss for each independent sample.
+
+The upper end of an interval assumes the most skewed losses that have the measured mean and
+variance: some are 1, and all others have one size. It takes Clopper and Pearson's limit on the
+share of the first kind, and the lower end mirrors this.
+"""
 
 import math
 from collections.abc import Mapping

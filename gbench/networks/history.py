@@ -1,4 +1,10 @@
-"""Watches a network through training: its history, and whether it has settled."""
+"""Watches a network through training: its history, and whether it has settled.
+
+The end of a run is the last third of its summed learning rate, and under SGD no more than half a
+time constant of the weight decay, in which a squared norm relaxes. A longer look back would include
+the norms' jump at the first drop of the rate, which no length of training removes. Under SGD a run
+must also have lasted one time constant, taken at a weight decay of at least 1e-4.
+"""
 
 import math
 from collections.abc import Callable

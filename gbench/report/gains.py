@@ -1,4 +1,8 @@
-"""The gain in dB that a decoder has over each baseline, with an interval from paired frames."""
+"""The gain in dB that a decoder has over each baseline, with an interval from paired frames.
+
+The interval comes from leaving out groups of frames, from both decoders alike. Next to a rare-event
+estimate it comes from the two points' own intervals.
+"""
 
 import itertools
 import math

@@ -1,4 +1,10 @@
-"""Fits gap ≈ scale · x^exponent, with an interval for the seeds' noise and the law's misfit."""
+"""Fits gap ≈ scale · x^exponent, with an interval for the seeds' noise and the law's misfit.
+
+The fit is to the gaps themselves, so that those at or below 0 count, and trained decoders use
+`gap_paired`. A point whose train error is below a tenth of its test error is left out and named,
+because its gap has no room to grow. A bound needs no such fit: a decoder's exponent is a slope on
+log axes, and a network's is one such slope for each seed, with a t interval.
+"""
 
 import math
 from dataclasses import dataclass

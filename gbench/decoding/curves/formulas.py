@@ -1,4 +1,8 @@
-"""The curves that need no simulation: uncoded transmission, and the normal approximation."""
+"""The curves that need no simulation: uncoded transmission, and the normal approximation.
+
+The approximation is Q((nC − k + ½ log₂ n) / √(nV)). Here n counts the bits sent, and C and V are
+the mean and the variance of 1 − log₂(1 + e^−LLR).
+"""
 
 import math
 from collections.abc import Callable

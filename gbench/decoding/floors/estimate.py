@@ -1,4 +1,9 @@
-"""Joins independent runs of splitting into rates with intervals, or says why they give none."""
+"""Joins independent runs of splitting into rates with intervals, or says why they give none.
+
+The interval is Student's for the logarithm of the runs' mean. All runs share one search, so their
+spread cannot show all of the error, and the interval also has the variance of a plain simulation to
+`frame_errors` errors.
+"""
 
 import math
 from collections.abc import Sequence

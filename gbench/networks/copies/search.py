@@ -1,4 +1,12 @@
-"""Decides whether samples that repeat are copies. docs/certificates.md has the reasoning."""
+"""Decides whether samples that repeat are copies.
+
+- A near copy is far nearer to its original than to any other sample, by more than chance gives in
+  that many dimensions. Among more than 100,000 samples they are detected but not sorted out.
+- Rows that share three or more finely measured columns, and mostly their label too, are copies.
+- Coarse features repeat by chance, so a table is compared with one that is drawn with the same
+  dependence between its columns. Data that repeats no more than that, or in at most 1% of its
+  samples, is left as it is.
+"""
 
 from dataclasses import dataclass
 from typing import Any

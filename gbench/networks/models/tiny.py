@@ -1,4 +1,8 @@
-"""A small network with whole-number weights, which a short description can hold."""
+"""A small network with whole-number weights, which a short description can hold.
+
+Its weights run from −7 to 7. Adam minimises the cross-entropy plus `bit_cost` · Σ|weight| / m, and
+the weights are rounded one by one over the last 40% of the run.
+"""
 
 from typing import TYPE_CHECKING, Annotated
 

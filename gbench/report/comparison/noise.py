@@ -1,4 +1,9 @@
-"""Tests each quantity at each point for a difference beyond the noise of seeds and samples."""
+"""Tests each quantity at each point for a difference beyond the noise of seeds and samples.
+
+Bounds are compared on a log scale. With one seed on each side, errors are tested against the
+samples' noise alone, which raises more false alarms, and the bounds of different models are not
+judged. A folder with no sweep.json shows only the settings that have a column.
+"""
 
 import math
 from collections.abc import Iterator

@@ -2,6 +2,9 @@
 
 Under weight decay most of a layer's filters are multiples of a few. ReLU commutes with a positive
 factor, so one channel can stand for each few, and the description stops growing with the width.
+
+The head then reads the low frequencies of each channel's cosine transform, with a damping that the
+description names. That amounts to a prior which favours smooth weights.
 """
 
 import itertools

@@ -1,4 +1,10 @@
-"""Any front, with Gaussian noise on its trained weights where that changes the outputs least."""
+"""Any front, with Gaussian noise on its trained weights where that changes the outputs least.
+
+Along each Kronecker axis of a tensor the variance is 1/(1/σ² + βh), where h is the curvature of the
+outputs, and the mean is shrunk towards the prior where h is small. β is chosen on a trial draw,
+because curvature cannot see that one layer's noise is read by the next. Batch normalisation is
+folded in, and frozen weights stay as they are and cost nothing.
+"""
 
 import copy
 import math

@@ -1,4 +1,15 @@
-"""Maurer's PAC-Bayes inequality, with the posterior's train error estimated by sampling."""
+"""Maurer's PAC-Bayes inequality, with the posterior's train error estimated by sampling.
+
+- Once the posterior is final, its train error is estimated from r passes over the data, with fresh
+  weights for each prediction, and replaced by kl⁻¹(estimate, ln(1/0.1δ) / rm). A linear model has r
+  = 32, and others r = 1.
+- Each tensor's prior takes one of 256 deviations, which adds ln 256 to `certified_kl`.
+- Batch normalisation keeps its initial statistics.
+- A linear model's posterior is diagonal along the principal axes of the features. The prior is the
+  same in every orthonormal basis, so that is free.
+- `verify` repeats the draws from the same seeds. Another release of torch may draw other numbers,
+  so the count need only agree within six standard errors.
+"""
 
 import math
 from pathlib import Path

@@ -1,4 +1,18 @@
-"""Certifies the kernel model that Pick-to-Learn fits on a network's fixed features."""
+"""Certifies the kernel model that Pick-to-Learn fits on a network's fixed features.
+
+The model is kernel ridge regression, with the kernel exp(⟨x, x′⟩ − 1) on features of norm 1 and a
+ridge of 1e-3. `gbench.bounds.sample_compression` has the limit for k picks of N samples.
+
+- The theorem needs any subset that contains the k samples to give the same k samples and the same
+  model. So each step picks by the margin under the current model, and breaks ties by a hash of the
+  sample, never by its position.
+- Picking may stop at any of 17 numbers of steps that are fixed in advance, so the limit is taken at
+  δ/17. Samples that are still wrong then count in k. The last stop has about 4,900 picks, or fewer
+  where their kernel values would pass 2 GiB.
+- The warm form first fits a model to a random tenth of the samples, at most 6,000, which count in
+  neither k nor N. If no pick helps, k counts that model's errors, and the result is a little looser
+  than a hold-out's.
+"""
 
 from collections.abc import Callable
 from functools import cached_property
