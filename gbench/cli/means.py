@@ -32,7 +32,7 @@ def show_means(sweep: Sweep, rows: list[Json]) -> None:
         _show([*keys, "seeds", *columns], lines, len(keys))
     elif points:
         _show([*keys, *columns], [[*point.point, *point.means] for point in points], len(keys))
-    if certificates := certificate_view(results, sweep.swept):
+    if certificates := certificate_view(results, sweep.swept, brief=True):
         _show(certificates.headers, certificates.rows, 2)
     if risks := risk_view(results, sweep.swept):
         _show(risks.headers, risks.rows, 2)
@@ -47,6 +47,8 @@ def _columns(sweep: Sweep, rows: Sequence[Json]) -> list[str]:
     config = sweep.jobs[0].config
     names = [*TASKS[sweep.task].headline(rows)]
     names += ["bound_light_cone" if sweep.computed else "error_bound"]
+    if any(row.get("certificate") is not None for row in rows):  # the sentences are about those
+        names = [name for name in names if name not in ("bound", "error_bound")]
     names += [f"bound_{bound['name']}" for bound in config["bounds"]]
     names += [f"measure_{measure['name']}" for measure in config["own_measures"]]
     return [name for name in dict.fromkeys(names) if any(row.get(name) is not None for row in rows)]

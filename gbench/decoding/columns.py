@@ -45,7 +45,7 @@ def _advice(rows: Sequence[Json]) -> Iterator[str]:
         others = len(worse) - len(overfitted)
         unfitted = f" ({others} of them even on their training frames)" if others else ""
         yield (
-            f"Overfitting as few as {frames} is this experiment, and {count}{unfitted}; "
+            f"This experiment overfits on purpose, with as few as {frames}, so {count}{unfitted}; "
             "recipe=practical trains for the best decoder."
         )
     else:

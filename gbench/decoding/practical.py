@@ -5,10 +5,10 @@ channel: the m training frames, and then fresh ones. For a channel with an Eb/N0
 from the range in which the decoder fails often enough to learn. Its own losses count errors, so
 only frames that fail or nearly fail get a backward pass.
 
-That range is where tuned min-sum fails from 10% to 2% of frames. In the end it keeps all, a half, a
-quarter or none of the change in the weights, whichever does best on the training frames. A user's
-decoder gets the cross-entropy, because from a random start a count of errors leads it to copy the
-channel's hard decisions.
+Those are the two Eb/N0 at which tuned min-sum fails 10% and 2% of frames. In the end it keeps all,
+a half, a quarter or none of the change in the weights, whichever does best on the training frames.
+A user's decoder gets the cross-entropy, because from a random start a count of errors leads it to
+copy the channel's hard decisions.
 """
 
 import copy

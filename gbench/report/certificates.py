@@ -18,8 +18,13 @@ def standing(rows: Sequence[Json]) -> list[Json]:
     return [row for row in rows if row.get("certificate") is not None and not is_violated(row)]
 
 
-def certificate_view(rows: Sequence[Json], swept: Sequence[str], name: str = "") -> Table | None:
-    """Each certificate beside the errors of the predictor that it describes, if there is any."""
+def certificate_view(
+    rows: Sequence[Json], swept: Sequence[str], name: str = "", *, brief: bool = False
+) -> Table | None:
+    """Each certificate beside the errors of the predictor that it describes, if there is any.
+
+    Unless it is `brief`, it also has the errors to compare those with.
+    """
     if not (tried := _tried(rows)):
         return None
     limits = {
@@ -29,12 +34,9 @@ def certificate_view(rows: Sequence[Json], swept: Sequence[str], name: str = "")
     }
     if all(row.get("certificate_trained") == row.get("certificate") for row in tried):
         del limits["certificate_trained"]
-    errors = {
-        "certified_ebn0_db": "at Eb/N0",
-        "certified_test_error": "its predictor's test error",
-        "test_error": "the trained model's",
-        "constant_error": "one fixed answer's",
-    }
+    errors = {"certified_ebn0_db": "at Eb/N0", "certified_test_error": "its predictor's test error"}
+    if not brief:
+        errors |= {"test_error": "the trained model's", "constant_error": "one fixed answer's"}
     columns = {
         "job": [job_label(row, swept) for row in tried],
         "method": [_method(row) for row in tried],

@@ -35,7 +35,10 @@ def test_the_sentences_say_what_the_rows_show():
     errors = sorted(float(row["test_error"]) for row in rows_of("x"))
     assert f"BER is {errors[0]:.3g} to {errors[1]:.3g}" in found and "above 1" in paper
     assert [float(row["error_bound"]) < 1 for row in rows_of("x")] == [False, True]
-    assert "0.95, and is below 1 in 1 of 2" in proved and "10 frames is this experiment" in advice
+    assert (
+        "0.95, and is below 1 in 1 of 2" in proved
+        and "on purpose, with as few as 10 frames" in advice
+    )
     _, (_, paper, proved, _) = ending(SMALL_CNN)
     assert "false as printed" in paper and "nothing is guaranteed" in proved
 
