@@ -114,7 +114,9 @@ def open_sweep(plan: SweepPlan, display: Display) -> None:
     for notice in (*plan.notices, *plan.notes):
         display.say(notice)
     if moved := register(plan.sweep, plan.root, plan.name):
-        display.say(f"{plan.root / plan.name} held other results. They are now in {moved}.")
+        display.say(
+            f"The earlier table of {plan.root / plan.name} differs, and is kept in {moved}."
+        )
 
 
 def close_sweep(

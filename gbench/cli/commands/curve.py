@@ -62,6 +62,7 @@ def _table(rows: list[Json]) -> tuple[list[str], list[list[object]]]:
     if any("post_share" in row for row in rows):
         columns.append("post_share")
     if any(row.get("estimator") == "rare" for row in rows):
+        columns.remove("frames")  # of the plain simulation, on which an estimate does not rest
         columns += ["fer_lo", "fer_hi", "estimator"]
     return columns, [[row.get(name) for name in columns] for row in rows]
 
