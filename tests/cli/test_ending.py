@@ -43,6 +43,13 @@ def test_the_sentences_say_what_the_rows_show():
     assert "false as printed" in paper and "nothing is guaranteed" in proved
 
 
+def test_with_certificates_the_tables_have_no_column_that_the_sentences_leave_unexplained():
+    table, sentences = ending(f"{SMALL_CNN} cnn=mlp cnn.width=16,256 certify=holdout")
+    means, certificates = (line for line in table if "error" in line)
+    assert "bound" not in means and "for the trained model" in certificates
+    assert any(sentence.startswith("Quote") for sentence in sentences)
+
+
 def test_the_list_fits_a_screen_and_each_group_has_the_rest():
     lines = gbench(f"list --config-dir {EXAMPLES}").out.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 100 and "ecct" in "".join(lines)
