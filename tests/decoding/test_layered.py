@@ -164,7 +164,7 @@ def test_the_practical_recipe_beats_tuned_min_sum_and_the_papers_gets_advice():
     assert row["test_fer"] < row["tuned_fer"] - 2 * row["tuned_fer_difference_se"]
     out = gbench(f"{line} train.lr=0.05 test.frames=4000 report=true name=x").out
     for text in (out, Path("runs/x/report.html").read_text()):
-        assert "worse than tuned min-sum" in text and "Overfitting" in text
+        assert "worse than tuned min-sum" in text and "overfits on purpose" in text
         assert "recipe=practical" in text
 
 
@@ -174,7 +174,7 @@ def test_advice_gives_each_worse_decoder_its_own_likely_cause():
     rows = [worse | {"m": m, "train_error": e} for m, e in ((10, 0.0), (500, 0.2), (900, 0.2))]
     (advice,) = DECODER.advice(rows)
     assert "as few as 10 frames" in advice and "2 of them even on their training frames" in advice
-    assert "Overfitting" not in next(DECODER.advice(rows[1:]))
+    assert "overfits" not in next(DECODER.advice(rows[1:]))
 
 
 # From AFF3CT's error_rate_references, each with about 100 frame errors.
