@@ -5,7 +5,7 @@ VENV ?= .venv
 SCALE ?= quick
 OVERRIDES ?=
 
-# The tests start hundreds of processes, and each would compile gbench's source again.
+# A sweep or the tests start many processes, and each would compile all that it imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
 BIN := $(VENV)/bin
@@ -73,14 +73,16 @@ test-gpu:
 bench-gpu:
 	$(GPU_PYTHON) -m benchmarks gpu
 
+# Compiling every module would double the time, and Python compiles those that it imports.
+INSTALL = $(PYTHON) -m venv $(VENV) && $(BIN)/pip install --quiet --no-compile -c constraints.txt -e
+
 $(VENV)/.runtime: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(INSTALL) .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.runtime
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	touch $@
+$(VENV)/.dev: pyproject.toml constraints.txt
+	$(INSTALL) '.[dev]'
+	touch $(VENV)/.runtime $@
 
 # Optional: without it, `make bench` leaves Sionna's rows empty and says so.
 $(VENV)-sionna/.ready: constraints.txt

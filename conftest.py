@@ -1,16 +1,22 @@
 import functools
 import gc
+import io
 import os
 import pickle
+import warnings
 
 import pytest
 import torch
+from omegaconf import OmegaConf
 
 from gbench.core.checkpoint import seeded
 from gbench.core.files import CONF_DIR
+from gbench.report.sheet import Picture
 from gbench.runner.planning import compose
 from gbench.runner.worker_slot import HEAP_SETTINGS, WorkerSlot
 from tests import warm_workers
+
+RENDER = Picture.of
 
 torch.set_num_threads(1)
 
@@ -29,6 +35,7 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks all of torch
+    gc.set_threshold(100_000)  # as the command does
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -48,6 +55,46 @@ def remembered_compositions():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(compose, "compose", remembered)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def remembered_yaml():
+    """With a user's folder Hydra composes afresh, but most files still have the same text."""
+    afresh = OmegaConf.load
+    parsed = {}
+
+    def remembered(file):
+        if not isinstance(file, io.TextIOBase):
+            return afresh(file)
+        text = file.read()
+        if text not in parsed:
+            file.seek(0)
+            parsed[text] = pickle.dumps(afresh(file))
+        return pickle.loads(parsed[text])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OmegaConf, "load", remembered)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def draft_figures(monkeypatch):
+    """Draws each figure once and small. Layout and fonts take several times as long."""
+
+    def draft(figure, name, caption):
+        png = io.BytesIO()
+        figure.set_layout_engine("none")
+        with warnings.catch_warnings(action="ignore"):  # of missing glyphs
+            figure.savefig(png, format="png", dpi=50)
+        return Picture(name, caption, png.getvalue(), b"")
+
+    monkeypatch.setattr(Picture, "of", draft)
+
+
+@pytest.fixture
+def final_figures(draft_figures, monkeypatch):
+    """Renders figures as users get them."""
+    monkeypatch.setattr(Picture, "of", RENDER)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -20,7 +20,7 @@ COLD_START = WorkerSlot._start
 
 
 def library_variables():
-    read = ("PYTHON", "NUMBA_", "TRITON_", "CUDA_", "XDG_", "HOME")
+    read = ("PYTHON", "NUMBA_", "TRITON_", "CUDA_", "XDG_CACHE", "XDG_CONFIG", "HOME")
     return {name: value for name, value in os.environ.items() if name.startswith(read)}
 
 

@@ -10,8 +10,10 @@ import gbench.decoding.job
 import gbench.networks.job
 import gbench.runner.execute  # noqa: F401
 from gbench.networks.datasets.named import Mnist5k
+from gbench.runner.provenance import software
 
 Mnist5k().build()
+software()
 torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much of torch
 cpu_target.target_context.refresh()
 gc.freeze()

@@ -39,6 +39,14 @@ def seeded(seed: int, *names: str | int) -> Iterator[None]:
         random.setstate(of_python)
 
 
+def seed_step(seed: int, step: int) -> None:
+    """Seeds what a model draws in this step, such as dropout, so that a resumed run agrees."""
+    derived = derive_seed(seed, "step", step)
+    torch.default_generator.manual_seed(derived)
+    if torch.cuda.is_initialized():  # or torch queues the call, which outlasts a small step
+        torch.cuda.manual_seed_all(derived)
+
+
 def optimiser_state(optimiser: torch.optim.Optimizer) -> tuple[Arrays, Json]:
     """Its tensors, and the rest of its state with its groups' settings."""
     stored, arrays, plain = optimiser.state_dict(), {}, {}

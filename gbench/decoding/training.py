@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gbench.core.checkpoint import Checkpointer
+from gbench.core.checkpoint import Checkpointer, seed_step
 from gbench.core.cross_check import check_first_step, stand_in_loss
 from gbench.core.optimisers import rate_setter, stepper
-from gbench.core.seeds import derive_seed, permutation
+from gbench.core.seeds import permutation
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.backends.cpu import GROUP
 from gbench.decoding.decoders.protocol import as_decoder, bare_core
@@ -71,7 +71,7 @@ class Descent(ABC):
     def step(self, step: int) -> None:
         """One update."""
         if self._may_draw:
-            torch.manual_seed(derive_seed(self.seed, "step", step))
+            seed_step(self.seed, step)
         self._set_rate(self.rate(step))
         self.find_gradients(step)
         if self.settings.clip is not None:

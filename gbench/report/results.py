@@ -144,7 +144,9 @@ class Results:
         names = dict.fromkeys([*types, *self.axes, *(name for row in rows for name in row)])
         frame = pd.DataFrame(rows, columns=list(names))
         numeric = [n for n in names if types.get(n) in (int, float) or n.startswith(NUMERIC)]
-        return frame.astype(dict.fromkeys(numeric, float)).copy()  # in one piece
+        # All at once: pandas is slow to convert column by column.
+        numbers = pd.DataFrame(frame[numeric].to_numpy(float), columns=numeric)
+        return pd.concat([frame.drop(columns=numeric), numbers], axis=1)[list(names)]
 
     @property
     def is_measured(self) -> bool:

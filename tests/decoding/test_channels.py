@@ -61,7 +61,7 @@ def test_rayleigh_matches_the_closed_form_and_its_llrs_are_calibrated(draw):
 def test_bsc_and_bec(draw):
     flipped = agreement(draw(channel_of("bsc", p=0.1)))
     assert_share(flipped < 0, 0.1)
-    assert np.abs(flipped) == pytest.approx(math.log(9), rel=2e-4)
+    assert np.unique(np.abs(flipped)) == pytest.approx(math.log(9), rel=2e-4)
     erased = agreement(draw(channel_of("bec", p=0.3)))
     assert_share(erased == 0, 0.3)
     assert set(erased) == {0, 20}

@@ -101,7 +101,7 @@ def test_backends_agree_on_every_tie_of_a_hard_channel(channel):
     assert fused == plain and fused.mean > 0
 
 
-def test_a_baseline_cpu_with_no_cache_computes_the_same_bits(tmp_path):
+def test_a_baseline_cpu_with_no_cache_computes_the_same_bits(tmp_path, capsys):
     program = """
 from support import channel_of, code_of, decoder_of
 from gbench.decoding.frames import FrameStream
@@ -117,14 +117,10 @@ print(measure(decoder_of(code, "minsum", offset=0.5, bits=5), stream, 600))
         "NUMBA_CACHE_DIR": str(blocker / "cache"),
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
     }
-    outputs = [
-        subprocess.check_output(
-            [sys.executable, "-c", program],
-            env=os.environ | settings | {"PYTHONPATH": str(REPOSITORY / "tests")},
-        )
-        for settings in ({}, baseline)
-    ]
-    assert outputs[0] == outputs[1] and b"Measurement" in outputs[0]
+    environment = os.environ | baseline | {"PYTHONPATH": str(REPOSITORY / "tests")}
+    found = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    exec(program, {})
+    assert found == capsys.readouterr().out and "Measurement" in found
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86's instructions")

@@ -46,6 +46,7 @@ def test_the_formulas_agree_with_the_channels_own_llrs(name, point):
     assert depth == pytest.approx(spare / math.sqrt(64 * information.var()), abs=0.03)
 
 
+@pytest.mark.usefixtures("final_figures")
 def test_one_figure_has_all_decoders_the_yardsticks_and_published_points():
     gbench(f"{SWEEP} decoder=bp,ecct decoder.T=1,3 --config-dir {EXAMPLES}")
     write("Smith $1$.csv", "EbN0_dB;FER\n4;0,02\n5;0,004\n")

@@ -58,7 +58,7 @@ def test_an_unreadable_csv_names_the_cause(text, message):
     assert message in gbench("report table.csv", status=2).err
 
 
-def test_users_text_stays_text():
+def test_users_text_stays_text(final_figures):
     names = ["<b>x", "=1+1", "a_b%", "$a^{$"]
     for name in names:
         Path(f"{name}.txt").write_text(

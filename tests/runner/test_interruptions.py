@@ -29,6 +29,7 @@ from gbench.errors import StopRequested
 from gbench.job.config import Placement
 from gbench.runner.execute import execute
 from gbench.runner.planning.plan import plan_sweep
+from gbench.runner.worker_slot import WorkerSlot
 from gbench.store.folder import JobFolder
 from gbench.tasks import job_of
 
@@ -147,13 +148,18 @@ def test_two_commands_share_their_jobs_without_repeating_any():
     assert seeds == ["0123", "1234"]
 
 
-def test_editing_yaml_during_a_sweep_changes_no_job():
+def test_editing_yaml_during_a_sweep_changes_no_job(monkeypatch):
     Path("mine/decoder").mkdir(parents=True)
     Path("mine/decoder/own.yaml").write_text("_target_: gbench.decoder.Nnms\nT: 2\n")
-    process = start(f"{SLOW} train.steps=500 seeds=4 decoder=own launcher=local --config-dir mine")
-    wait_for(Path("runs/x/sweep.json").exists)
-    Path("mine/decoder/own.yaml").write_text("_target_: gbench.decoder.Nnms\nT: 9\n")
-    process.communicate()
+    start_worker = WorkerSlot._start
+
+    def edit_first(slot):
+        Path("mine/decoder/own.yaml").write_text("_target_: gbench.decoder.Nnms\nT: 9\n")
+        return start_worker(slot)
+
+    monkeypatch.setattr(WorkerSlot, "_start", edit_first)
+    gbench(f"{SMALL} name=x seeds=4 decoder=own launcher=local --config-dir mine")
+    assert "T: 9" in Path("mine/decoder/own.yaml").read_text()
     assert [(row["T"], row["n_params"]) for row in rows_of("x")] == [("2", "43")] * 4
 
 

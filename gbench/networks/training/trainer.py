@@ -7,12 +7,12 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from gbench.core.checkpoint import Checkpointer
+from gbench.core.checkpoint import Checkpointer, seed_step
 from gbench.core.cross_check import NewOptimiser, check_first_step, stand_in_loss
 from gbench.core.modules import evaluating, outputs_of
 from gbench.core.optimisers import rate_setter
 from gbench.core.precision import arithmetic
-from gbench.core.seeds import derive_seed, permutation
+from gbench.core.seeds import permutation
 from gbench.core.subnormals import flushed_subnormals
 from gbench.networks.layers import layers_of
 from gbench.networks.margins import Examples
@@ -119,7 +119,7 @@ class Trainer:
             precision = self.settings.precision
             self._captured = CapturedPass(self.network, self.backward, (images, labels), precision)
         if self._is_random:  # dropout, say
-            torch.manual_seed(derive_seed(self.seed, "step", step))
+            seed_step(self.seed, step)
         (self._captured if self._captured and is_full else self.backward)(images, labels)
         self.optimiser.step()
 
