@@ -12,6 +12,7 @@ import gbench.runner.execute  # noqa: F401
 from gbench.networks.datasets.named import Mnist5k
 from gbench.runner.provenance import software
 
+gc.set_threshold(100_000)
 Mnist5k().build()
 software()
 torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much of torch

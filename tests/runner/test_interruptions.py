@@ -93,7 +93,7 @@ def test_a_job_stopped_again_and_again_ends_with_exactly_the_same_weights(line, 
     ],
 )
 def test_a_signal_saves_a_checkpoint(number, launcher):
-    process = start(f"{SLOW} train.steps=1e6 seeds=3 launcher={launcher}")
+    process = start(f"{SLOW} train.steps=2e5 seeds=3 launcher={launcher}")
     # "training 0%" also shows before the first step.
     wait_for(
         lambda: any(

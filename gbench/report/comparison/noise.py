@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from gbench.report.comparison.pair import Pair
@@ -41,8 +42,8 @@ class _Samples:
     """A quantity's values over the seeds of one point, in either sweep. Bounds are logarithms."""
 
     point: str
-    first: Frame
-    second: Frame
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
     floor: float  # the least deviation that a seed can have
     is_exact: bool  # whether both come from the same models, so that nothing may differ
 
@@ -61,7 +62,8 @@ def differences(pair: Pair) -> list[Difference]:
     """Of the errors, the gap, the certificate and each bound, where both sweeps have them."""
     found: list[Difference] = []
     samples: dict[str, list[_Samples]] = {}
-    for point, first, second in pair.points():
+    points = list(pair.points())
+    for point, first, second in points:
         usable = [rows[is_ok(rows)] for rows in (first, second)]
         if usable[0].empty != usable[1].empty:
             counts = len(usable[0]), len(usable[1])
@@ -73,7 +75,7 @@ def differences(pair: Pair) -> list[Difference]:
     tests = sum(not each.is_exact for own in samples.values() for each in own)
     for quantity, own in samples.items():
         found += _judged(quantity, own, FALSE_ALARMS / max(tests, 1))
-    order = {point: place for place, (point, *_) in enumerate(pair.points())}
+    order = {point: place for place, (point, *_) in enumerate(points)}
     return sorted(found, key=lambda difference: order[difference.point])
 
 
@@ -94,9 +96,9 @@ def _samples_at(point: str, first: Frame, second: Frame) -> Iterator[tuple[str, 
         is_bound = name.startswith("bound_")
         if not (is_bound or name in _ERRORS) or (name == "certificate" and len(methods) > 1):
             continue
-        values = [
-            rows[name].dropna() for rows in (twins if is_bound and twins else (first, second))
-        ]
+        sweeps = twins if is_bound and twins else (first, second)
+        columns = [rows[name].to_numpy(float) for rows in sweeps]
+        values = [column[~np.isnan(column)] for column in columns]
         if is_bound:
             values = [np.log(own.clip(1e-300, 1e300)) for own in values]
         floor = BOUND_TOLERANCE if is_bound else _sampling_noise(name, first, second)
