@@ -33,6 +33,16 @@ def pytest_configure():
     os.environ.update(HEAP_SETTINGS, OMP_NUM_THREADS="1")
 
 
+def pytest_collection_modifyitems(items):
+    """One process compiles the kernels, which share parts, while the other begins with networks.
+
+    The second process starts from the middle of the list.
+    """
+    first = ["decoding", "audit", "certificates", "networks", "report"]
+    places = {folder: place for place, folder in enumerate(first)}
+    items.sort(key=lambda item: places.get(item.path.parent.name, len(first)))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks all of torch
     gc.set_threshold(100_000)  # as the command does
