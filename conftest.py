@@ -34,13 +34,17 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """One process compiles the kernels, which share parts, while the other begins with networks.
+    """One process compiles the kernels, which share parts, before any worker has to.
 
-    The second process starts from the middle of the list.
+    The other starts from the middle of the list, with networks.
     """
-    first = ["decoding", "audit", "certificates", "networks", "report"]
-    places = {folder: place for place, folder in enumerate(first)}
-    items.sort(key=lambda item: places.get(item.path.parent.name, len(first)))
+    first = [f"test_{name}.py" for name in ("layered", "integers", "kernels", "decoders")]
+    first += ["decoding", "audit", "certificates", "networks", "report"]
+
+    def place(item):
+        return min((first.index(x) for x in item.path.parts[-2:] if x in first), default=len(first))
+
+    items.sort(key=place)
 
 
 def pytest_collection_finish():
@@ -51,14 +55,16 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True, scope="session")
 def remembered_compositions():
     """Hydra takes a tenth of a second, and gbench's own files give the same config each time."""
-    afresh, own_files_alone = compose.compose, f"hydra.searchpath=['file://{CONF_DIR}']"
+    afresh, own = compose.compose, f"'file://{CONF_DIR}'"
+    examples = f"'file://{CONF_DIR.with_name('examples')}'"
+    own_files_alone = {f"hydra.searchpath=[{own}]", f"hydra.searchpath=[{examples},{own}]"}
 
     @functools.cache
     def once(name, *overrides, **options):
         return pickle.dumps(afresh(name, list(overrides), **options))
 
     def remembered(name, overrides, **options):
-        if own_files_alone not in overrides:
+        if own_files_alone.isdisjoint(overrides):
             return afresh(name, overrides, **options)
         return pickle.loads(once(name, *overrides, **options))
 

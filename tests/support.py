@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import json
 import os
 import shlex
 import signal
@@ -76,6 +77,15 @@ def start(line, **options):
         return subprocess.Popen(command, start_new_session=True, **pipes | options)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def typed(line):
+    """The arguments of each gbench command that bash runs for this line."""
+    show = shlex.quote("import json, sys; print(json.dumps(sys.argv[1:]))")
+    script = f'gbench() {{ {shlex.quote(sys.executable)} -c {show} "$@"; }}\n{line}'
+    printed = subprocess.check_output(["bash", "-c", script], text=True)
+    assert not Path("marker").exists()  # which some tests' names try to make
+    return [json.loads(each) for each in printed.splitlines()]
 
 
 def wait_for(condition, seconds=180):

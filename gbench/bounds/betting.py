@@ -36,8 +36,6 @@ def betting_limit(losses: Sequence[Sequence[float]], bits: int, delta: float) ->
         >>> round(betting_limit([(0.0, 900), (0.1, 100)], bits=0, delta=0.05), 4)
         0.0144
     """
-    from scipy.special import logsumexp  # slow to import
-
     values, times = np.array(losses, np.float64).T
     odds = np.geomspace(times.sum() ** -0.5, _LARGEST_ODDS, _STAKES)[:, None]
     stakes, needed = odds / (1 + odds), bits * math.log(2) + math.log(_STAKES / delta)
@@ -45,7 +43,7 @@ def betting_limit(losses: Sequence[Sequence[float]], bits: int, delta: float) ->
     low, high = 0.0, 1.0
     while high - low > 1e-10 * high and high > 1e-300:
         mean = (low + high) / 2
-        if logsumexp(np.log1p(stakes * (mean - values) / (1 - mean)) @ times) >= needed:
+        if np.logaddexp.reduce(np.log1p(stakes * (mean - values) / (1 - mean)) @ times) >= needed:
             high = mean
         else:
             low = mean

@@ -1,34 +1,21 @@
 """Each command that a run, `status` or `verify` suggests is pasted into bash, and must work."""
 
-import json
 import re
-import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SMALL, gbench, job_folders, rows_of, write
+from support import SMALL, gbench, job_folders, rows_of, typed, write
 
 from gbench.runner.planning.plan import plan_sweep
 
 NAME, ROOT = """-it's "a" $(touch marker); b=`c`""", "my runs & $HOME"
 
 
-def typed(command):
-    """The arguments that bash gives gbench for this line."""
-    show = shlex.quote("import json, sys; print(json.dumps(sys.argv[1:]))")
-    script = f'gbench() {{ {shlex.quote(sys.executable)} -c {show} "$@"; }}\n{command}'
-    printed = subprocess.check_output(["bash", "-c", script], text=True)
-    assert not Path("marker").exists()
-    return json.loads(printed)
-
-
 def paste(text, status=0):
     (command,) = re.findall(r": +(gbench [a-z]+ .*)$", text, re.M)
-    return gbench("", *typed(command), status=status)
+    (words,) = typed(command)
+    return gbench("", *words, status=status)
 
 
 def test_from_a_failed_run_to_its_status_and_on_to_a_verified_certificate():
@@ -63,4 +50,4 @@ def test_a_jobs_own_command_repeats_it(text):
     words = ["cnn=own", f'cnn.title="{text}"', "dataset=file", f"dataset.path={NAME}.csv"]
     words += [f'dataset.ignore=["{text}"]', "seeds=2", "--config-dir", "my conf"]
     job = plan_sweep(words).sweep.jobs[1]
-    assert [again.key for again in plan_sweep(typed(job.command)).sweep.jobs] == [job.key]
+    assert [again.key for again in plan_sweep(*typed(job.command)).sweep.jobs] == [job.key]

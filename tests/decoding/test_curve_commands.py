@@ -1,14 +1,11 @@
 """`gbench curve` with other baselines, codes and channels, and the commands that it suggests."""
 
 import itertools
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from scipy import stats
-from support import gbench, job_folders, write
+from support import gbench, job_folders, typed, write
 
 from gbench.core.files import read_json, write_json
 from gbench.report.curve_tables import gains_tables
@@ -30,11 +27,9 @@ def curve_of(folder):
 
 
 def pasted(message):
-    """Runs the command with which a message ends, in a real shell."""
-    command = message[message.rindex(": gbench ") + 2 :].strip()
-    program = f'gbench() {{ {shlex.quote(sys.executable)} -m gbench "$@"; }}; {command}'
-    done = subprocess.run(["bash", "-c", program], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+    """Runs the command with which a message ends, as a real shell splits it."""
+    (words,) = typed(message[message.rindex(": gbench ") + 2 :])
+    gbench("", *words)
 
 
 @pytest.mark.parametrize("baselines", ["bp", "none"])

@@ -133,9 +133,7 @@ def slow_integer_decode(folder, inputs):
 
 def test_a_slow_integer_decoder_given_only_the_exported_files_decides_alike():
     line = f"{SMALL} {SMALL_NR} decoder=nnoms decoder.bits=5 decoder.share=protograph train.lr=0.1"
-    line += " decoder.schedule=layered,flooding decoder.channel_weights=false,true name=x"
-    run_here(line)  # where most parts of its kernels are compiled already
-    gbench(line)
+    gbench(f"{line} decoder.schedule=layered,flooding decoder.channel_weights=false,true name=x")
     gbench("export x")
     for row in rows_of("x"):
         folder = Path("runs/x/export", row["job_id"])
@@ -147,9 +145,9 @@ def test_a_slow_integer_decoder_given_only_the_exported_files_decides_alike():
 
 
 def test_shared_weights_are_tested_at_another_lifting_size_and_others_are_refused():
-    line = f"{SMALL} {SMALL_NR} decoder=nnoms decoder.share=protograph decoder.recurrent=true"
-    run_here(line)
-    gbench(f"{line} name=x")
+    gbench(
+        f"{SMALL} {SMALL_NR} decoder=nnoms decoder.share=protograph decoder.recurrent=true name=x"
+    )
     gbench(
         "curve x code.k=80 code.n=200 decoder.T=8 channel.ebn0_db=2 max_frames=2000 baselines=none"
     )

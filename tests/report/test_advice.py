@@ -1,31 +1,19 @@
 """The commands that `report` and `rank` suggest are pasted into a shell."""
 
 import html
-import json
 import re
-import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import SMALL, gbench, rows_of
+from support import SMALL, gbench, rows_of, typed
 
 from gbench.runner.planning.plan import plan_sweep
 
 pytestmark = pytest.mark.usefixtures("figures", "few_draws")
 ROOT, NAME = "my  $runs", "-it's `a`  <b>;x=1"
 FOLDER = Path(ROOT, NAME)
-
-
-def typed(line):
-    """The arguments of each gbench command that bash runs for this line."""
-    show = shlex.quote("import json, sys; print(json.dumps(sys.argv[1:]))")
-    script = f'gbench() {{ {shlex.quote(sys.executable)} -c {show} "$@"; }}\n{line}'
-    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True)
-    return [json.loads(each) for each in done.stdout.splitlines()]
 
 
 def paste(line):
