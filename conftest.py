@@ -36,10 +36,10 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """One process compiles the kernels, which share parts, before any worker has to.
 
-    The other starts from the middle of the list, with networks.
+    The other starts from the middle of the list, with tests that need none.
     """
     first = [f"test_{name}.py" for name in ("layered", "integers", "kernels", "decoders")]
-    first += ["decoding", "audit", "certificates", "networks", "report"]
+    first += ["decoding", "audit", "cli", "core", "networks", "certificates"]
 
     def place(item):
         return min((first.index(x) for x in item.path.parts[-2:] if x in first), default=len(first))

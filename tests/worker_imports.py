@@ -6,6 +6,7 @@ import gc
 import torch
 from numba.core.registry import cpu_target
 
+import gbench.decoding.channels.independence
 import gbench.decoding.job
 import gbench.networks.job
 import gbench.runner.execute  # noqa: F401

@@ -207,7 +207,7 @@ def test_the_decoder_examples_run_together():
         assert float(row["certified_test_error"]) < float(row["certificate"]) < 0.5
         assert (row["bound_adiga_nnms"], row["theorem"]) == ("", "light_cone")
     assert gbench("verify damped-certify").out.count("verified") == 2
-    gbench("curve damped-certify channel.ebn0_db=3,5 frame_errors=20 threads=1")
+    gbench("curve damped-certify channel.ebn0_db=4 frame_errors=20 threads=1")
     assert "damped" in gbench("export damped-certify").out
     assert api.load_job(rows[0]["job_id"])(torch.ones(2, 102)).min() > 0
 

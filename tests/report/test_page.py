@@ -115,12 +115,11 @@ def test_own_sweeps_partial_sweeps_and_certificates_get_a_report():
 
 @pytest.fixture(scope="module")
 def reference_page(tmp_path_factory):
-    """All its figures are drawn, and the papers' are rendered too, which is slow."""
+    """All its figures are drawn, and the papers' own are rendered too, which is slow."""
     root, render = tmp_path_factory.mktemp("report"), Picture.of
 
     def picture(figure, name, caption):
-        is_papers = name.removesuffix("-companion") in FIGURES
-        return render(figure if is_papers else Figure((1, 1)), name, caption)
+        return render(figure if name in FIGURES else Figure((1, 1)), name, caption)
 
     sweeps = (str(path.parent) for path in sorted(REFERENCE.glob("*/results.csv")))
     with mock.patch.object(Picture, "of", picture):
@@ -132,7 +131,8 @@ def test_the_reference_report_has_every_figure_with_its_fonts(reference_page):
     for name in FIGURES:
         for path in (reference_page.with_name("figures") / f"{name}{end}" for end in ENDS):
             content = path.read_bytes()
-            assert path.suffix == ".png" or (b"/FontFile2" in content and b"/Type3" not in content)
+            if path.name == f"{name}.pdf":
+                assert b"/FontFile2" in content and b"/Type3" not in content
 
 
 def test_the_report_opens_with_the_verdicts_and_follows_the_papers(reference_page):

@@ -1,6 +1,7 @@
 """Composes configs with Hydra: once for each combination of groups, not once for each job."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -107,7 +108,7 @@ class Composition:
     def mentions_seed(self) -> bool:
         """Whether any value may interpolate the seed."""
         texts = (str(value) for _, value in leaves(_plain(self.config, False) | {"hydra": ""}))
-        return any("${" in text and "seed" in text.replace("_seeds", "") for text in texts)
+        return any("${" in text and re.search(r"seed(?!s)", text) for text in texts)
 
     def hydra(self, key: str, resolve: bool = True) -> Json:
         """One of Hydra's own groups of settings, such as "launcher"."""
