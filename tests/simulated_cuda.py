@@ -36,6 +36,7 @@ def _tag(value, is_on_gpu=True):
 
 
 def _tensors(value):
+    """This runs for every operation, and torch's `tree_leaves` is too slow for that."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):

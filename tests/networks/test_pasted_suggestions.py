@@ -1,11 +1,10 @@
 """Each override that a message about data suggests is pasted into bash, and then must work."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support import typed
 from users_data import saved, sizes, table, write_classes
 
 from gbench.errors import InputError
@@ -29,10 +28,8 @@ def pasted(path, keys, *words):
         read(path, *words)
     offered = re.findall(OVERRIDE, str(caught.value))
     chosen = [next(x for x in offered if f"dataset.{key}=" in x) for key in keys.split()]
-    command = ["bash", "-c", rf"printf '%s\0' {' '.join(chosen)}"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert not Path("marker").exists()
-    return printed.split("\0")[:-1]
+    (arguments,) = typed(f"gbench {' '.join(chosen)}")
+    return arguments
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -128,11 +128,11 @@ def reference_page(tmp_path_factory):
 
 
 def test_the_reference_report_has_every_figure_with_its_fonts(reference_page):
+    folder = reference_page.with_name("figures")
     for name in FIGURES:
-        for path in (reference_page.with_name("figures") / f"{name}{end}" for end in ENDS):
-            content = path.read_bytes()
-            if path.name == f"{name}.pdf":
-                assert b"/FontFile2" in content and b"/Type3" not in content
+        assert all((folder / f"{name}{end}").is_file() for end in ENDS)
+        content = (folder / f"{name}.pdf").read_bytes()
+        assert b"/FontFile2" in content and b"/Type3" not in content
 
 
 def test_the_report_opens_with_the_verdicts_and_follows_the_papers(reference_page):
