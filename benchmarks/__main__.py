@@ -18,6 +18,7 @@ CPU_PARTS = (
     "bounds",
     "commands",
     "estimates",
+    "rare",
 )
 
 
@@ -32,7 +33,7 @@ def main() -> None:
 
     import torch
 
-    from benchmarks import commands, decoders, layered, networks, osd, released
+    from benchmarks import commands, decoders, layered, networks, osd, rare, released
 
     torch.set_num_threads(1)
     print("| Work | Measured (range) | Target | Detail |\n|---|---|---|---|", flush=True)
@@ -68,6 +69,8 @@ def main() -> None:
             commands.thousand_jobs()
         elif part == "estimates":
             commands.estimates()
+        elif part == "rare":
+            rare.coverage()
         elif part == "gpu" and torch.cuda.is_available():
             print(f"| On {torch.cuda.get_device_name()} | | | |")
             torch.backends.cudnn.allow_tf32 = False

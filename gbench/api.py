@@ -31,7 +31,7 @@ from gbench.runner.sweeps import Outputs, run_sweep
 from gbench.store.folder import JobFolder
 from gbench.store.models import chosen_certificate, stored_model
 from gbench.store.stored import StoredSweep
-from gbench.store.sweep import check_folder, check_name, keep_certificate
+from gbench.store.sweep import check_certificate_folder, keep_certificate
 from gbench.store.table import column_order
 from gbench.tasks import TASKS
 
@@ -221,10 +221,12 @@ def certify(
     risks: str | Sequence[str] = (),
     delta: float = 0.05,
     threshold: float | None = None,
+    classes: Sequence[Any] = (),
+    tried: int = 1,
     group: Any = None,
     independent: bool = False,
     label: str = "label",
-    prediction: str = "prediction",
+    prediction: str | Sequence[str] = "prediction",
     config_dir: str | Path | None = None,
     name: str | None = None,
     root: str | Path = "runs",
@@ -240,15 +242,20 @@ def certify(
             class 1. Or the path of a CSV file of predictions.
         inputs: For a model, its inputs [m, ...], a mapping of them such as a tokenizer gives, or
             a DataLoader, which has the labels too. After predictions, the labels may stand here.
-        labels: The true classes [m]. Beside scores, they are counted from 0.
+        labels: The true classes [m]. Scores are for the classes in sorted order.
         risks: Any of "class_error", "balanced_error" and your own. The plain error is always there.
+            Your own need logits, probabilities or `predict_proba`, and always get logits.
         delta: The probability with which a limit may fail.
-        threshold: Above this, one score means the class 1. It is 0 for logits, and must be given
-            for scores that could be probabilities.
+        threshold: From this value on, one score means the class 1. It must be given unless the
+            scores are clearly logits.
+        classes: All the classes, in the order of any scores. By default they are those that the
+            model, the labels and the predictions name.
+        tried: How many models were scored on these samples, all fixed beforehand. Each limit then
+            takes delta / tried, so that it holds for the best of them.
         group: Says which samples belong together, by a value for each, or by a file's column.
         independent: Asserts that each sample was drawn afresh. Otherwise copies are refused.
         label: A file's column of true classes.
-        prediction: Its column of predictions.
+        prediction: Its column of predictions, or a list of columns with a score for each class.
         config_dir: A folder with risks of your own.
         name: If given, the certificate is also written to <root>/<name>/certificate.json.
         root: The folder that holds the results.
@@ -264,13 +271,19 @@ def certify(
     """
     given, folder = model_or_predictions, Path(config_dir) if config_dir else None
     request = Request(
-        delta, [risks] if isinstance(risks, str) else risks, threshold, independent, folder
+        delta=delta,
+        risks=[risks] if isinstance(risks, str) else risks,
+        threshold=threshold,
+        classes=classes,
+        tried=tried,
+        independent=independent,
+        config_dir=folder,
     )
     if name is not None:
-        check_name(name)
-        check_folder(Path(root).expanduser() / name)
+        check_certificate_folder(Path(root).expanduser(), name)
     if isinstance(given, str | Path):
-        found = request.of_file(Path(given).expanduser(), label, prediction, group)
+        columns = [prediction] if isinstance(prediction, str) else prediction
+        found = request.of_file(Path(given).expanduser(), label, columns, group)
     elif is_model(given):
         found = request.of_model(given, inputs, labels, group)
     else:

@@ -2,4 +2,4 @@ summary: Train again without a share of the samples, and count the errors on tho
 _target_: gbench.certificates.holdout.HoldOut
 applies_to: [decoder, network]
 uses: [holdout]
-version: 3
+version: 4

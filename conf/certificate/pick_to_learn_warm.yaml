@@ -2,4 +2,4 @@ summary: pick_to_learn, from a first model that is fitted on a tenth of the samp
 _target_: gbench.networks.certificates.pick_to_learn.method.PickToLearn
 applies_to: [network]
 start: 0.1
-version: 3
+version: 4

@@ -15,7 +15,7 @@ _SHARES, _MISSED = np.array([0.95, 0.05]), np.array([0.02, 0.3])  # of each clas
 def prediction_trials(seed: int) -> Iterator[Trial]:
     """The least limit on each risk. Each draw gets its share of δ, so that all must hold."""
     generator = np.random.default_rng(derive_seed(seed, "audit", "predictions"))
-    request, found = Request(DELTA / _DRAWS, ("class_error", "balanced_error")), []
+    request, found = Request(delta=DELTA, tried=_DRAWS, risks=("class_error", "balanced_error")), []
     for _ in range(_DRAWS):
         labels = generator.choice(2, _SAMPLES, p=_SHARES)
         guesses = labels ^ (generator.random(_SAMPLES) < _MISSED[labels])

@@ -1,9 +1,10 @@
 """A certificate as a function of δ, so that it can be taken at another δ from a stored record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gbench.bounds import occam
+from gbench.bounds.balanced import balanced_limit, mean_of_limits
 from gbench.bounds.betting import betting_limit
 from gbench.bounds.sample_compression import compression_limit
 from gbench.core.files import Json
@@ -29,6 +30,12 @@ class Limit:
         """Clopper and Pearson's, for losses of 0 or 1 of a predictor that never saw them."""
         counts = {"wrong": losses.total, "count": losses.count}
         return cls("binomial", counts) if losses.count else NO_LIMIT
+
+    @classmethod
+    def balanced(cls, classes: Sequence[Moments]) -> "Limit":
+        """For the mean of the classes' errors, of a predictor that never saw their samples."""
+        counts = {"wrong": [x.total for x in classes], "sizes": [x.count for x in classes]}
+        return cls("balanced", counts)
 
     @classmethod
     def chernoff(cls, losses: Moments, bits: int) -> "Limit":
@@ -71,6 +78,8 @@ _INEQUALITIES: dict[str, Callable[..., float]] = {
     "sum": lambda parts, delta: min(1.0, sum(Limit(**part).at(delta) for part in parts)),
     "binomial": lambda wrong, count, delta: upper_limit(Moments(count, wrong, wrong), delta),
     "chernoff": lambda losses, bits, delta: occam.kl_certificate(Moments(**losses), bits, delta),
+    "balanced": balanced_limit,
+    "mean_of_classes": mean_of_limits,
     "betting": betting_limit,
     "drawn": lambda losses, divergence, delta: occam.drawn_limit(
         Moments(**losses), divergence, delta

@@ -8,11 +8,12 @@ from typing import ClassVar
 
 from torch import nn
 
-from gbench.bounds.limits import Limit
+from gbench.bounds.limits import NO_LIMIT, Limit
 from gbench.certificates.problem import Problem
 from gbench.core.files import Json
 
 TRAINED = "certificate_trained"
+_MOST_BITS = 900  # beyond which a share of δ is no longer a float
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,16 @@ class Assessment:
     limits: dict[str, Limit]  # by their columns
     columns: Json  # `certified_train_error`, with any of the method's own
     declined: str = ""  # why some risks have no limit
+    # The first training sample that the limits count, if the predictor has seen any that they do.
+    counted_from: int | None = None
 
-    def shared_among(self, variants: int) -> "Assessment":
-        """With δ shared among this many variants."""
-        limits = {k: replace(x, share=x.share / variants) for k, x in self.limits.items()}
-        return replace(self, limits=limits)
+    def paying(self, bits: int) -> "Assessment":
+        """Returns a copy whose limits take the share 2^-bits of δ."""
+        limits = {
+            name: replace(limit, share=limit.share / 2**bits) if bits < _MOST_BITS else NO_LIMIT
+            for name, limit in self.limits.items()
+        }
+        return replace(self, limits=limits, columns=self.columns | {"certified_list_bits": bits})
 
     def carried_over(self, disagreement: Limit) -> "Assessment":
         """With a limit for the trained model, which errs only where this one errs or differs."""
@@ -50,11 +56,6 @@ class Certifier(ABC):
     def check(cls, skeleton: Callable[[], nn.Module]) -> None:
         """Raises NotApplicable, before any training, if a network's structure rules it out."""
 
-    @property
-    def variants(self) -> int:
-        """It gets δ/G, for the G variants of the model that were tried on public data."""
-        return self.problem.variants
-
     def stem(self, name: str) -> str:
         """The name of its evidence's file, which must differ with any setting that decides it."""
         return name
@@ -74,11 +75,13 @@ class Certifier(ABC):
     def conclude(self, evidence: Path, *, with_test_inputs: bool = True) -> Assessment:
         """All that a row quotes. Only the limit for the trained model looks at the test inputs."""
         found = self.assess(evidence)
+        if found.counted_from is not None and (bits := self.problem.list_bits(found.counted_from)):
+            found = found.paying(bits)
         differing = with_test_inputs and self.problem.disagreement(self.predictor(evidence))
         if differing:
             found = found.carried_over(Limit.binomial(differing))
             found.columns["certified_disagreement"] = differing.mean
-        return found.shared_among(self.variants)
+        return found
 
     def check_evidence(self, evidence: Path) -> None:  # noqa: B027
         """Any check of the evidence that is too slow for every rescoring."""

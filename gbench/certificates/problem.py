@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 from torch import nn
 
@@ -14,9 +14,6 @@ from gbench.core.stats import Moments
 
 class DescriptionCode(ABC):
     """A prefix code for one kind of model."""
-
-    # Whether a description spells out the model's structure, which pays for any search of it.
-    spells_structure: ClassVar[bool] = False
 
     @abstractmethod
     def candidates(self) -> Iterable[bytes]:
@@ -51,9 +48,11 @@ class Problem(Protocol):
     def risks(self) -> Sequence[Risk]:
         """Those to certify. The first is named "error"."""
 
-    @property
-    def variants(self) -> int:
-        """How many variants of the model were tried on public data."""
+    def list_bits(self, start: int) -> int:
+        """The bits that it costs to count the samples from `start` on, in the order of `losses`.
+
+        They describe what the model's shape owes to those samples, such as the list of classes.
+        """
 
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
         """Trains a fresh model as the job does, but on the first `count` samples alone."""

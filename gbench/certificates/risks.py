@@ -28,7 +28,7 @@ class Risk:
     losses: Callable[["Tensor", "Tensor"], "Tensor"] | None = None
     is_binary: bool = False
     share: float = 1.0  # of δ, so that it holds together with its siblings
-    parts: tuple["Risk", ...] = ()  # with these, it is their mean
+    parts: tuple["Risk", ...] = ()  # the classes' errors, if it is their mean
 
     @property
     def certificate_column(self) -> str:
@@ -73,10 +73,14 @@ def limits_of(risks: Iterable[Risk], limit_of: Callable[[Risk], Limit]) -> dict[
 
 
 def unseen_limits(risks: Iterable[Risk], losses: Losses) -> dict[str, Limit]:
-    """The same, from samples that played no part in choosing the predictor."""
-    return limits_of(
-        risks, lambda risk: (Limit.binomial if risk.is_binary else Limit.betting)(losses[risk.name])
-    )
+    """Each risk's certificate, by its column, from samples that had no part in the predictor."""
+
+    def limit_of(risk: Risk) -> Limit:
+        if risk.parts:
+            return Limit.balanced([losses[part.name] for part in risk.parts])
+        return (Limit.binomial if risk.is_binary else Limit.betting)(losses[risk.name])
+
+    return {risk.certificate_column: replace(limit_of(risk), share=risk.share) for risk in risks}
 
 
 def _leaves(risks: Iterable[Risk]) -> Iterator[Risk]:

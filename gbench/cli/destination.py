@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
-from gbench.store.sweep import MANIFEST, RESULTS, check_folder, check_name, find_sweep
+from gbench.store.sweep import CERTIFICATE, MANIFEST, RESULTS, check_folder, check_name, find_sweep
 from gbench.store.table import read_csv
 
 
@@ -44,8 +44,9 @@ def report_folder(root: Path, name: str, sources: list[Path]) -> Path:
     check_name(name)
     folder = root / name
     check_folder(folder)
+    is_taken = (folder / RESULTS).exists() or (folder / CERTIFICATE).exists()
     require(
-        not (folder / RESULTS).exists() or folder.resolve() in map(Path.resolve, sources),
-        f"{folder} is another sweep, with results of its own. Choose another name=.",
+        not is_taken or folder.resolve() in map(Path.resolve, sources),
+        f"{folder} holds the results of another sweep, or a certificate. Choose another name=.",
     )
     return folder

@@ -51,26 +51,37 @@ def read_with_header(path: Path, is_header: Callable[[list[str]], bool], wanted:
 
     Empty rows and repeats of the header are left out.
     """
+    return with_header(text_lines(path), is_header, wanted)
+
+
+def text_lines(path: Path) -> list[str]:
+    """The lines of a UTF-8 file, which may be compressed."""
     with _text(path) as file:
-        lines = file.readlines()
-        start, delimiter, names = _find_header(lines, is_header, wanted)
-        rows = [row for row in _rows(lines, start + 1, delimiter, len(names)) if row[1] != names]
+        return file.readlines()
+
+
+def with_header(
+    lines: list[str], is_header: Callable[[list[str]], bool], wanted: str, first: int = 0
+) -> TextTable:
+    """As `read_with_header`, from a file's lines. The header is looked for from line `first` on."""
+    start, delimiter, names = _find_header(lines, is_header, wanted, first)
+    rows = [row for row in _rows(lines, start + 1, delimiter, len(names)) if row[1] != names]
     above = enumerate(lines[:start], 1)
     titles = tuple(number for number, line in above if line.replace(delimiter, "").strip())
     return TextTable(names, rows, delimiter, titles)
 
 
-def read_without_header(path: Path) -> TextTable:
+def without_header(lines: list[str]) -> TextTable:
     """A table of rows alone. Each column is named by its number, from 1."""
-    with _text(path) as file:
-        lines = file.readlines()
-        first = list(itertools.islice(filter(str.strip, lines), _TITLE_LINES))
-        # The comma comes last, since beside another delimiter it is a decimal point.
-        for delimiter in "\t;|,":
-            widths = [len(_cells(line, delimiter)) for line in first]
-            if min(widths, default=0) > 1:
-                names = [str(number + 1) for number in range(widths[0])]
-                return TextTable(names, list(_rows(lines, 0, delimiter, len(names))), delimiter)
+    first = list(itertools.islice(filter(str.strip, lines), _TITLE_LINES))
+    # The comma comes last, since beside another delimiter it is a decimal point.
+    for delimiter in "\t;|,":
+        cells = [_cells(line, delimiter) for line in first]
+        if min(map(len, cells), default=0) > 1:
+            # A spreadsheet may add empty columns.
+            width = max((i + 1 for row in cells for i, cell in enumerate(row) if cell), default=1)
+            names = [str(number + 1) for number in range(width)]
+            return TextTable(names, list(_rows(lines, 0, delimiter, width)), delimiter)
     raise InputError("its lines are not all cells with commas, semicolons or tabs between them.")
 
 
@@ -88,25 +99,30 @@ def _text(path: Path) -> Iterator[IO[str]]:
             yield file
     except UnicodeDecodeError as error:
         raise InputError("it is not UTF-8 text. Save it as CSV UTF-8.") from error
-    except csv.Error as error:
-        raise InputError(f"it cannot be read as CSV: {error}.") from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         if opener is open:
             raise
         raise InputError(f"it cannot be unpacked as {path.suffix} ({error}).") from error
 
 
+def _parsed(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise InputError(f"it cannot be read as CSV: {error}.") from error
+
+
 def _cells(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return next(_parsed([line], delimiter), (0, []))[1]
 
 
 def _rows(
     lines: list[str], start: int, delimiter: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    for raw in reader:
-        cells, line = [cell.strip() for cell in raw], start + reader.line_num
+    for number, cells in _parsed(lines[start:], delimiter):
+        line = start + number
         if any(cells):
             require(
                 len(cells) >= width and not any(cells[width:]),
@@ -118,9 +134,9 @@ def _rows(
 
 
 def _find_header(
-    lines: list[str], is_header: Callable[[list[str]], bool], wanted: str
+    lines: list[str], is_header: Callable[[list[str]], bool], wanted: str, first: int
 ) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:_TITLE_LINES]):
+    for number, line in enumerate(lines[first : first + _TITLE_LINES], first):
         for delimiter in ",;\t|":
             header = _cells(line, delimiter)
             if sum(map(bool, header)) > 1 and is_header([name.lower() for name in header]):

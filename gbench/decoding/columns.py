@@ -52,6 +52,12 @@ def _advice(rows: Sequence[Json]) -> Iterator[str]:
         yield f"{count}, even on their training frames; recipe=practical trains for the best one."
 
 
+def _setting(row: Json) -> str:
+    if row.get("ebn0_db") is not None:
+        return f" at Eb/N0 = {row['ebn0_db']:g} dB"
+    return "" if row.get("p") is None else f" at p = {row['p']:g}"
+
+
 def _counts_frames(rows: Sequence[Json]) -> bool:
     """Whether they were trained and tuned for the FER."""
     return any(row.get("errors") == "information" for row in rows)
@@ -124,4 +130,6 @@ DECODER = Task(
     proved=_proved,
     derive=ordered_limits,
     advice=_advice,
+    guessing=lambda row: 0.5,
+    setting=_setting,
 )

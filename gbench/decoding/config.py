@@ -260,7 +260,7 @@ class Config(JobConfig):
     @override
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
         if self.curve is not None:
-            return [Evaluator("curve", methodcaller("curve"), self.curve.decisive(), version=3)]
+            return [Evaluator("curve", methodcaller("curve"), self.curve.decisive(), version=4)]
         test, doubts = {"frames": self.test.frames}, self.doubts(folder)
         measured = test | ({"doubt": True} if doubts.samples else {})
         return [

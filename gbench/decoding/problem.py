@@ -31,8 +31,6 @@ Train = Callable[[nn.Module, int, Checkpointer], None]
 class DecoderProblem(JobProblem):
     """Its samples are the first `m` frames of the stream "train". Its "error" is the BER."""
 
-    variants = 1
-
     def __init__(
         self,
         job: Job,

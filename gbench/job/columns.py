@@ -66,6 +66,8 @@ class Task:
     theorem: Callable[[Json], str]  # the name of the paper's own bound for a row
     proved: Callable[[Json], str]  # and that of the proved bound which matches it
     advice: Callable[[Sequence[Json]], Iterable[str]]  # sentences on results that may mislead
+    guessing: Callable[[Json], float]  # the error of a model that has learned nothing, for a row
+    setting: Callable[[Json], str] = lambda row: ""  # where a row's errors hold, as " at 2 dB"
     derive: Callable[[Json], Json] = lambda row: {}  # columns that follow from several evaluators
 
     @property

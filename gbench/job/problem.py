@@ -20,6 +20,10 @@ class JobProblem:
         """The task's own errors, and then those that the user asked for."""
         return [*self._own_risks, *self.job.asked_risks]
 
+    def list_bits(self, start: int) -> int:
+        """See `Problem`. It is 0 unless the model's shape comes from the data."""
+        return 0
+
     def checkpoints(self, name: str) -> Checkpointer:
         """See `Problem`."""
         return self.job.checkpoints(name)

@@ -5,10 +5,35 @@ from collections.abc import Iterator, Sequence
 from gbench.core.files import Json
 from gbench.job.columns import Task
 
+DEVELOPMENT_NOTE = (
+    "MNIST is development data for laplace, cnn=features and cnn=tiny, which were designed on it, "
+    "so such a certificate is a result of the method and not a number to quote."
+)
 
-def _margin_gap(row: Json) -> Json:
+
+def is_development_data(row: Json) -> bool:
+    """Whether a row's certificate counts samples on which its method or model was designed.
+
+    Compression writes out the shape of `cnn=tiny`, and so pays for that design.
+    """
+    method, model = row.get("certificate_method"), row.get("cnn")
+    is_tiny = model == "tiny" and isinstance(method, str) and method != "compression"
+    is_designed = method == "laplace" or model == "features" or is_tiny
+    return is_designed and str(row.get("dataset")).lower().startswith("mnist")
+
+
+def _derived(row: Json) -> Json:
     test, margin = row.get("test_error"), row.get("margin_error")
-    return {} if test is None or margin is None else {"margin_gap": test - margin}
+    found: Json = {} if test is None or margin is None else {"margin_gap": test - margin}
+    if row.get("certificate") is not None and is_development_data(row):
+        found["development_data"] = True
+    return found
+
+
+def _guessing(row: Json) -> float:
+    """The error of always answering the commonest class, or of answering at random."""
+    classes, constant = row.get("classes"), row.get("constant_error")
+    return float(min(1 - 1 / classes if classes else 1, 1 if constant is None else constant))
 
 
 def _advice(rows: Sequence[Json]) -> Iterator[str]:
@@ -54,6 +79,7 @@ CNN = Task(
         "train_loss": float,
         "clean_test_error": float,
         "constant_error": float,
+        "development_data": bool,
     },
     summary=lambda rows: ("train_error", "test_error", "clean_test_error", "gap", "margin_error"),
     headline=lambda rows: ("train_error", "test_error", "clean_test_error", "gap", "bound"),
@@ -65,5 +91,6 @@ CNN = Task(
     theorem=lambda row: "galanti",
     proved=lambda row: "galanti_corrected",
     advice=_advice,
-    derive=_margin_gap,
+    derive=_derived,
+    guessing=_guessing,
 )

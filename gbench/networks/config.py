@@ -128,8 +128,7 @@ class Config(JobConfig):
 
     @override
     def class_names(self) -> list[str]:
-        data = self.dataset.data
-        return list(data.class_names or map(str, range(data.classes)))
+        return self.dataset.data.names
 
     @override
     def doubts(self, folder: Path | None = None) -> Doubts:
@@ -145,7 +144,7 @@ class Config(JobConfig):
         rows = f"{len(data.train.labels):,} and {len(data.test.labels):,} samples"
         sizes += " samples" if data.train.groups is None else f" groups, with {rows}"
         return [
-            f"{data.name} has {data.classes} classes ({', '.join(shown)}), {sizes}.",
+            f"{data.name} has {len(names)} classes ({', '.join(shown)}), {sizes}.",
             *data.notes,
         ]
 

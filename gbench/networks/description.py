@@ -82,7 +82,6 @@ class StackCode(DescriptionCode):
     trained: Callable[[], nn.Module]
     samples: Samples
     checkpoints: Callable[[str], Checkpointer]
-    spells_structure = True
 
     def candidates(self) -> Iterator[bytes]:
         """Descriptions of the trained network at several precisions, and of a fine-tuned copy."""

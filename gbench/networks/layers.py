@@ -36,8 +36,10 @@ class Normalised(Plain):
 
     def _norm(self) -> Tensor:
         positions = len(self.value) if self.value.ndim == 5 else 1
-        norm: Tensor = torch.linalg.vector_norm(self.value) / math.sqrt(positions)
-        return norm
+        # One sum in float32 over a hundred million weights would come out 1% too small.
+        of_filters = torch.linalg.vector_norm(self.value.flatten(-3), dim=-1)
+        norm: Tensor = torch.linalg.vector_norm(of_filters, dtype=torch.float64)
+        return norm.to(self.value.dtype) / math.sqrt(positions)
 
     @override
     def forward(self) -> Tensor:

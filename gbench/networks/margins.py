@@ -58,6 +58,24 @@ class Input(nn.Module):
         return (images - self.mean).div_(self.spread).to(self.dtype)
 
 
+class Restricted(nn.Module):
+    """A network that knows only some input `columns` and `classes`, as one for all of them.
+
+    The other classes, up to `total`, get the output -inf.
+    """
+
+    def __init__(self, network: nn.Module, columns: list[int], classes: list[int], total: int):
+        super().__init__()
+        self.network, self.columns, self.classes, self.total = network, columns, classes, total
+
+    @override
+    def forward(self, inputs: Tensor) -> Tensor:
+        known: Tensor = self.network(inputs[:, self.columns])
+        outputs = known.new_full((len(known), self.total), -torch.inf)
+        outputs[:, self.classes] = known[:, : len(self.classes)]
+        return outputs
+
+
 def with_input(network: nn.Module, standardisation: Any) -> nn.Module:
     """A network that was trained on standardised inputs, as one that takes the plain ones."""
     if tuple(standardisation) == (0, 1):
@@ -67,9 +85,11 @@ def with_input(network: nn.Module, standardisation: Any) -> nn.Module:
 
 
 def margins_of(outputs: Tensor, labels: Tensor) -> Tensor:
-    """The true class's output less the largest other one."""
-    index = labels.to(outputs.device)[:, None]
-    return outputs.gather(1, index)[:, 0] - outputs.scatter(1, index, -torch.inf).amax(dim=1)
+    """The true class's output less the largest other one, or -inf if that class has no output."""
+    labels = labels.to(outputs.device)
+    index = labels.clamp(max=outputs.shape[1] - 1)[:, None]
+    margins = outputs.gather(1, index)[:, 0] - outputs.scatter(1, index, -torch.inf).amax(dim=1)
+    return margins.where(labels == index[:, 0], -torch.inf)
 
 
 def errors_at(margins: Tensor, gamma: float = 0.0) -> Moments:

@@ -1,6 +1,7 @@
 """A network's job as certificates see it."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,15 +12,24 @@ from gbench.certificates.problem import DescriptionCode
 from gbench.certificates.risks import Losses, tally
 from gbench.core.checkpoint import Checkpointer, seeded
 from gbench.core.files import Arrays, Json
-from gbench.core.modules import module_arrays, outputs_of
+from gbench.core.modules import load_module_arrays, module_arrays, outputs_of
 from gbench.core.seeds import permutation
 from gbench.core.stats import Moments
 from gbench.job.job import Job
 from gbench.job.problem import JobProblem
 from gbench.networks.datasets.dataset import Labels
+from gbench.networks.datasets.lists import Lists, list_bits
 from gbench.networks.datasets.spec import UNCHANGED, Standardisation
 from gbench.networks.description import StackCode
-from gbench.networks.margins import Examples, Input, errors_at, errors_on, margins_of, with_input
+from gbench.networks.margins import (
+    Examples,
+    Input,
+    Restricted,
+    errors_at,
+    errors_on,
+    margins_of,
+    with_input,
+)
 from gbench.networks.risks import ERROR
 from gbench.networks.samples import Samples
 from gbench.networks.standardising import TableCode, corrected, rows_to_set_aside
@@ -31,7 +41,6 @@ class NetworkProblem(JobProblem):
     def __init__(self, job: Job, samples: Samples) -> None:
         super().__init__(job, [ERROR])
         self.samples, self.config = samples, samples.config
-        self.variants = self.config.cnn.variants_tried
 
     @property
     def m(self) -> int:
@@ -81,18 +90,45 @@ class NetworkProblem(JobProblem):
         )
 
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
-        """See `Problem`. The standardisation too comes from those samples alone."""
-        config, train = self.config, self.samples.drawn.train
-        part = train.take(train.members(self._order[:count]))
+        """See `Problem`. The standardisation and the `Lists` too come from those samples alone."""
+        config, train, whole = self.config, self.samples.drawn.train, self.config.dataset.data
+        part, notes = train.take(train.members(self._order[:count])), dict[str, Any]()
+        if not (whole.is_published or (lists := Lists.of(whole, part)).are_whole(whole)):
+            part, notes["lists"] = lists.applied(part, whole.classes), vars(lists)
         standardisation = config.dataset.standardisation(part.images, customary=False)
-        network = self.job.new_model().to(self.job.device)
+        network = self._new_model(notes).to(self.job.device)
         data = self.samples.on_device(part).standardised(*standardisation)
         config.cnn.trainer(network, data, config.train, self.seed, config.backend).run(checkpoints)
-        return module_arrays(network), {"standardisation": standardisation}
+        return module_arrays(network), notes | {"standardisation": standardisation}
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
         """See `Problem`."""
-        return with_input(self.job.with_weights(weights), notes["standardisation"])
+        load_module_arrays(network := self._new_model(notes), weights)
+        network = with_input(network.eval(), notes["standardisation"])
+        if "lists" not in notes:
+            return network
+        return Restricted(network, **notes["lists"], total=self.classes)
+
+    def _new_model(self, notes: Json) -> nn.Module:
+        if "lists" not in notes:
+            return self.job.new_model()
+        lists = Lists(**notes["lists"])
+        with seeded(self.seed, "initial weights"):
+            shape = (len(lists.columns), *self.samples.shape[1:])
+            return self.config.cnn.new(shape, max(2, len(lists.classes)))
+
+    def list_bits(self, start: int) -> int:
+        """See `Problem`. A well-known set's classes are known beforehand."""
+        spec, data, train = self.config.dataset, self.config.dataset.data, self.samples.drawn.train
+        if data.is_published:
+            return 0
+        places = self._order.argsort()[train.units] - start
+        counted = np.flatnonzero(places >= 0)
+        # The lists were read before the job drew its rows, and before any label noise.
+        pool = data.train + data.test if spec.split == "random" else data.train
+        rows = spec.rows(self.config.m, self.seed)[0][counted]
+        free = np.setdiff1d(np.arange(len(pool.labels)), rows)
+        return list_bits(data, pool.take(free), pool.take(rows), places[counted])
 
     def losses(self, model: nn.Module, start: int = 0, end: int | None = None) -> Losses:
         """See `Problem`."""
@@ -104,7 +140,11 @@ class NetworkProblem(JobProblem):
         test = self.samples.drawn.test
         data = self.samples.on_device(test)
         outputs, rows = self._outputs(model, data), test.representatives(self.seed).tolist()
-        found = tally(self.risks, outputs[rows], data.labels[rows])
+        unknown = max(
+            0, int(test.labels.max()) + 1 - outputs.shape[1]
+        )  # classes of test rows alone
+        padded = nn.functional.pad(outputs[rows], (0, unknown), value=-torch.inf)
+        found = tally(self.risks, padded, data.labels[rows])
         return found | {ERROR.name: errors_on(outputs, test)}
 
     def disagreement(self, model: nn.Module) -> Moments:

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from gbench.core.files import Json
 from gbench.core.words import upper_figure
-from gbench.job.columns import violated_in
+from gbench.job.columns import Task, violated_in
+from gbench.networks.columns import DEVELOPMENT_NOTE, is_development_data
+from gbench.report.limits import beats_guessing, is_test_limit_smaller, limit_by_test
 from gbench.report.table import Table
+from gbench.tasks import TASKS
 
 
 def is_violated(row: Json) -> bool:
@@ -14,8 +17,14 @@ def is_violated(row: Json) -> bool:
 
 
 def standing(rows: Sequence[Json]) -> list[Json]:
-    """The rows whose certificate may be quoted."""
+    """The rows that have a certificate which is not violated."""
     return [row for row in rows if row.get("certificate") is not None and not is_violated(row)]
+
+
+def as_certified(row: Json) -> Json:
+    """The row with the Eb/N0 of its certificate, where that is not the job's own."""
+    elsewhere = row.get("certified_ebn0_db")
+    return row if elsewhere is None else row | {"ebn0_db": elsewhere}
 
 
 def certificate_view(
@@ -36,7 +45,9 @@ def certificate_view(
         del limits["certificate_trained"]
     errors = {"certified_ebn0_db": "at Eb/N0", "certified_test_error": "its predictor's test error"}
     if not brief:
-        errors |= {"test_error": "the trained model's", "constant_error": "one fixed answer's"}
+        is_elsewhere = any(row.get("certified_ebn0_db") is not None for row in tried)
+        errors["test_error"] = "the trained model's" + ", at its own Eb/N0" * is_elsewhere
+        errors["constant_error"] = "one fixed answer's"
     columns = {
         "job": [job_label(row, swept) for row in tried],
         "method": [_method(row) for row in tried],
@@ -62,7 +73,9 @@ def _tried(rows: Sequence[Json]) -> list[Json]:
 
 def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> list[str]:
     """Sentences on what the rows' certificates mean, and which to quote."""
-    return list(_advice(_tried(rows), swept))
+    if not (tried := _tried(rows)):
+        return []
+    return list(_advice(TASKS[tried[0]["task"]], tried, swept))
 
 
 def job_label(row: Json, swept: Sequence[str]) -> str:
@@ -75,24 +88,24 @@ def _method(row: Json) -> str:
     return row.get("certificate_method") or "compression"
 
 
-def _advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
-    if any(row.get("certified_disagreement") is not None for row in rows):
+def _advice(task: Task, rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
+    given = [row for row in rows if row.get("certificate") is not None]
+    if any(row.get("certified_disagreement") is not None for row in given):
         yield (
             "A certificate limits the error of its own predictor, and the limit for the trained "
             "model also uses the test inputs, but not their labels."
         )
-    elif any(_method(row) != "fresh" for row in rows):
+    elif any(_method(row) != "fresh" for row in given):
         yield "A certificate limits the error of its own predictor, and not the trained model's."
     if any(row.get("certificate") is None and not row.get("withheld") for row in rows):
         yield "Where there is none, the job's scores.json gives the reason."
     if not (sound := standing(rows)):
         return
-    if min(row["certificate"] for row in sound) >= 1:
-        yield "A certificate of 1 says nothing, so try certify=holdout, which suits any model."
-        return
+    if any(map(is_development_data, sound)):
+        yield DEVELOPMENT_NOTE
     # Of several δ, the smallest gives the safest statement.
     delta = min(row["delta"] for row in sound)
-    count = sum(row["delta"] == delta and row.get("certificate") is not None for row in rows)
+    count = sum(row["delta"] == delta for row in given)
     alike = [row for row in sound if row["delta"] == delta]
     key = "certificate_joint" if count > 1 or alike[0].get("certificate_joint") else "certificate"
     if not (known := [row for row in alike if row.get(key) is not None]):
@@ -101,15 +114,32 @@ def _advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
             "least does not. Rescoring the sweep gives the number to quote."
         )
         return
-    best = min(known, key=lambda row: row[key])
-    yield f"Quote {upper_figure(best[key])}, which holds with probability {1 - delta:.12g}."
-    if count > 1:
+    useful = [row for row in known if beats_guessing(task, row, row[key])]
+    quotable = [row for row in useful if not is_development_data(row)]
+    best = min(quotable or useful or known, key=lambda row: row[key])
+    if quotable:
+        yield _quotation(task, best, best[key], count, job_label(best, swept))
+    elif not useful:
+        way = "use more samples" if _method(best) in ("holdout", "fresh") else "try certify=holdout"
         yield (
-            f"It is by {_method(best)} ({job_label(best, swept)}), and pays for being the least "
-            f"of {count}, which the table's numbers do not."
+            f"The least certificate is no better than guessing, whose {task.error} is "
+            f"{task.guessing(best):.3g}, so it says nothing; {way}."
         )
-    if (constant := best.get("constant_error")) is not None and constant <= best[key]:
-        yield (
-            f"Always answering the commonest class errs only {constant:.4g} on the test set, so "
-            "that does not show that the model has learned anything."
-        )
+    # `fresh` is itself a test's limit, and another Eb/N0 has no other test.
+    if _method(best) != "fresh" and is_test_limit_smaller(task, best, best[key]):
+        clause = limit_by_test(task, [best])
+        yield f"{clause[0].upper()}{clause[1:]}."
+
+
+def _quotation(task: Task, row: Json, limit: float, count: int, job: str) -> str:
+    method = _method(row)
+    whose = f"the trained {task.noun}" if method == "fresh" else f"the {method} predictor"
+    text = (
+        f"Quote {upper_figure(limit)}, which limits the true {task.error} of {whose}"
+        f"{task.setting(as_certified(row))} with probability {1 - row['delta']:.12g}"
+    )
+    if count == 1:
+        return f"{text}."
+    return (
+        f"{text} ({job}), and pays for being the least of {count}, as the table's numbers do not."
+    )

@@ -13,6 +13,7 @@ _UNKNOWN = "unknown"
 _YARDSTICKS = ("osd", *FER_ONLY)
 _TABLED_DB = (4, 5, 6)
 _BRACKETS = "Brackets are 95% intervals."
+_OF_GAINS = f"{_BRACKETS} They include the error of interpolation, which closer points lower."
 
 
 def gains_tables(gains: Sequence[Json], suffix: str = "") -> Iterator[Table]:
@@ -21,13 +22,13 @@ def gains_tables(gains: Sequence[Json], suffix: str = "") -> Iterator[Table]:
     roles = [role for role in BASELINES if role in compared and role not in _YARDSTICKS]
     yardsticks = [role for role in _YARDSTICKS if role in compared]
     unit, better = ("p", "bears a larger p") if "p" in gains[0] else ("dB", "needs less Eb/N0")
-    note = f"A positive gain means that the decoder {better}. {_BRACKETS}"
+    note = f"A positive gain means that the decoder {better}. {_OF_GAINS}"
     if not compared:
         note = "This curve has no baselines, so it gives only the point that reaches the target."
     if roles or not compared:
         yield _table(f"gains{suffix}", f"Gains in {unit}", gains, roles, 1, note)
     if yardsticks:
-        note = f"A positive distance means that the yardstick {better}. {_BRACKETS}"
+        note = f"A positive distance means that the yardstick {better}. {_OF_GAINS}"
         yield _table(f"distances{suffix}", f"Distances in {unit}", gains, yardsticks, -1, note)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from gbench.core.files import Json
 from gbench.job.columns import Task, is_usable
 from gbench.report.certificates import certificate_advice
+from gbench.report.limits import found_errors, proved_limit
 from gbench.report.rescoring import each_model_once
 from gbench.report.violations import violation_notes
 
@@ -35,12 +36,7 @@ def ending(
 
 def _found(task: Task, rows: Sequence[Json]) -> Iterator[str]:
     if tested := [row for row in rows if row.get("test_error") is not None]:
-        errors, gaps = (_span([row[key] for row in tested]) for key in ("test_error", "gap"))
-        yield f"The test {task.error} is {errors}, and the gap (test minus train) is {gaps}."
-
-
-def _span(values: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{pick(values):.3g}" for pick in (min, max)))
+        yield found_errors(task, tested)
 
 
 def _guaranteed(task: Task, rows: Sequence[Json], shown: Sequence[str]) -> Iterator[str]:
@@ -51,16 +47,7 @@ def _guaranteed(task: Task, rows: Sequence[Json], shown: Sequence[str]) -> Itera
     if "bound_light_cone" in shown:
         yield "bound_light_cone is a proved limit on the gap between the test and the train BER."
     elif limits := [row for row in rows if row.get("error_bound") is not None]:
-        useful = sum(row["error_bound"] < 1 for row in limits)
-        chance = f"{1 - max(row['delta'] for row in limits):.12g}"
-        where = "" if useful == len(limits) else f", and is below 1 in {useful} of {len(limits)}"
-        yield (
-            f"error_bound is a proved limit on the true {task.error}, which holds for each job "
-            f"with probability {chance}{where}."
-            if useful
-            else f"The proved limit on the true {task.error}, error_bound, is at least 1, so "
-            "nothing is guaranteed here."
-        )
+        yield proved_limit(task, limits)
 
 
 def _papers_bound(task: Task, rows: Sequence[Json]) -> str:

@@ -4,12 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from gbench.core.files import Json
 from gbench.core.words import upper_figure
-from gbench.job.columns import is_usable
-from gbench.report.certificates import standing
+from gbench.job.columns import Task, is_usable
+from gbench.networks.columns import DEVELOPMENT_NOTE, is_development_data
+from gbench.report.certificates import as_certified, standing
+from gbench.report.limits import (
+    beats_guessing,
+    found_errors,
+    proved_limit,
+    shared_setting,
+    span_of,
+)
 from gbench.report.names import bound_title
 from gbench.report.rescoring import each_model_once
-from gbench.report.results import Frame, Results, bounds_in, count_models, sound_bounds, span
+from gbench.report.results import Frame, Results, bounds_in, sound_bounds
 from gbench.report.usefulness import guarantee, vacuous
 from gbench.report.violations import violation_notes
 from gbench.tasks import TASKS
@@ -19,58 +28,65 @@ def findings(sweeps: Sequence[Results]) -> Iterator[str]:
     """A few short paragraphs, however many sweeps there are."""
     for name, task in TASKS.items():
         own = [results for results in sweeps if results.task == name and len(results.frame)]
-        if measured := [results.frame for results in own if results.is_measured]:
-            frame = pd.concat(measured, ignore_index=True)
-            yield " ".join([_errors(frame, task.noun, task.error), *_promises(frame, task.error)])
-            rows = [row for results in own if results.is_measured for row in results.rows]
-            yield from task.advice(each_model_once(list(filter(is_usable, rows))))
+        if measured := [results for results in own if results.is_measured]:
+            frame = pd.concat([results.frame for results in measured], ignore_index=True)
+            rows = [row for results in measured for row in results.rows if is_usable(row)]
+            models = each_model_once(rows)
+            yield " ".join([*_errors(task, models), *_promises(task, frame, models)])
+            yield from task.advice(models)
+            yield from _certificates(task, standing(rows))
         elif own:
             frame = pd.concat([results.frame for results in own], ignore_index=True)
             useful = sum(int((~vacuous(frame, bound)).sum()) for bound in bounds_in(frame))
             yield (
                 f"The bounds were computed at {len(frame)} settings, with no training. {useful} of "
-                "their values are below 1, and the others guarantee nothing."
+                f"their values are below the {task.error} of guessing, and the others guarantee "
+                "nothing."
             )
-    rows = [row for results in sweeps for row in results.rows]
-    yield from violation_notes(rows)
-    if certified := standing(rows):
-        lowest, highest = (pick(row["certificate"] for row in certified) for pick in (min, max))
-        ends = list(dict.fromkeys(upper_figure(limit, 3) for limit in (lowest, highest)))
-        span = ends[0] if len(ends) == 1 else f"between {ends[0]} and {ends[1]}"
-        yield f"Certificates limit their own predictors' true error to {span}."
+    yield from violation_notes([row for results in sweeps for row in results.rows])
     if not any(len(results.frame) for results in sweeps):
         yield "Every run diverged or collapsed, so there is nothing to draw. Lower train.lr."
 
 
-def _errors(frame: Frame, noun: str, error: str) -> str:
-    models = count_models(frame)
-    count = f"One {noun} was" if models == 1 else f"{models} {noun}s were"
-    return (
-        f"{count} tested. The test {error} is {span(frame['test_error'])}, and the gap (test less "
-        f"train {error}) is {span(frame['gap'])}."
-    )
+def _errors(task: Task, models: Sequence[Json]) -> Iterator[str]:
+    tested = [row for row in models if None not in (row.get("test_error"), row.get("gap"))]
+    count = f"One {task.noun} was" if len(tested) == 1 else f"{len(tested)} {task.noun}s were"
+    if tested:
+        yield f"{count} tested. {found_errors(task, tested)}"
 
 
-def _promises(frame: Frame, error: str) -> Iterator[str]:
+def _promises(task: Task, frame: Frame, models: Sequence[Json]) -> Iterator[str]:
     statuses = bounds_in(frame)
-    sound = {name: guarantee(frame, name) for name in sound_bounds(frame)}
-    sound = {name: limits for name, limits in sound.items() if len(limits)}
-    if not sound:
-        yield "No sound bound applies."
-    else:
-        best = min(sound, key=lambda name: sound[name].min())
-        least, is_vacuous = upper_figure(sound[best].min(), 3), vacuous(frame, best)
-        if useful := count_models(frame.loc[is_vacuous.index[~is_vacuous]]):
-            verb = "limits" if statuses[best] == "proved" else "claims to limit"
-            yield (
-                f"The best bound is {bound_title(best, statuses[best])}. It says something in "
-                f"{useful} of these runs, and at best {verb} the true {error} to {least}."
-            )
-        else:
-            yield (
-                f"The least limit that a bound puts on the true {error} is {least}. No {error} "
-                "can exceed 1, so the bounds guarantee nothing here."
-            )
+    limits = [row for row in models if None not in (row.get("error_bound"), row.get("delta"))]
+    if limits:
+        yield proved_limit(task, limits)
+    useful = {name: guarantee(frame, name)[~vacuous(frame, name)] for name in sound_bounds(frame)}
+    if least := {name: values.min() for name, values in useful.items() if len(values)}:
+        best = min(least, key=least.__getitem__)
+        verb = "limits" if statuses[best] == "proved" else "claims to limit"
+        yield (
+            f"The best bound is {bound_title(best, statuses[best])}, which at best {verb} the true "
+            f"{task.error} to {upper_figure(least[best], 3)}."
+        )
+    elif not limits:
+        yield "No sound bound beats guessing." if useful else "No sound bound applies."
     if refuted := [name for name, status in statuses.items() if status == "refuted"]:
         names = " or ".join(f"`{name}`" for name in refuted)
         yield f"Do not quote the bound {names}: `gbench audit` has counterexamples."
+
+
+def _certificates(task: Task, rows: Sequence[Json]) -> Iterator[str]:
+    useful = [row for row in rows if beats_guessing(task, row, row["certificate"])]
+    if useful:
+        figures = span_of([upper_figure(row["certificate"], 3) for row in useful])
+        count = "Certificates" if useful == rows else f"{len(useful)} of {len(rows)} certificates"
+        setting = shared_setting(task, list(map(as_certified, useful)))
+        if not setting and any(map(task.setting, useful)):
+            setting = ", each on its own channel"
+        note = f" {DEVELOPMENT_NOTE}" * any(map(is_development_data, useful))
+        yield (
+            f"{count} beat guessing. They put limits of {figures} on the true {task.error} of "
+            f"their own predictors{setting}.{note}"
+        )
+    elif rows:
+        yield f"No certificate for a {task.noun} beats guessing."

@@ -1,7 +1,9 @@
 """The gain in dB that a decoder has over each baseline, with an interval from paired frames.
 
-The interval comes from leaving out groups of frames, from both decoders alike. Next to a rare-event
-estimate it comes from the two points' own intervals.
+The interval adds two errors. The frames' error comes from leaving out groups of frames, from both
+decoders alike, or next to a rare-event estimate from the two points' own intervals. That of
+interpolation is the range that the curves' other points leave open, which shrinks with the square
+of their distance.
 """
 
 import itertools
@@ -17,20 +19,10 @@ from gbench.core.files import Json
 from gbench.decoding.curves.formulas import FORMULAS
 from gbench.decoding.curves.settings import BASELINES, DEFAULT_BASELINES, GROUPS, axis_of
 from gbench.report.estimates import jackknife_variance
+from gbench.report.interpolation import Point, Span, crossing_at, crossing_span
 
 _RANGES = {"bsc": (-0.49, 0.0), "bec": (-1.0, 0.0)}  # of -p
-
-
-def crossing_at(points: Sequence[tuple[float, float]], target: float) -> float | None:
-    """The x at which a curve of (x, y) first falls to the target, with ln y taken as linear.
-
-    >>> crossing_at([(1, 1e-1), (2, 1e-2), (4, 1e-4)], 1e-3)
-    3.0
-    """
-    for (x0, y0), (x1, y1) in itertools.pairwise(sorted(points)):
-        if y0 >= target >= y1 > 0 and y0 > y1:
-            return round(x0 + (x1 - x0) * math.log(y0 / target) / math.log(y0 / y1), 12)
-    return None
+_FEWEST_ERRORS = 10  # of a point that is to show how its curve bends
 
 
 @dataclass(frozen=True)
@@ -42,6 +34,13 @@ class _Crossing:
     # the same frames, so the noise that they share cancels in a gain.
     shifts: NDArray[np.float64] | None = None
     variance: float | None = None  # for points that share no frames with any other
+    points: Sequence[Point] = ()  # of the curve. A formula has none, and needs none
+    pair: Sequence[Point] = ()  # the two between which it crosses
+
+    def span(self, target: float) -> Span:
+        """The range that interpolation leaves for `at`."""
+        assert self.at is not None
+        return crossing_span(self.points, target) or (self.at, self.at)
 
 
 def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
@@ -66,12 +65,28 @@ def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
         gain = None if own.at is None or other.at is None else other.at - own.at
         half = _half_width(own, other)
         found[f"gain_over_{role}_{unit}"] = gain
-        for end, side in (("lo", -1), ("hi", 1)):
-            found[f"gain_over_{role}_{unit}_{end}"] = (
-                None if gain is None or half is None else gain + side * half
-            )
+        ends = [f"gain_over_{role}_{unit}_{end}" for end in ("lo", "hi")]
+        found |= dict.fromkeys(ends)
+        if gain is not None and half is not None:
+            low, high = _interpolated(own, other, target, gain)
+            found |= zip(ends, (low - half, high + half), strict=True)
     found["compared_with"] = " ".join(role for role in crossings if curves[role])
     return found
+
+
+def _interpolated(own: _Crossing, other: _Crossing, target: float, gain: float) -> Span:
+    """The range of the gain that interpolation leaves.
+
+    Curves that lie close together bend alike, so their errors mostly cancel. The gain then lies
+    between those at the rates of the job's two points, where little needs interpolating.
+    """
+    (own_low, own_high), (other_low, other_high) = own.span(target), other.span(target)
+    low, high = other_low - own_high, other_high - own_low
+    at_points = [(crossing_span(other.points, rate), x) for x, rate in own.pair]
+    if all(span for span, _ in at_points):
+        ends = [gain, *(end - x for span, x in at_points for end in span or ())]
+        low, high = max(low, min(ends)), min(high, max(ends))
+    return low, high
 
 
 def _half_width(*pair: _Crossing) -> float | None:
@@ -103,11 +118,17 @@ def _crossing(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
     known = sorted((row for row in curve if row[rate] is not None), key=lambda row: row["quiet"])
     for pair in itertools.pairwise(known):
         if (at := crossing_at([(row["quiet"], row[rate]) for row in pair], target)) is not None:
+            sure = (row for row in known if row in pair or _shows_the_bend(row))
+            points, two = ([(row["quiet"], row[rate]) for row in rows] for rows in (sure, pair))
             if all(row.get("groups") for row in pair):
-                return _Crossing(at, shifts=_jackknife(pair, rate, target))
+                return _Crossing(at, _jackknife(pair, rate, target), None, points, two)
             is_rare = any(row.get("estimator") == "rare" for row in pair)
-            return _Crossing(at, variance=_variance(pair, rate, at) if is_rare else None)
+            return _Crossing(at, None, _variance(pair, rate, at) if is_rare else None, points, two)
     return _Crossing()
+
+
+def _shows_the_bend(row: Json) -> bool:
+    return row.get("estimator") == "rare" or (row.get("frame_errors") or 0) >= _FEWEST_ERRORS
 
 
 def _jackknife(pair: Sequence[Json], rate: str, target: float) -> NDArray[np.float64] | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.axes import Axes
 
+from gbench.networks.columns import DEVELOPMENT_NOTE, is_development_data
 from gbench.report.certificates import standing
 from gbench.report.panels import mark_within_a_decade, shown_bounds
 from gbench.report.results import Frame, Results
@@ -29,11 +30,19 @@ def overview(sweeps: Sequence[Results]) -> Picture | None:
         task = TASKS[name]
         frame = pd.concat([results.frame for results in own], ignore_index=True)
         _draw(axes, frame[frame["test_error"] > 0], own)
+        worst = max(task.guessing(row) for results in own for row in results.rows)
+        top = max(2, 3 * axes.dataLim.y1)
+        axes.axhspan(worst, top, color="#f1f1f1", zorder=0, label="no better than guessing")
         axes.set(title=f"{task.noun.capitalize()}s", xlabel=f"measured test {task.error}")
         axes.set(xscale="log", yscale="log", ylabel=f"promised limit on the true {task.error}")
         if axes.dataLim.x1 < 30 * axes.dataLim.x0:
             mark_within_a_decade(axes.xaxis)
-    caption = "Each point is one run. A promise is useful below 1, and tight near the dashed line."
+    caption = (
+        "Each point is one run. A promise is useful below the grey band, and tight near the dashed "
+        "line."
+    )
+    if any(is_development_data(row) for results in sweeps for row in standing(results.rows)):
+        caption += f" {DEVELOPMENT_NOTE}"
     return sheet.picture("overview", caption)
 
 
@@ -54,4 +63,3 @@ def _draw(axes: Axes, frame: Frame, sweeps: Sequence[Results]) -> None:
     errors = [*frame["test_error"], *(error for error, _ in certified)]
     ends = [min(errors) / 1.3, max(errors) * 1.3]
     axes.plot(ends, ends, "--", color=GREY, linewidth=1, label="the test error itself")
-    axes.axhspan(1, max(2, 3 * axes.dataLim.y1), color="#f1f1f1", zorder=0, label="says nothing")

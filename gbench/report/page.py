@@ -27,6 +27,7 @@ from gbench.report.results import Results, bounds_in
 from gbench.report.sheet import Picture
 from gbench.report.table import Table
 from gbench.report.tables import usefulness_tables
+from gbench.store.sweep import keep_other_report
 
 DEFAULT_TARGET = 0.01
 # The names of figures that belong to no one sweep.
@@ -39,6 +40,7 @@ class Report:
 
     page: Path
     verdicts: list[Verdict]  # those that it opens with
+    earlier: Path | None  # where the other report that was in its folder is now
 
 
 def write_report(
@@ -55,15 +57,17 @@ def write_report(
     with look.applied():
         parts = _sections(sweeps, target)
     verdicts = in_papers_order([verdict for part in parts for verdict in part.verdicts])
-    for picture in (picture for part in parts for picture in (*part.pictures, *part.spare)):
+    pictures = [picture for part in parts for picture in (*part.pictures, *part.spare)]
+    tables = [table for part in parts for table in part.tables]
+    tables += [verdicts_table(verdicts)] if verdicts else []
+    earlier = keep_other_report(folder, {x.name for x in pictures} | {x.name for x in tables})
+    for picture in pictures:
         write_picture(picture, folder)
-    for table in (table for part in parts for table in part.tables):
+    for table in tables:
         write_table(table, folder)
-    if verdicts:
-        write_table(verdicts_table(verdicts), folder)
     write_atomically(folder / "verdicts.csv", verdicts_csv(verdicts))
     write_atomically(folder / "report.html", _page(sweeps, parts, leading(verdicts)))
-    return Report(folder / "report.html", leading(verdicts))
+    return Report(folder / "report.html", leading(verdicts), earlier)
 
 
 def _sections(sweeps: Sequence[Results], target: float) -> list[sections.Section]:

@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
 
+from gbench.networks.columns import is_development_data
 from gbench.report.estimates import gap_points
 from gbench.report.look import current_look
 from gbench.report.names import column_title, decoder_title, method_title
 from gbench.report.results import Frame, bounds_in, grouped, is_ok, show, theorems_in
 from gbench.report.style import CEILING, GREY, bound_style, literal
+from gbench.tasks import TASKS
 
 _LETTERS_PER_INCH = 8.2  # of the labels along an x axis, with the room between them
 _CERTIFICATE_MARKERS = "PX*p"
@@ -107,9 +109,12 @@ class Panel:
 
     def vacuity(self, rows: Frame) -> None:
         """The levels above which a bound says nothing."""
-        self.line_at_one()
-        self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.6], alpha=0)
-        if "margin_error" in rows:
+        self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.4], alpha=0)
+        if "margin_error" not in rows:
+            label = "0.5, the BER of guessing: no use above this"
+            self.axes.axhline(0.5, color=GREY, linewidth=1, label=label)
+        else:
+            self.line_at_one()
             room = rows.assign(room=1 - rows["margin_error"])
             style = {"color": GREY, "linewidth": 1, "linestyle": "--", "marker": "_"}
             self.line(room, "room", label="1 − margin error: no use above this", **style)
@@ -120,11 +125,12 @@ class Panel:
         markers = itertools.cycle(_CERTIFICATE_MARKERS)
         for method, own in rows.groupby(methods):
             for size, part in grouped(own, ["holdout"] if "holdout" in own else []):
-                how = literal(", ".join(filter(None, [method_title(str(method)), size])))
+                is_designed = any(map(is_development_data, part.to_dict("records")))
+                words = [method_title(str(method)), size, "development data" * is_designed]
+                how = literal(", ".join(filter(None, words)))
                 style = {"color": colour, "linestyle": "-.", "marker": next(markers)}
-                self.line(
-                    part, "certificate", label=f"{whose} certificate ({how})".strip(), **style
-                )
+                label = f"{whose} certificate on the {TASKS[part['task'].iloc[0]].error} ({how})"
+                self.line(part, "certificate", label=label.strip(), **style)
 
     def gap(self, rows: Frame, label: str, colour: str, marker: str = "o") -> None:
         """A gap within noise is hollow. On a log axis, one below 0 is drawn at its size."""

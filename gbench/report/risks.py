@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from gbench.core.files import Json
 from gbench.core.words import upper_figure
 from gbench.job.columns import violated_in
-from gbench.report.certificates import job_label
+from gbench.networks.columns import DEVELOPMENT_NOTE, is_development_data
+from gbench.report.certificates import as_certified, job_label
+from gbench.report.limits import shared_setting
 from gbench.report.table import Table
+from gbench.tasks import TASKS
 
 _CERTIFIED = (
-    "The first two numbers describe the trained model. The classes' certificates and their mean "
-    "hold together with probability 1 - delta, and each other one does by itself."
+    "The first two numbers describe the trained model. The classes' certificates hold together "
+    "with probability 1 - delta, and each other one does by itself."
 )
 
 
@@ -22,6 +25,13 @@ def risk_view(rows: Sequence[Json], swept: Sequence[str], name: str = "") -> Tab
     headers = ["job", "risk", "test", "95% interval", "certificate", "its predictor's test"]
     is_certified = any(row.get("certificate_method") for row in rows)
     note = _CERTIFIED if is_certified else "certify=holdout would add a guarantee for each risk."
+    task, certified = TASKS[rows[0]["task"]], list(map(as_certified, rows))
+    if tested_at := shared_setting(task, rows):
+        note += f" The test is{tested_at}."
+    if certified != list(rows):
+        note += f" The last two columns are{shared_setting(task, certified) or ' at other Eb/N0'}."
+    if is_certified and any(map(is_development_data, rows)):
+        note += f" {DEVELOPMENT_NOTE}"
     shown = slice(None if is_certified else 4)
     slug = "-".join(filter(None, ["risks", name]))
     return Table(slug, "Other risks", headers[shown], [line[shown] for line in lines], note)

@@ -11,7 +11,7 @@ from gbench.bounds.catalogue import Bound
 from gbench.bounds.occam import kl
 from gbench.decoding.facts import facts_of_row
 from gbench.report.estimates import gap_points
-from gbench.report.gains import crossing_at
+from gbench.report.interpolation import crossing_at
 from gbench.report.names import bound_title
 from gbench.report.results import Frame, Results, bounds_in, figure
 

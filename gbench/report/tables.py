@@ -19,16 +19,17 @@ def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
         Table(
             "usefulness",
             "Which bound is useful?",
-            ["Sweep", "Bound", "Status", "Bound / gap", "Vacuous rows", "Kendall's τ"],
+            ["Sweep", "Bound", "Status", "Bound / gap", "Beats guessing", "Kendall's τ"],
             [
                 [_place(results.name, label), bound_title(bound), *row]
                 for results in measured
                 for label, part in results.scorings()
                 for bound, *row in usefulness_rows(part)
             ],
-            "The ratio's range is over the points whose gap stands clear of noise. A bound is "
-            "vacuous where it reaches 1 with the train error added, or for networks the margin "
-            "error. τ compares its order with the gap's, where the gaps differ beyond their noise.",
+            "The ratio's range is over the points whose gap stands clear of noise. A bound "
+            "beats guessing where it does so with the train error added, or for networks the "
+            "margin error. τ compares its order with the gap's, where the gaps differ beyond their "
+            "noise.",
             keys=2,
         ),
         Table(

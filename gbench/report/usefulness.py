@@ -7,6 +7,7 @@ from gbench.report.ranking.matrix import RunMatrix
 from gbench.report.ranking.runs import Runs
 from gbench.report.ranking.scores import differ_beyond_noise, kendall
 from gbench.report.results import Frame, Results, span, theorems_in
+from gbench.tasks import TASKS
 
 
 def guarantee(frame: Frame, bound: str) -> Frame:
@@ -16,19 +17,22 @@ def guarantee(frame: Frame, bound: str) -> Frame:
 
 
 def vacuous(frame: Frame, bound: str) -> Frame:
-    """For each row with a value: whether that limit is 1 or more, but for rounding."""
-    return guarantee(frame, bound) >= 0.9995
+    """For each row with a value: whether that limit is no better than guessing."""
+    limits = guarantee(frame, bound)
+    known = frame.reindex(index=limits.index, columns=["task", "classes", "constant_error"])
+    rows = known.astype(object).where(known.notna(), None).to_dict("records")
+    return limits >= [TASKS[row["task"]].guessing(row) for row in rows]
 
 
 def usefulness_rows(results: Results) -> Iterator[list[str]]:
-    """For each bound: its status, its ratio to the gap, its vacuous rows, and Kendall's τ."""
+    """Each bound's status, its ratio to the gap, how often it beats guessing, and Kendall's τ."""
     keys, matrix = results.swept or ["task"], RunMatrix([Runs.of(results)])
     for bound, status in theorems_in(results.frame).items():
         rows = results.frame.dropna(subset=f"bound_{bound}")
         points = gap_points(rows, keys).assign(bound=rows.groupby(keys)[f"bound_{bound}"].mean())
         clear = points[points["clear"] & (points["gap"] > 0)]
         ratio = span(clear["bound"] / clear["gap"], 3) if len(clear) else "gap in noise"
-        count = f"{vacuous(rows, bound).sum()} of {len(rows)}"
+        count = f"{(~vacuous(rows, bound)).sum()} of {len(rows)}"
         yield [bound, status, ratio, count, _tau(matrix, f"bound_{bound}")]
 
 

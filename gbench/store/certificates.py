@@ -9,11 +9,13 @@ from gbench.core.shell import command_for
 from gbench.core.words import upper_figure
 from gbench.decoding.columns import ordered_limits
 from gbench.errors import require
+from gbench.networks.columns import DEVELOPMENT_NOTE, is_development_data
 from gbench.store import violations
 from gbench.store.folder import JobFolder
 from gbench.store.review import withdrawal
 from gbench.store.stored import StoredSweep
 from gbench.store.sweep import MANIFEST
+from gbench.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,12 @@ class Certificate:
         columns = self.record["columns"] | ordered_limits(self.record["columns"])
         fer = columns.get("certificate_fer")
         risks = ", ".join(self.record["settings"].get("risks", ()))
-        ebn0_db, trained = columns.get("certified_ebn0_db"), columns.get("certificate_trained")
-        where = "" if ebn0_db is None else f" at Eb/N0 = {ebn0_db:g} dB"
+        config, trained = self.job.result()["config"], columns.get("certificate_trained")
+        task, row = TASKS[config["task"]], config.get("channel", {}) | columns
+        row |= {
+            group: config[group].get("_name_") for group in ("cnn", "dataset") if group in config
+        }
+        where = task.setting(row | {"ebn0_db": row.get("certified_ebn0_db", row.get("ebn0_db"))})
         seen = columns.get("certified_train_error")
         measured = (
             f"train error is {seen:.6g}"
@@ -44,8 +50,8 @@ class Certificate:
         )
         return (
             f"With probability {1 - self.record['settings']['delta']:.12g}, the certified "
-            f"predictor's true error{where} is at most {upper_figure(columns['certificate'], 5)} "
-            f"(its {measured})."
+            f"predictor's true {task.error}{where} is at most "
+            f"{upper_figure(columns['certificate'], 5)} (its {measured})."
             + (
                 ""
                 if trained is None
@@ -54,6 +60,7 @@ class Certificate:
             + ("" if fer is None else f" The limit on its FER is {upper_figure(fer, 5)}.")
             + ("" if trained is None and fer is None else " Each takes a δ of its own.")
             + (f" Any limits on {risks} stand in the sweep's results.csv." if risks else "")
+            + (f" {DEVELOPMENT_NOTE}" if is_development_data(row) else "")
         )
 
     @property

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,7 +23,7 @@ CURVE_FILES = ("curve.csv", "gains.csv", "failures.csv", "failures.npz")
 RESERVED = ("jobs", "reference")
 # All that gbench writes in a sweep's folder. Nothing else there is ever moved.
 _OURS = re.compile(
-    r"sweep\.json|report\.html|figures|tables|export"
+    r"(sweep|certificate)\.json|report\.html|figures|tables|export"
     r"|(results|history|curve|gains|ranking|verdicts|compare)(\.\d+|\.unreadable)?\.csv"
     r"|failures(\.\d+)?\.(csv|npz)"
 )
@@ -85,6 +85,16 @@ def check_folder(folder: Path) -> None:
     )
 
 
+def check_certificate_folder(root: Path, name: str) -> None:
+    """Refuses a name for `gbench certify` whose folder holds other results, or a user's files."""
+    check_name(name)
+    check_folder(folder := root / name)
+    require(
+        not folder.exists() or (folder / CERTIFICATE).exists() or not _visible(folder),
+        f"{folder} holds a sweep or a report. Choose another name= for the certificate.",
+    )
+
+
 def _visible(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not path.name.startswith(".")]
 
@@ -137,12 +147,8 @@ def register(sweep: Sweep, root: Path, name: str) -> Path | None:
     folder, moved = root / name, None
     with name_locked(root, name):
         check_folder(folder)
-        ours = [p for p in _visible(folder) if _OURS.fullmatch(p.name)] if folder.exists() else []
-        if ours and not _shows_no_more_than(sweep, folder):
-            moved = next(path for path in _versions(root, name) if not path.exists())
-            moved.mkdir()
-            for path in ours:
-                path.rename(moved / path.name)
+        if _our_files(folder) and not _shows_no_more_than(sweep, folder):
+            moved = _move_aside(folder)
             if (earlier := _read_if_whole(moved)) and sweep.job_ids >= earlier.job_ids:
                 for path in filter(Path.exists, map(moved.joinpath, CURVE_FILES)):
                     shutil.copy(path, folder)
@@ -157,10 +163,33 @@ def keep_certificate(save: Callable[[Path], None], root: Path, name: str) -> Pat
         new = path.with_name(f".{CERTIFICATE}")
         save(new)
         if path.exists() and path.read_bytes() != new.read_bytes():
-            moved = next(place for place in _versions(root, name) if not place.exists())
-            moved.mkdir()
-            path.rename(moved / CERTIFICATE)
+            moved = _move_aside(path.parent)
         new.replace(path)
+    return moved
+
+
+def keep_other_report(folder: Path, names: Collection[str]) -> Path | None:
+    """Moves a report aside if it has a figure or a table that is not among the next one's `names`.
+
+    Returns where it is now. A sweep's own report always shows that sweep, and so stays.
+    """
+    if (folder / RESULTS).exists() or (folder / MANIFEST).exists():
+        return None
+    with name_locked(folder.parent, folder.name):
+        earlier = (*folder.glob("figures/*.pdf"), *folder.glob("tables/*.tex"))
+        return _move_aside(folder) if any(path.stem not in names for path in earlier) else None
+
+
+def _our_files(folder: Path) -> list[Path]:
+    return [p for p in _visible(folder) if _OURS.fullmatch(p.name)] if folder.exists() else []
+
+
+def _move_aside(folder: Path) -> Path:
+    """Moves gbench's files to <folder>.1, or to the next number that is free."""
+    moved = next(path for path in _versions(folder.parent, folder.name) if not path.exists())
+    moved.mkdir()
+    for path in _our_files(folder):
+        path.rename(moved / path.name)
     return moved
 
 

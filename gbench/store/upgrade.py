@@ -5,6 +5,7 @@ They go by a file's shape and not by its format version, because a job that is r
 older settings into new files.
 """
 
+import math
 import re
 import shlex
 import zipfile
@@ -57,6 +58,9 @@ _BOUNDS = {
 }
 _MARGINS = ("gamma", "margin_error", "rho", "pixel_energy")
 _BETTING_SINCE = {"compression": 4, "holdout": 3}  # the version of each method
+_LISTS_SINCE = {"compression": 5, "holdout": 4, "laplace": 2, "pac_bayes": 4}
+_LISTS_SINCE |= {"pick_to_learn": 4, "pick_to_learn_warm": 4}
+_ALLOWANCE = 64
 _DAMAGED = -1  # a size that no file has
 
 
@@ -228,11 +232,45 @@ def scores(path: Path) -> Json:
 
 
 def certified_columns(record: Json, columns: Json, limits: Json) -> Json:
-    """A certificate's `columns`, as the release that wrote its record computed them.
+    """A certificate's `columns`, as the release that wrote its record computed them."""
+    if record["version"] < _LISTS_SINCE.get(record["settings"]["method"], 0):
+        columns = _before_lists(record, columns, limits)
+    return _before_betting(record, columns, limits)
 
-    Before the betting limit, a BER had the smaller of Chernoff's and Bernstein's, and even a
-    decoder with no weights paid for one byte.
+
+def _before_lists(record: Json, columns: Json, limits: Json) -> Json:
+    """No certificate paid for the lists of classes and categories, and some took δ/64.
+
+    `laplace` paid ln 64 for its prior, and the balanced error had the mean of the classes' limits.
     """
+    from gbench.bounds.limits import Limit  # NumPy is slow to import, and only `verify` comes here
+
+    def earlier(limit: Json, factor: float = 1) -> Json:
+        inequality, counts = limit["inequality"], dict(limit["counts"])
+        if inequality == "sum":  # of the certificate, which alone has paid, and the disagreement
+            first, second = counts["parts"]
+            return limit | {"counts": {"parts": [earlier(first, factor), second]}}
+        if inequality == "mean":
+            counts["parts"] = list(map(earlier, counts["parts"]))
+        if inequality == "drawn":
+            counts["divergence"] += math.log(_ALLOWANCE)
+        inequality = inequality.replace("balanced", "mean_of_classes")
+        return {"inequality": inequality, "counts": counts, "share": limit["share"] * factor}
+
+    paid, delta = 2.0 ** columns.get("certified_list_bits", 0), record["settings"]["delta"]
+    options = [
+        {name: Limit(**earlier(limit, paid)).at(share) for name, limit in limits.items()}
+        for share in (delta, delta / _ALLOWANCE)
+    ]
+    stated = record["columns"]["certificate"]
+    found: Json = min(options, key=lambda option: abs(option["certificate"] - stated))
+    if record["settings"]["method"] == "laplace":
+        found["certified_kl"] = columns["certified_kl"] + math.log(_ALLOWANCE)
+    return columns | found
+
+
+def _before_betting(record: Json, columns: Json, limits: Json) -> Json:
+    """A BER had the smaller of Chernoff's and Bernstein's limits, and no weights cost a byte."""
     from gbench.bounds import occam  # NumPy is slow to import, and only `verify` comes here
     from gbench.core.stats import Moments
 

@@ -27,11 +27,6 @@ class Compression(Certifier):
     def _code(self) -> DescriptionCode:
         return self.problem.description_code()
 
-    @property
-    @override
-    def variants(self) -> int:
-        return 1 if self._code.spells_structure else super().variants
-
     @override
     def stem(self, name: str) -> str:
         return "description"
@@ -62,6 +57,7 @@ class Compression(Certifier):
         return Assessment(
             limits_of(self.problem.risks, lambda risk: _limit(risk, losses, bits)),
             {"certificate_bits": bits, "certified_train_error": losses["error"].mean},
+            counted_from=self._code.set_aside(description),
         )
 
     def _losses(self, description: bytes) -> Losses:

@@ -10,7 +10,8 @@
   target_ber=1e-3                 where the gain in dB is read; or target_fer=
   baselines=tuned_minsum,minsum,bp   or osd, ml_lower, normal_approximation, uncoded; or none
   post=, post.order=2             OSD after the decoders, and the order of every OSD
-  overlay=FILE,...                published curves: CSV files with ebn0_db, and fer or ber
+  overlay=FILE,...                published curves: AFF3CT's output, or tables with ebn0_db and
+                                  fer, bler or ber; FILE:fer or FILE:ber for one with no header
   code=, code.n=, decoder.T=, channel=, ...   test the weights where they were not trained
   launcher=, threads=, seed=0, root=
 
@@ -121,7 +122,7 @@ def _show_points(rows: list[Json]) -> None:
     for row in (row for row in rows if row.get("withheld")):
         say(
             f"There is no estimate for {row['decoder']} at {row['ebn0_db']:g} dB, since "
-            f"{row['withheld']}. A larger frame_errors gives the method more to work with."
+            f"{row['withheld']}. A larger max_frames or frame_errors may give one."
         )
     if any(row["estimator"] == "rare" for row in rows):
         say("A rare-event estimate can miss a kind of failure, so it is never a guarantee.")

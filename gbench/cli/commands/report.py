@@ -44,5 +44,8 @@ def main(argv: list[str]) -> int:
     look = Look(bounds, choices.xscale, choices.yscale, choices.width, style)
     sources = sources_of(arguments)
     folder = destination(arguments, sources, "report")
-    print(f"Report: {write_report(load_apart(sources), folder, choices.target, look).page}")
+    report = write_report(load_apart(sources), folder, choices.target, look)
+    if report.earlier:
+        print(f"The earlier report is now in {report.earlier}.")
+    print(f"Report: {report.page}")
     return 0

@@ -44,5 +44,7 @@ def main(argv: list[str]) -> int:
         say("")
         for note in violation_notes([row for results in sweeps for row in results.rows]):
             say(note)
+        if report.earlier:
+            say(f"The earlier report is now in {report.earlier}.")
         say(f"Figures: {folder / 'figures'}\nReport:  {report.page}")
     return int(outcomes.has_failures)

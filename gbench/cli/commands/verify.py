@@ -55,7 +55,7 @@ def _verify_file(path: Path) -> int:
     if fault := found.fault():
         say(f"{path}: FAILED. {fault}")
         return 1
-    say(f"{path}: verified. Every limit follows from its counts.\n")
+    say(f"{path}: verified. Every limit follows from its counts.")
     show(found)
     return 0
 

@@ -1,43 +1,102 @@
-"""Reads published curves, to draw them beside ours."""
+"""Reads published curves, to draw them beside ours: tables, AFF3CT's output and digitised plots."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from gbench.core.files import Json
-from gbench.core.tables import NUMBER, TextTable, read_table
+from gbench.core.shell import override
+from gbench.core.tables import NUMBER, TextTable, text_lines, with_header, without_header
 from gbench.errors import InputError, require
 
 _LIMITS = {"ebn0_db": (-100, 100), "p": (0, 1), "fer": (0, 1), "ber": (0, 1)}
+_RATES = ("fer", "ber")
+# Headers, by their letters and digits alone. AFF3CT calls p EP, and its frame errors FE.
+_HEADERS = {"ebn0": "ebn0_db", "ebno": "ebn0_db", "bler": "fer", "ep": "p"}
 _MOST_BYTES = 2**20
 
 
-def read_overlays(paths: Sequence[Path], axis: str) -> list[Json]:
-    """A row for each point of each file. A curve is named after its file."""
-    is_clear = len({path.stem for path in paths}) == len(set(paths))
+def read_overlays(typed: Sequence[str], axis: str) -> list[Json]:
+    """A row for each point of each file, with the column `axis`. A curve is named after its file.
+
+    FILE:fer and FILE:ber say what the second column of a file with no header holds.
+    """
+    files = [_parted(text) for text in dict.fromkeys(typed)]
+    is_clear = len({path.stem for path, _ in files}) == len(files)
     rows = []
-    for path in dict.fromkeys(paths):
+    for path, rate in files:
         name = {"role": "overlay", "decoder": path.stem if is_clear else str(path)}
         try:
-            rows += [name | point | {"estimator": "published"} for point in _points(path, axis)]
+            require(path.stat().st_size <= _MOST_BYTES, "it is larger than the limit of 1 MiB.")
+            points = _points(*_table(path, axis, rate), axis)
         except (InputError, OSError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else error
             raise InputError(f"overlay={path}: {cause}") from error
+        rows += [name | point | {"estimator": "published"} for point in points]
     return rows
 
 
-def _points(path: Path, axis: str) -> list[Json]:
-    require(path.stat().st_size <= _MOST_BYTES, "it is larger than the limit of 1 MiB.")
-    table = read_table(
-        path,
-        lambda names: axis in names and ("fer" in names or "ber" in names),
-        f"{axis}, and fer or ber",
+def _parted(text: str) -> tuple[Path, str]:
+    file, _, rate = text.rpartition(":")
+    if file and (rate := _key(rate)) in _RATES:
+        return Path(file).expanduser(), rate
+    return Path(text).expanduser(), ""
+
+
+def _key(header: str) -> str:
+    """gbench's name for a column.
+
+    >>> _key("# Eb/N0 (dB)"), _key("BLER"), _key("Es/N0")
+    ('ebn0_db', 'fer', 'esn0')
+    """
+    letters = re.sub(r"[\W_]", "", header.lower()).removesuffix("db")
+    return _HEADERS.get(letters, letters) + "%" * ("%" in header)
+
+
+def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
+    """The table, and gbench's name for each of its columns."""
+    lines = text_lines(path)
+    if not any(set(line) & set(",;\t|") for line in lines if not _is_comment(line)):
+        lines = ["\t".join(line.lstrip("# ").split()) if _is_row(line) else line for line in lines]
+    keys = [set(map(_key, re.split(r"[,;\t|]", line))) for line in lines]
+    rows = ["" if _is_comment(line) else line for line in lines]
+    if headers := [i for i, own in enumerate(keys) if axis in own and own & set(_RATES)]:
+        start = headers[0]
+        table = with_header([""] * start + [lines[start]] + rows[start + 1 :], bool, "", start)
+        names = list(map(_key, table.names))
+        require(not rate or rate in names, f"its header has no {rate}.")
+        return table, names
+    require(
+        not any(own & {axis, *_RATES} for own in keys),
+        f"it has no header line with {axis}, and fer or ber. Es/N0 or an SNR is no Eb/N0.",
     )
+    start = next((i for i, line in enumerate(rows) if re.match(r"\W*\d", line)), 0)
+    table = without_header([""] * start + rows[start:])
+    require(len(table.names) == 2, f"it has no header line with {axis}, and fer or ber.")
+    ways = " or ".join(override("overlay", f"{path}:{each}") for each in _RATES)
+    require(rate, f"no header says which rate it holds. If it starts with {axis}, type {ways}.")
+    return table, [axis, rate]
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip("\"' \t").startswith("#")
+
+
+def _is_row(line: str) -> bool:
+    """A commented line is one if it is a header, as NumPy writes it."""
+    return not _is_comment(line) or bool(set(map(_key, line.split())) & set(_RATES))
+
+
+def _points(table: TextTable, names: list[str], axis: str) -> list[Json]:
+    for key in (axis, *_RATES):
+        require(names.count(key) < 2, f"it has two columns for {key}.")
     points = []
     for line, cells in table.rows:
-        own = dict(zip(map(str.lower, table.names), cells, strict=True))
-        point = {key: _number(table, line, key, own.get(key, "")) for key in (axis, "fer", "ber")}
+        own = dict(zip(names, cells, strict=True))
+        point = {key: _number(table, line, key, own.get(key, "")) for key in (axis, *_RATES)}
         require(point[axis] is not None, f"line {line} has no {axis}.")
-        points.append(point)
+        # Where AFF3CT has seen no error, it prints the rates that one error would give.
+        points.append(point | dict.fromkeys(_RATES if own.get("fe") == "0" else ()))
     require(any(x["fer"] or x["ber"] for x in points), "it has no error rate above 0.")
     require(
         len({point[axis] for point in points}) == len(points),

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from gbench.decoding.curves.settings import RATES, Curve
 from gbench.decoding.curves.simulation import Tally
 from gbench.decoding.floors import estimate
 from gbench.decoding.floors.estimate import Run
-from gbench.decoding.floors.search import find_kinds, in_all_rotations
+from gbench.decoding.floors.search import fails_on_helpful_noise, find_kinds, in_all_rotations
 from gbench.decoding.floors.shifts import Shifts
-from gbench.decoding.floors.splitting import copied, split
+from gbench.decoding.floors.splitting import Level, copied, split
 from gbench.decoding.floors.trials import Floats, Trials
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import errors_on
@@ -28,6 +29,7 @@ _SIZE_AN_ERROR, _SIZES = 5, (64, 4096)  # of a population, for each of `frame_er
 _MOST_VALUES = 2**21  # in its noise, so that a long code's fits in memory
 _FRAMES_KEPT = 32  # of each run
 _CONTRADICTS = 1e-4  # the level at which the plain frames overrule an estimate
+_METHOD = 2  # a part of each key, so that runs of two methods are never joined
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,11 @@ class Estimate:
     key: str
     runs: list[Run]
     arrays: Arrays  # `llr` and `symbols` of the failures, and the kinds' `means` and `shares`
+    pilot: Sequence[Level] = ()
 
-    def rates(self, plain: Tally, frame_errors: int) -> Json:
+    def rates(self, plain: Tally) -> Json:
         """The columns that take the place of the plain simulation's."""
-        found = estimate.rates(self.runs, frame_errors)
+        found = estimate.rates(self.runs)
         errors = plain.frame_errors
         low, high = interval(Moments(plain.frames, errors, errors), _CONTRADICTS)
         if "fer" in found and not (found["fer_lo"] <= high and low <= found["fer_hi"]):
@@ -69,28 +72,30 @@ def rare_point(
     The search also tries the kinds of the `earlier` decoders at this point, so that a decoder does
     not look better than those only because its own search missed one.
     """
-    key = digest([counts_key, [each.key for each in earlier]])
+    key = digest([counts_key, [each.key for each in earlier], _METHOD])
     if key in known:
         return known[key]
     path = job_folder / "curves" / f"{key}.safetensors"
     size = min(_SIZE_AN_ERROR * curve.frame_errors, _MOST_VALUES // stream.code.n)
     size = int(np.clip(size, *_SIZES))
 
-    def trials(name: str) -> Trials:
+    def trials(name: str, both_ways: bool) -> Trials:
         own = dataclasses.replace(stream, name=f"{stream.name}/rare/{name}")
-        return Trials(decoder, own, curve.early_stop)
+        return Trials(decoder, own, curve.early_stop, both_ways=both_ways)
 
-    if (found := _read(path, key)) is None:
-        with progress.portion(0, 0):
+    with progress.portion(0, 0):
+        both_ways = fails_on_helpful_noise(trials("probe", False))
+        if (found := _read(path, key)) is None:
             means = np.vstack([each.arrays["means"] for each in earlier]) if earlier else None
-            found = _start(trials("search"), key, size, means)
+            found = _start(trials("search", both_ways), key, size, means)
     kinds = Shifts.of(found.arrays["means"], found.arrays["shares"])
-    shifts = in_all_rotations(trials("search"), kinds)
+    shifts = in_all_rotations(trials("search", both_ways), kinds)
     while not estimate.is_enough(found.runs):
         done = min(1.0, len(found.runs) / estimate.FEWEST_RUNS)
         with progress.portion(done, min(1.0, done + 1 / estimate.FEWEST_RUNS)):
-            found = _after_run(found, trials(str(len(found.runs))), shifts, size)
-        write_arrays(path, found.arrays, {"runs": [vars(run) for run in found.runs]})
+            found = _after_run(found, trials(str(len(found.runs)), both_ways), shifts, size)
+        notes = {"runs": list(map(vars, found.runs)), "pilot": list(map(vars, found.pilot))}
+        write_arrays(path, found.arrays, notes)
     known[key] = found
     return found
 
@@ -98,18 +103,20 @@ def rare_point(
 def _read(path: Path, key: str) -> Estimate | None:
     with contextlib.suppress(FileNotFoundError, DamagedFileError):
         arrays, notes = read_arrays(path)
-        return Estimate(key, [Run(**run) for run in notes["runs"]], arrays)
+        runs = [Run(**run) for run in notes["runs"]]
+        return Estimate(key, runs, arrays, [Level(**level) for level in notes["pilot"]])
     return None
 
 
 def _start(trials: Trials, key: str, size: int, known: Floats | None) -> Estimate:
     kinds, none = find_kinds(trials, size, known), np.zeros((0, trials.code.n), np.float32)
     arrays = {"means": kinds.means.toarray(), "shares": kinds.shares}
-    return Estimate(key, [], arrays | {"llr": none, "symbols": none})
+    pilot = split(trials, in_all_rotations(trials, kinds), size)[1]
+    return Estimate(key, [], arrays | {"llr": none, "symbols": none}, pilot)
 
 
 def _after_run(found: Estimate, trials: Trials, shifts: Shifts, size: int) -> Estimate:
-    population = split(trials, shifts, size)
+    population = split(trials, shifts, size, found.pilot)[0]
     if not population.weights.any():
         return dataclasses.replace(found, runs=[*found.runs, Run(0.0, 0.0, 0.0)])
     frames = trials.frames(copied(trials, population, size).failures)
@@ -117,4 +124,4 @@ def _after_run(found: Estimate, trials: Trials, shifts: Shifts, size: int) -> Es
     kept = trials.frames(copied(trials, population, _FRAMES_KEPT).failures)
     arrays = {name: np.vstack([found.arrays[name], x.numpy()]) for name, x in vars(kept).items()}
     runs = [*found.runs, Run.of(population, bit_error_rate)]
-    return Estimate(found.key, runs, found.arrays | arrays)
+    return dataclasses.replace(found, runs=runs, arrays=found.arrays | arrays)

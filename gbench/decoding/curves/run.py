@@ -142,7 +142,7 @@ class CurveRun:
                 known = {} if role == "job" else _known_estimates
                 path = self.job.folder
                 point = rare_point(decoder, stream, curve, keys[role], earlier, path, known)
-            self.rows[stream.name, role] |= point.rates(tallies[role], curve.frame_errors)
+            self.rows[stream.name, role] |= point.rates(tallies[role])
             found[role] = point
             self._show()
         return found

@@ -1,8 +1,8 @@
 """Joins independent runs of splitting into rates with intervals, or says why they give none.
 
-The interval is Student's for the logarithm of the runs' mean. All runs share one search, so their
-spread cannot show all of the error, and the interval also has the variance of a plain simulation to
-`frame_errors` errors.
+A run's estimate is a product of many factors, so it is roughly lognormal: most runs lie below the
+truth, and a few far above. Student's interval then lies too low. So each end is the wider of
+Student's and of Zou and Donner's for the mean of a lognormal law.
 """
 
 import math
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import chdtri, stdtrit
 
 from gbench.core.files import Json
 from gbench.decoding.floors.splitting import Population
@@ -19,6 +19,7 @@ FEWEST_RUNS, MOST_RUNS = 12, 24
 _SETTLED = 2.0  # the span of an interval, as a factor, at which no more runs are made
 _WIDEST = 10.0  # and the span above which it is no estimate
 _FEWEST_ANCESTORS = 16
+_LONGEST_LAG = 2.0  # which takes 55 independent failures, about as many as a run starts from
 _LEAST_FER = 1e-100  # whose square is still a float
 
 
@@ -29,43 +30,56 @@ class Run:
     fer: float
     ber: float
     ancestor_squares: float  # Σ over its drawn frames of (the weight of their descendants)²
+    lag: float = 0.0  # the mean of its failures', as `splitting` defines it
 
     @classmethod
     def of(cls, population: Population, bit_error_rate: float) -> "Run":
         """`bit_error_rate` is the share of wrong bits in the population's average failure."""
         _, family = np.unique(population.ancestors, return_inverse=True)
         fer, squares = population.weights.sum(), np.square(np.bincount(family, population.weights))
-        return cls(float(fer), float(fer * bit_error_rate), float(squares.sum()))
+        lag = np.average(population.lags, weights=population.weights)
+        return cls(float(fer), float(fer * bit_error_rate), float(squares.sum()), float(lag))
 
 
 def is_enough(runs: Sequence[Run]) -> bool:
     """Whether to make no more runs."""
-    fers = [run.fer for run in runs]
-    is_settled = len(runs) >= FEWEST_RUNS and any(fers) and _reach(fers) ** 2 <= _SETTLED
+    is_settled = len(runs) >= FEWEST_RUNS and _span([run.fer for run in runs]) <= _SETTLED
     return is_settled or len(runs) >= MOST_RUNS
 
 
-def rates(runs: Sequence[Run], frame_errors: int) -> Json:
-    """The mean BER and FER with 95% intervals, or in `withheld` why there are none.
-
-    Runs share one search, so their spread cannot show all of their error. Each interval therefore
-    also has the variance of a plain simulation to `frame_errors` errors.
-    """
+def rates(runs: Sequence[Run]) -> Json:
+    """The mean BER and FER with 95% intervals, or in `withheld` why there are none."""
     if reason := _doubt(runs):
         return {"withheld": reason}
     found: Json = {}
     for rate in ("ber", "fer"):
         values = [getattr(run, rate) for run in runs]
-        mean, reach = float(np.mean(values)), _reach(values, 1 / frame_errors)
-        limits = {"": mean, "_lo": mean / reach, "_hi": mean * reach}
+        low, high = _interval(values)
+        limits = {"": float(np.mean(values)), "_lo": low, "_hi": high}
         found |= {rate + end: min(1.0, value) for end, value in limits.items()}
     return found
 
 
-def _reach(values: Sequence[float], variance: float = 0.0) -> float:
-    """The factor from the mean to either end of Student's interval for its logarithm."""
-    variance += float(np.var(np.divide(values, np.mean(values)), ddof=1)) / len(values)
-    return math.exp(stdtrit(len(values) - 1, 0.975) * math.sqrt(variance))
+def _interval(values: Sequence[float]) -> tuple[float, float]:
+    """A 95% interval on the mean of positive values."""
+    count, mean, logs = len(values), float(np.mean(values)), np.log(values)
+    student = stdtrit(count - 1, 0.975) / math.sqrt(count)
+    plain = student * np.std(np.divide(values, mean), ddof=1)
+    # A lognormal law has the mean exp(μ + σ²/2), and both terms have exact intervals.
+    half = logs.var(ddof=1) / 2
+    of_half = half * ((count - 1) / chdtri(count - 1, [0.025, 0.975]) - 1)
+    down, up = np.hypot(student * logs.std(ddof=1), of_half)
+    low = min(math.log(mean) - plain, logs.mean() + half - down)
+    high = max(math.log(mean) + plain, logs.mean() + half + up)
+    return math.exp(low), math.exp(min(high, 0))
+
+
+def _span(values: Sequence[float]) -> float:
+    """The factor from one end of the interval to the other."""
+    if min(values) < _LEAST_FER**2:
+        return math.inf
+    low, high = _interval(values)
+    return high / low
 
 
 def _doubt(runs: Sequence[Run]) -> str:
@@ -74,7 +88,9 @@ def _doubt(runs: Sequence[Run]) -> str:
         return "it found no failure"
     if max(fers) < _LEAST_FER:
         return f"the FER is below {_LEAST_FER:g}"
-    if _reach(fers) ** 2 > _WIDEST or 2 * max(fers) > sum(fers):
+    if np.average([run.lag for run in runs], weights=fers) > _LONGEST_LAG:
+        return "its walks among the failures mix too slowly, which would make it too low"
+    if _span(fers) > _WIDEST or 2 * max(fers) > sum(fers):
         return f"its {len(runs)} runs disagree, from {min(fers):.1e} to {max(fers):.1e}"
     ancestors = sum(fers) ** 2 / sum(run.ancestor_squares for run in runs)
     if ancestors < _FEWEST_ANCESTORS:

@@ -24,6 +24,21 @@ _SETTLING, _AVERAGED = 30, 90  # moves
 _CHANCE, _CORE, _SLIGHT = 1.4, 1.8, 0.4
 _WEIGHING_FRAMES = 48  # for each kind
 _MOST_SHIFTS, _FEWEST_KINDS = 4096, 64
+_PROBED_STRETCHES, _PROBED_FRAMES, _PROBED_RATE = np.geomspace(1.2, 100, 16), 512, 1 / 100
+
+
+def fails_on_helpful_noise(trials: Trials) -> bool:
+    """Whether strong noise towards the right bit makes the decoder fail, as an overflow does.
+
+    It tries frames in which only that noise is louder, and frames that have no other noise.
+    """
+    for stretch in _PROBED_STRETCHES.astype(np.float32):
+        noisy = trials.draw(_PROBED_FRAMES)
+        louder = np.minimum(noisy.noise, stretch * noisy.noise)
+        for noise in (louder, -stretch * abs(noisy.noise)):
+            if trials.fails(Noisy(noise, noisy.symbols)).mean() >= _PROBED_RATE:
+                return True
+    return False
 
 
 def find_kinds(trials: Trials, count: int, known: Floats | None = None) -> Shifts:
@@ -53,6 +68,8 @@ def _pushed(trials: Trials, count: int) -> Noisy:
     for _ in range(_SETS_A_FAILURE):
         for sets in growing_sets(trials.code, count, _LARGEST_SET, trials.random):
             noisy, push = trials.draw(count), trials.random.uniform(*_PUSH, count) / trials.sigma
+            if trials.both_ways:
+                push *= trials.random.choice([-1, 1], count)
             noisy.noise[:] += sets[:, trials.bits] * push[:, None].astype(np.float32)
             failed = trials.fails(noisy)
             efforts = np.append(efforts, (push**2 * sets.sum(axis=1))[failed])
@@ -89,13 +106,16 @@ def _merged(trials: Trials, means: Floats) -> list[Floats]:
     """The averages of the means whose largest values lie in the same place, but for a rotation."""
     turns, kinds = _turns(trials), dict[bytes, list[Floats]]()
     for mean in means:
-        places = np.sort(turns[:, mean > _CORE], axis=1)
+        places = np.sort(turns[:, abs(trials.harmful(mean)) > _CORE], axis=1)
         first = np.lexsort(places.T)[0] if places.size else 0
         turned = np.empty_like(mean)
         turned[turns[first]] = mean
         kinds.setdefault(places[first].tobytes(), []).append(turned)
     averages = ((np.mean(kind, axis=0), len(kind)) for kind in kinds.values())
-    return [mean * (mean > max(_SLIGHT, _CHANCE / count**0.5)) for mean, count in averages]
+    return [
+        mean * (abs(trials.harmful(mean)) > max(_SLIGHT, _CHANCE / count**0.5))
+        for mean, count in averages
+    ]
 
 
 def _likeliest(trials: Trials, means: Floats) -> Shifts:

@@ -76,7 +76,7 @@ class FloorTrainer(PracticalTrainer):
         trials = self._trials(f"mining/{step}")
         kinds = find_kinds(trials, _SEARCHED, self._mined.get("kinds"))
         shifts = in_all_rotations(trials, kinds)
-        runs = [split(trials, shifts, _MINED) for _ in range(_RUNS)]
+        runs = [split(trials, shifts, _MINED)[0] for _ in range(_RUNS)]
         found = [copied(trials, run, _MINED).failures for run in runs if run.weights.any()]
         if self._mined:
             found.append(Noisy(self._mined["noise"], self._mined["symbols"]))

@@ -46,7 +46,8 @@ class Trials:
     """A decoder on a stream's AWGN channel. The stream's seed and name decide all that is drawn.
 
     Noise has a column for each bit, and then one for each repeat. A punctured bit's has no effect.
-    Codewords are random, since a user's decoder need not treat them all alike.
+    Codewords are random, since a user's decoder need not treat them all alike. With `both_ways`,
+    noise towards the right bit counts as a possible cause of failure too.
     """
 
     def __init__(
@@ -55,13 +56,10 @@ class Trials:
         stream: FrameStream,
         early_stop: bool = False,
         device: torch.device = CPU,
+        both_ways: bool = False,
     ) -> None:
-        self.decoder, self.stream, self.early_stop, self.device = (
-            decoder,
-            stream,
-            early_stop,
-            device,
-        )
+        self.decoder, self.stream, self.early_stop = decoder, stream, early_stop
+        self.device, self.both_ways = device, both_ways
         self.code = code = stream.code
         self.random = np.random.default_rng(derive_seed(stream.seed, stream.name))
         self._generator = torch.Generator().manual_seed(int(self.random.integers(2**63)))
@@ -87,18 +85,24 @@ class Trials:
         return Noisy(self.normal(count, len(self.bits)), self.symbols(count))
 
     def louder(self, stretch: float) -> "Trials":
-        """The same, with the noise towards the wrong bit `stretch` times as strong."""
+        """Returns a copy in which the `harmful` part of the noise is `stretch` times as strong."""
         other = copy.copy(self)
         other.stretch = stretch
         return other
 
+    def harmful(self, noise: Floats) -> Floats:
+        """The part of the noise that may cause a failure, with 0 in place of the rest."""
+        return noise if self.both_ways else noise.clip(min=0)
+
     def frames(self, noisy: Noisy) -> Frames:
         """As the decoder gets them."""
         n, limit = self.code.n, self.stream.channel.llr_max
-        # A leaky ReLU with a slope above 1 stretches the negative side.
         llr = torch.from_numpy(noisy.noise * (self._to_llr * np.float32(-self.sigma)))
-        functional.leaky_relu_(llr, self.stretch).add_(torch.from_numpy(self._to_llr))
-        llr.clamp_(-limit, limit)
+        if self.both_ways:
+            llr.mul_(self.stretch)
+        else:  # a leaky ReLU with a slope above 1 stretches the negative side
+            functional.leaky_relu_(llr, self.stretch)
+        llr.add_(torch.from_numpy(self._to_llr)).clamp_(-limit, limit)
         if len(self.code.repeated):
             llr = llr[:, :n].index_add(1, torch.from_numpy(self.code.repeated), llr[:, n:])
             llr.clamp_(-limit, limit)

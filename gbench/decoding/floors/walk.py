@@ -15,12 +15,25 @@ _SHARE_JOSTLED = 0.5
 
 
 class Walk:
-    """Moves many failed frames at once, in place. It tunes the size of its moves as it goes."""
+    """Moves many failed frames at once, in place.
+
+    It tunes the size of its moves as it goes, until `sizes` is set.
+    """
 
     def __init__(self, trials: Trials) -> None:
-        self.trials = trials
+        self.trials, self._is_tuning = trials, True
+        self.remembered = 1.0  # the correlation of the noise before and after the latest move
         self._share_redrawn, self._jostle = 1 / 7, 0.3
         self._turns = itertools.cycle([self._jostle_half, self._redraw_some, self._redraw_some])
+
+    @property
+    def sizes(self) -> tuple[float, float]:
+        """The share of the noise that one move draws again, and the strength of the other move."""
+        return self._share_redrawn, self._jostle
+
+    @sizes.setter
+    def sizes(self, sizes: tuple[float, float]) -> None:
+        (self._share_redrawn, self._jostle), self._is_tuning = sizes, False
 
     def move(self, failures: Noisy) -> None:
         """One move of each frame."""
@@ -35,12 +48,12 @@ class Walk:
     def _redraw_some(self, failures: Noisy) -> None:
         """This renews the noise that has no part in the failure."""
         accepted = self._propose(failures, self._share_redrawn, 1.0)
-        self._share_redrawn = _tuned(self._share_redrawn, accepted)
+        self._share_redrawn = self._tuned(self._share_redrawn, accepted)
 
     def _jostle_half(self, failures: Noisy) -> None:
         """Shrinks the noise a little and adds some, which moves its large values too."""
         accepted = self._propose(failures, _SHARE_JOSTLED, self._jostle)
-        self._jostle = _tuned(self._jostle, accepted)
+        self._jostle = self._tuned(self._jostle, accepted)
 
     def _propose(self, failures: Noisy, share: float, fresh: float) -> float:
         trials, noise = self.trials, failures.noise.copy()
@@ -52,8 +65,10 @@ class Walk:
         noise[:, columns] = moved
         accepted = trials.fails(Noisy(noise, failures.symbols))
         failures.noise[accepted] = noise[accepted]
+        self.remembered = 1 - accepted.mean() * len(columns) / width * (1 - math.sqrt(1 - fresh**2))
         return float(accepted.mean())
 
-
-def _tuned(size: float, accepted: float) -> float:
-    return min(1.0, max(0.01, size * math.exp(accepted - _ACCEPTED)))
+    def _tuned(self, size: float, accepted: float) -> float:
+        if not self._is_tuning:
+            return size
+        return min(1.0, max(0.01, size * math.exp(accepted - _ACCEPTED)))

@@ -15,7 +15,7 @@ from gbench.core.npz import archive_headers
 from gbench.errors import InputError, require
 from gbench.networks.datasets.arrays import Contents
 from gbench.networks.datasets.labels import Array
-from gbench.networks.datasets.mappings import Keys, choose_arrays, part_of
+from gbench.networks.datasets.mappings import Keys, choose_arrays, is_vector, part_of
 from gbench.networks.datasets.options import Options
 
 # Beside a value as it is stored, reading holds a copy of it and its float32 and float64 forms.
@@ -64,6 +64,7 @@ def _npz(path: Path, options: Options) -> _Found:
         headers = archive_headers(path)
         chosen, notes = choose_arrays(list(headers), options)
         used = {name: headers[name] for keys in chosen for name in keys.names}
+        used |= {k: x for k, x in headers.items() if is_vector(x[0]) and not x[1].hasobject}
         size = sum(
             math.prod(shape) * (2 * dtype.itemsize + _WORKING_BYTES)
             for shape, dtype in used.values()
@@ -81,10 +82,13 @@ def _mat(path: Path, options: Options) -> _Found:
             scipy.io.matlab.matfile_version(path)[0] < 2,
             "it is in MATLAB's format 7.3. Save it with the option -v7.",
         )
-        shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path)}
-        chosen, notes = choose_arrays(list(shapes), options)
+        found = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path)}
+        chosen, notes = choose_arrays(list(found), options)
         used = [name for keys in chosen for name in keys.names]
-        values = sum(math.prod(shapes[name]) for name in used)
+        used += [
+            name for name, (shape, kind) in found.items() if is_vector(shape) and kind == "double"
+        ]
+        values = sum(math.prod(found[name][0]) for name in used)
         check_memory(values * (8 + _WORKING_BYTES), memory_bytes(), "it", _SMALLER)
         loaded = scipy.io.loadmat(path, variable_names=used, spmatrix=False)
         arrays = {name: _plain(loaded[name]) for name in used}

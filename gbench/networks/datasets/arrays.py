@@ -2,13 +2,14 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gbench.errors import require
-from gbench.networks.datasets.dataset import Dataset, Shape, Split
+from gbench.networks.datasets.dataset import Dataset, Labels, Shape, Split
 from gbench.networks.datasets.labels import Array, sorted_numbers
 from gbench.networks.datasets.options import listed
 
@@ -21,11 +22,12 @@ _FLOAT64_NOISE = 1e-14
 
 @dataclass(frozen=True)
 class Part:
-    """Samples as the user gave them. Labels and groups are a number or a text for each."""
+    """Samples as the user gave them. Labels, groups and columns have a number or a text each."""
 
     inputs: Array
     labels: Array
-    groups: Array | None = None
+    groups: tuple[Array, ...] = ()  # samples belong together if they agree in all of these
+    columns: Mapping[str, Array] = field(default_factory=dict)  # as in `Split`
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Contents:
 
     parts: list[Part]
     notes: list[str]
+    input_names: tuple[str, ...] = ()  # as in `Dataset`
+    one_hot: tuple[int, ...] = ()
 
 
 def dataset_from(
@@ -46,30 +50,38 @@ def dataset_from(
     parts = contents.parts
     images = [_images(_reshaped(part.inputs, shape), channels) for part in parts]
     for x, part in zip(images, parts, strict=True):
-        for what, values in (("labels", part.labels), ("groups", part.groups)):
-            if values is not None:
-                require(
-                    len(x) == len(values),
-                    f"it has {len(x):,} images but {len(values):,} {what} for them.",
-                )
+        for what, values in (("labels", part.labels), *(("groups", x) for x in part.groups)):
+            require(
+                len(x) == len(values),
+                f"it has {len(x):,} images but {len(values):,} {what} for them.",
+            )
     require(images[0].shape[1:] == images[-1].shape[1:], "train and test images differ in size.")
     labels, names = sorted_numbers([part.labels for part in parts])
     unseen = [names[label] for label in np.setdiff1d(labels[-1], labels[0])]
     require(not unseen, f"the test labels {listed(unseen)} are on no training sample.")
     require(len(names) > 1, "its labels are all the same.")
-    given = [part.groups for part in parts if part.groups is not None]
-    groups = sorted_numbers(given)[0] if given else [None for _ in parts]
+    groups = _group_numbers(parts) if parts[0].groups else [None for _ in parts]
     dtype = _stored_type(images)
     splits = [
-        Split(np.ascontiguousarray(x, dtype), y, group)
-        for x, y, group in zip(images, labels, groups, strict=True)
+        Split(np.ascontiguousarray(x, dtype), y, group, part.columns)
+        for x, y, group, part in zip(images, labels, groups, parts, strict=True)
     ]
     if len(splits) == 1:
         data = Dataset.held_out(name, splits[0], len(names))
     else:
         data = Dataset(name, splits[0], splits[1], len(names))
     notes = (*contents.notes, *_lone_class_notes(np.concatenate(labels), names))
-    return dataclasses.replace(data, class_names=names, notes=notes)
+    data = dataclasses.replace(data, class_names=names, notes=notes)
+    if shape:
+        return data
+    return dataclasses.replace(data, input_names=contents.input_names, one_hot=contents.one_hot)
+
+
+def _group_numbers(parts: list[Part]) -> list[Labels]:
+    by_column = (sorted_numbers(x)[0] for x in zip(*(part.groups for part in parts), strict=True))
+    table = np.column_stack([np.concatenate(numbers) for numbers in by_column])
+    numbers = np.unique(table, axis=0, return_inverse=True)[1].ravel()
+    return np.split(numbers, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=int))
 
 
 def _lone_class_notes(labels: Array, names: tuple[str, ...]) -> list[str]:

@@ -14,7 +14,7 @@ from gbench.networks.datasets.labels import Array, refuse_quantity
 from gbench.networks.datasets.options import composed
 
 _TRUTH = {"true": "1", "false": "0"}
-_NO_VALUE = re.compile(r"|nan|na|n/a|null|none|\?|[-–—.]|#.*[!?A]", re.IGNORECASE)
+NO_VALUE = re.compile(r"|nan|na|n/a|null|none|\?|[-–—.]|#.*[!?A]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _WHOLE = re.compile(r"0*(\d+)(\.0*)?")
 # Amounts with units, dates and the like, whose order one-hot columns would lose.
@@ -38,13 +38,13 @@ class Column:
     def __init__(self, name: str, files: Sequence[Cells]) -> None:
         self.name, self._files = name, files
         self.texts: list[str] = []
-        self._digits: list[str] = []
+        self.digits: list[str] = []  # the same, with the decimal point that Python reads
         codes = []
         for cells in files:
             found, texts = pd.factorize(np.array(cells.texts, object))
             codes.append(found + len(self.texts))
             self.texts += texts.tolist()
-            self._digits += map(cells.table.digits, texts)
+            self.digits += map(cells.table.digits, texts)
         self.codes: Array = np.concatenate(codes)  # for each row, its place in `texts`
 
     def place(self, code: int) -> str:
@@ -56,7 +56,7 @@ class Column:
     @cached_property
     def _values(self) -> Array:
         """The number for each text, or NaN."""
-        digits = (_TRUTH.get(text.lower(), text) for text in self._digits)
+        digits = (_TRUTH.get(text.lower(), text) for text in self.digits)
         return np.array([float(text) if NUMBER.fullmatch(text) else np.nan for text in digits])
 
     @property
@@ -69,7 +69,7 @@ class Column:
         if self.is_numbers:
             return True
         amounts = ~np.isnan(self._values) | self._where(_AMOUNT.fullmatch)
-        filled = self.codes[~self._where(_NO_VALUE.fullmatch)[self.codes]]
+        filled = self.codes[~self._where(NO_VALUE.fullmatch)[self.codes]]
         return bool(2 * amounts[filled].sum() >= len(filled))
 
     @property
@@ -79,12 +79,12 @@ class Column:
     def _where(self, test: Callable[[str], object]) -> Array:
         return np.array([bool(test(text)) for text in self.texts])
 
-    def numbers(self, way_on: str) -> Array:
+    def numbers(self, way_on: str, largest: float = 3e38) -> Array:
         """The value of each row. `way_on` ends the message about a cell that is no number."""
-        for code in np.flatnonzero(~(np.abs(self._values) < 3e38))[:1]:
+        for code in np.flatnonzero(~(np.abs(self._values) <= largest))[:1]:
             text = self.texts[code]
-            if _NO_VALUE.fullmatch(text):
-                fault = "has no value. Fill it in, or remove the row"
+            if NO_VALUE.fullmatch(text):
+                fault = "has no value" + f", but {text!r}" * bool(text)
             elif np.isnan(self._values[code]):
                 fault = f"is {text[:30]!r}. Give plain numbers, without units or thousands marks"
             else:
@@ -140,7 +140,7 @@ class Column:
         """The label of each row. `keep` is the override that vouches for them, unless it is set."""
         if self.has_gaps:
             raise InputError(f"{self.place(self.texts.index(''))} has no label.")
-        numeric = np.array([bool(NUMBER.fullmatch(text)) for text in self._digits])
+        numeric = np.array([bool(NUMBER.fullmatch(text)) for text in self.digits])
         labels: Array = (self._values if numeric.all() else np.array(self.texts))[self.codes]
         if keep is None:
             return labels
@@ -164,7 +164,7 @@ class Column:
         has_plus = "+" in self.texts
         for code, text in enumerate(self.texts):
             is_word = text.lower() == "none" or (has_plus and text in "-–—")
-            if _NO_VALUE.fullmatch(text) and not is_word:
+            if NO_VALUE.fullmatch(text) and not is_word:
                 raise InputError(
                     f"{self.place(code)} has no label, if {text!r} marks a missing one. Remove "
                     f"such rows or, if it is a class, add {keep}."
@@ -175,15 +175,30 @@ class Column:
         self.require_filled("Every row needs a group.")
         if is_kept:
             return self.words()
-        for code in np.flatnonzero(self._where(_NO_VALUE.fullmatch))[:1]:
+        for code in np.flatnonzero(self._where(NO_VALUE.fullmatch))[:1]:
             raise InputError(
                 f"{self.place(code)} has no group, if {self.texts[code]!r} marks a missing one. "
                 f"Give it one or, if that is a group, add {keep}."
             )
-        # A float would merge long ids.
-        names = [
-            whole[1] if (whole := _WHOLE.fullmatch(digits)) else text.lower()
-            for text, digits in zip(self.texts, self._digits, strict=True)
-        ]
-        groups: Array = np.array(names)[self.codes]
+        groups: Array = self._names()[self.codes]
         return groups
+
+    def codes_or_amounts(self) -> Array:
+        """A number for each row, which is equal where the cells mean the same.
+
+        Numbers with fractions stay as they are. Each cell with no value gets a number of its own.
+        """
+        if self.is_numbers and (self._values % 1 > 0).any():
+            return np.asarray(self._values[self.codes])
+        codes = np.unique(self._names(), return_inverse=True)[1][self.codes]
+        is_empty = self._where(NO_VALUE.fullmatch)[self.codes]
+        return np.where(is_empty, -1 - np.arange(len(codes)), codes)
+
+    def _names(self) -> Array:
+        # A float would merge long ids.
+        return np.array(
+            [
+                whole[1] if (whole := _WHOLE.fullmatch(digits)) else composed(text.lower())
+                for text, digits in zip(self.texts, self.digits, strict=True)
+            ]
+        )

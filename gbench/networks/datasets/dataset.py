@@ -1,6 +1,7 @@
 """A data set as it is stored, and the seeded sample of it that one job sees."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,9 @@ class Split:
     labels: Labels
     # Samples with the same number belong together, in the training and the test set alike.
     groups: Labels | None = None
+    # Each sample's value in the columns that are left out, or that hold categories. They serve
+    # only to find samples that belong together.
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     @cached_property
     def digest(self) -> str:
@@ -55,14 +59,17 @@ class Split:
     def __add__(self, other: "Split") -> "Split":
         pairs = ((self.images, other.images), (self.labels, other.labels))
         images, labels = map(np.concatenate, pairs)
+        unknown = -(2**50) - np.arange(len(other.labels))  # which equal no other value
+        columns = {k: np.append(x, other.columns.get(k, unknown)) for k, x in self.columns.items()}
         if self.groups is None or other.groups is None:
-            return Split(images, labels)
-        return Split(images, labels, np.concatenate([self.groups, other.groups]))
+            return Split(images, labels, None, columns)
+        return Split(images, labels, np.concatenate([self.groups, other.groups]), columns)
 
     def take(self, rows: NDArray[np.int64]) -> "Split":
         """Some of its samples."""
         groups = None if self.groups is None else self.groups[rows]
-        return Split(self.images[rows], self.labels[rows], groups)
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Split(self.images[rows], self.labels[rows], groups, columns)
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ class Dataset:
     name: str
     train: Split
     test: Split
-    classes: int
+    classes: int  # a network's outputs. A test label may lie beyond them, and is then an error
     # The customary mean and standard deviation, for a well-known set.
     constants: tuple[float, float] | None = None
     class_names: tuple[str, ...] = ()  # in the order of the labels; without them, their numbers
@@ -89,6 +96,8 @@ class Dataset:
     is_held_out: bool = False  # whether gbench chose the test set, and so may choose it again
     is_published: bool = False  # whether it is a well-known set, in which the tests find no copies
     doubt: str = ""  # why its units cannot be taken as independent draws
+    input_names: tuple[str, ...] = ()  # of a table: the column from which each input comes
+    one_hot: tuple[int, ...] = ()  # the inputs that stand for a category
 
     @classmethod
     def held_out(cls, name: str, whole: Split, classes: int) -> "Dataset":
@@ -100,6 +109,11 @@ class Dataset:
     @property
     def shape(self) -> Shape:
         return tuple(self.train.images.shape[1:])
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each class, in the order of the labels."""
+        return list(self.class_names or map(str, range(self.classes)))
 
     @cached_property
     def in_unit_range(self) -> bool:

@@ -17,8 +17,8 @@ from gbench.networks.datasets.parts import purpose_of
 
 def read_features(
     columns: Sequence[Column], labels: Array, kept: Collection[str], options: Options
-) -> tuple[Array, list[str]]:
-    """The features [rows, features], and notes on the columns that became one-hot.
+) -> tuple[list[Array], list[str]]:
+    """Each column's features [rows, features], and notes on those that became one-hot booleans.
 
     `labels` are those of the training file, and `kept` names the columns of dataset.keep.
     """
@@ -46,11 +46,12 @@ def read_features(
                 f"The column {name} gives the label away. If it is the label by another name, add "
                 f"{options.ignoring(name)}."
             )
-    return np.concatenate(features, axis=1, dtype=np.float64), notes
+    return features, notes
 
 
 def _ways_on(column: Column, options: Options, are_pixels: bool) -> str:
-    leave = f"To leave the column out, add {options.ignoring(column.name)}."
+    key = options.ignoring(column.name)
+    leave = f"Mend the cell, or remove its row. To leave the column out, add {key}."
     are_many = 2 * len(column.texts) > len(column.codes)
     if are_pixels or are_many or column.is_numbers or column.has_gaps:
         return leave
@@ -78,7 +79,7 @@ def _check_categories(column: Column, options: Options) -> None:
 
 def _id_error(name: str, fault: str, values: Array, options: Options) -> InputError:
     ways = f"Add {options.ignoring(name)}."
-    if len(np.unique(values)) < len(values) and options.group is None:
+    if len(np.unique(values)) < len(values) and not options.group:
         ways = (
             f"If rows with the same value belong together, add {override('dataset.group', name)}. "
             f"To leave it out, add {options.ignoring(name)}."

@@ -98,7 +98,7 @@ class DatasetFile(DatasetSpec):
         else:
             options = Options(
                 label=self.label,
-                group=self.group,
+                group=self.group_columns,
                 test=self.test,
                 ignore=self.ignore,
                 keep=self.keep,
@@ -114,8 +114,9 @@ class DatasetFile(DatasetSpec):
 
     def _check_keys(self, form: str) -> None:
         for key, forms in _KEYS.items():
+            value = (self.group_columns or None) if key == "group" else getattr(self, key)
             require(
-                form in forms or getattr(self, key) == type(self).model_fields[key].default,
+                form in forms or value == type(self).model_fields[key].default,
                 f"dataset.{key} is for {' or '.join(forms)}, and not for {form}.",
             )
 

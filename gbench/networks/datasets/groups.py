@@ -1,32 +1,68 @@
-"""Keeps the samples that belong together on one side of the split: groups, and copies."""
+"""Keeps the samples that belong together on one side of the split, and doubts any others.
+
+Copies may be oversampling, which must count once, or popular records that were really drawn again.
+A certificate for the one is false for the other, and the data cannot say which they are. So the
+guarantees wait until the user does, as they do for a column that fixes the label.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
+from gbench.core.shell import override
 from gbench.core.words import counted
 from gbench.errors import require
 from gbench.networks.copies.clusters import equal_rows, firsts, joined, numbered
+from gbench.networks.copies.leaks import are_amounts, fixes_label
 from gbench.networks.copies.search import Copies, find_copies, find_exact_copies
 from gbench.networks.datasets.dataset import Dataset, Split
+from gbench.networks.datasets.options import COPIES, listed
+
+_AFRESH = "If each sample was drawn afresh, add dataset.independent=true"
+_FEW_ORIGINALS = 10  # of a class. With fewer, merging its copies leaves too little to test on
 
 
-def kept_apart(data: Dataset, *, independent: bool) -> Dataset:
-    """The data with no group in both sets. Unless it is `independent`, copies are groups too."""
-    if data.train.groups is None and (independent or data.is_published):
-        return data
-    whole, size = data.train + data.test, len(data.train.labels)
-    if copies := None if independent else _copies_in(whole, len(data.test.labels)):
+def kept_apart(data: Dataset, *, independent: bool, groups_copies: bool) -> Dataset:
+    """Returns the data with no group in both sets, and with any `doubt` of its independence.
+
+    Args:
+        data: As it was read.
+        independent: Whether the user asserts that each sample, or each group, was drawn afresh.
+        groups_copies: Whether the user says that copies are one sample.
+    """
+    if data.is_published or (independent and not groups_copies):
+        return data if data.train.groups is None else _split_apart(data, data.train + data.test)
+    whole = data.train + data.test
+    if copies := _copies_in(whole, len(data.test.labels)):
         given = [] if whole.groups is None else [whole.units]
         whole = replace(whole, groups=joined(copies.numbers, *given))
-        data = _noting(data, copies, whole.size)
+        data = _with_copies(data, whole, copies, groups_copies)
+    if not (data.doubt or independent):
+        data = replace(data, doubt=_leak(data, whole))
     if whole.groups is None:
         return data
+    apart = _split_apart(data, whole)
+    if copies:
+        lost = np.setdiff1d(data.train.labels, apart.train.labels)
+        require(
+            not lost.size,
+            f"As copies of each other, all samples of the class {_names(data, lost)} would be test "
+            f"samples, so dataset.group={COPIES} cannot serve. {_AFRESH}.",
+        )
+    return apart
+
+
+def _split_apart(data: Dataset, whole: Split) -> Dataset:
+    assert whole.groups is not None
     if data.is_held_out:
-        require(whole.size > 1, f"All samples of {data.name} are of one group, or copies of one.")
+        require(
+            whole.size > 1,
+            f"All samples of {data.name} are of one group, or copies of one. {_AFRESH}.",
+        )
         again = Dataset.held_out(data.name, whole, data.classes)
         return replace(data, train=again.train, test=again.test)
 
+    size = len(data.train.labels)
     unseen = size + np.flatnonzero(~np.isin(whole.groups[size:], whole.groups[:size]))
     require(
         len(unseen),
@@ -52,22 +88,58 @@ def _copies_in(whole: Split, tested: int) -> Copies | None:
     return None
 
 
-def _noting(data: Dataset, copies: Copies, originals: int) -> Dataset:
+def _with_copies(data: Dataset, whole: Split, copies: Copies, are_chosen: bool) -> Dataset:
+    """The data with a note on its copies, and with a doubt unless the user has chosen them."""
     total = len(copies.numbers)
-    if data.train.groups is not None:
+    if data.train.groups is None:
         note = (
-            f"Different groups hold copies of one sample, and are joined into {originals:,}. If "
-            "the groups really are independent of each other, add dataset.independent=true."
+            f"{total - whole.size:,} of the {total:,} samples are copies or near copies of others, "
+            "beyond what chance explains. They stay with their originals, and count once."
         )
-        doubt = f"{data.name} has copies in different groups. Mend the groups, or the copies"
-        return replace(data, notes=(*data.notes, note), doubt=doubt if copies.are_mixed else "")
-    note = (
-        f"{total - originals:,} of the {total:,} samples are copies or near copies of others, "
-        "beyond what chance explains. They stay with their originals, and count once. If each was "
-        "really drawn afresh, add dataset.independent=true."
-    )
-    doubt = (
-        f"{data.name} has copies, and gbench cannot tell them all from samples that are merely "
-        "alike. Say which samples belong together with dataset.group"
-    )
-    return replace(data, notes=(*data.notes, note), doubt=doubt if copies.are_mixed else "")
+        choice = f"add dataset.group={COPIES}"
+    else:
+        note = f"Different groups hold copies of one sample, and are joined into {whole.size:,}."
+        choice = f"add {COPIES} to dataset.group, as in dataset.group=[patient,{COPIES}]"
+    ways = f"If they are oversampling, {choice}. {_AFRESH}"
+    doubt = f"{data.name} has copies, and its errors count each set of them once. {ways}"
+    if are_chosen:
+        doubt = (
+            f"{data.name} has copies, and gbench cannot tell them all from samples that are merely "
+            "alike. Name a column that says which samples belong together, with dataset.group"
+        ) * copies.are_mixed
+    else:
+        labels = range(data.classes) if data.train.groups is None else ()
+        crowded = [label for label in labels if _is_few_kinds(whole, label)]
+        require(
+            not crowded,
+            f"Most samples of the class {_names(data, crowded)} in {data.name} look like copies of "
+            f"a few, so the test error depends on what they are. {ways}.",
+        )
+    return replace(data, notes=(*data.notes, note), doubt=doubt)
+
+
+def _is_few_kinds(whole: Split, label: int) -> bool:
+    units = whole.units[whole.labels == label]
+    return len(np.unique(units)) < min(_FEW_ORIGINALS, len(units) / 2)
+
+
+def _names(data: Dataset, labels: "np.typing.ArrayLike") -> str:
+    return listed([data.names[label] for label in np.ravel(labels)])
+
+
+def _leak(data: Dataset, whole: Split) -> str:
+    """The doubt that a column raises by fixing the label. Each group gives one row."""
+    some = whole if whole.groups is None else whole.take(firsts(whole.units))
+    columns = [(name, values, are_amounts(values)) for name, values in some.columns.items()]
+    if some.images.ndim == 2:
+        names = data.input_names or [""] * some.images.shape[1]
+        columns += [(name, x, True) for name, x in zip(names, some.images.T, strict=True)]
+    for name, values, is_measured in columns:
+        if fixes_label(values, some.labels, is_measured=is_measured):
+            named = override("dataset.group", name) if name else "an array of dataset.group"
+            return (
+                f"the repeated values of {name or 'one feature'} fix the label in {data.name}, so "
+                "the test error may be far too low for a new value. If rows with one value belong "
+                f"together, add {named}. {_AFRESH}"
+            )
+    return ""

@@ -24,18 +24,18 @@ class Keys:
 
     inputs: str
     labels: str
-    groups: str | None = None
+    groups: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
-        return [self.inputs, self.labels, *([self.groups] if self.groups else [])]
+        return [self.inputs, self.labels, *self.groups]
 
 
 def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], list[str]]:
     """The arrays of the training set and of any test set, and notes on the others.
 
     >>> choose_arrays(["X", "y", "seed"], Options())
-    ([Keys(inputs='X', labels='y', groups=None)], ['These arrays are not used: seed.'])
+    ([Keys(inputs='X', labels='y', groups=())], ['These arrays are not used: seed.'])
     """
     ignored = {name for typed in options.ignore for name in matching(typed, names)}
     left = [name for name in names if name not in ignored]
@@ -48,7 +48,7 @@ def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], l
         found, test = [test], None  # a file of nothing but x_test and y_test, say
     require(len(found) == 1, f"it holds {listed(names, 20) or 'nothing'}. {_TAKEN}")
     keys = [
-        Keys(*pairs[part], _groups(left, part, options.group, is_training=part != test))
+        Keys(*pairs[part], tuple(_groups(left, part, x, part != test) for x in options.group))
         for part in (found[0], test)
         if part is not None
     ]
@@ -76,8 +76,19 @@ def part_of(arrays: Mapping[str, Array], keys: Keys, options: Options, is_traini
                 f"add {options.keeping(keys.labels)}" if options.is_file else "give them as text"
             )
             refuse_quantity(labels, keys.labels, way_on)
-    groups = one_each(arrays[keys.groups], "groups") if keys.groups else None
-    return Part(arrays[keys.inputs], labels, groups)
+    groups = tuple(one_each(arrays[name], "groups") for name in keys.groups)
+    columns = {
+        _stem(name): values.ravel()
+        for name, values in arrays.items()
+        if name not in keys.names and values.size == len(labels) and values.dtype.kind in "iufUS"
+        if purpose_of(name) in (None, purpose_of(keys.labels))
+    }
+    return Part(arrays[keys.inputs], labels, groups, columns)
+
+
+def is_vector(shape: Sequence[int]) -> bool:
+    """Whether an array of this shape could hold one value for each sample, such as a patient."""
+    return sum(size > 1 for size in shape) == 1
 
 
 def _leave_out(names: Sequence[str], options: Options) -> str:
@@ -159,10 +170,8 @@ def _named_test(names: Sequence[str], pairs: dict[str, tuple[str, str]], typed: 
     return own[0].lower()
 
 
-def _groups(names: Sequence[str], part: str, typed: str | None, is_training: bool) -> str | None:
+def _groups(names: Sequence[str], part: str, typed: str, is_training: bool) -> str:
     """For dataset.group=patient, the test part's is patient_test or test_patient."""
-    if typed is None:
-        return None
     stem = _stem(typed)
     found = [name for name in names if _part_named(name, [stem]) == part]
     if not found and is_training:

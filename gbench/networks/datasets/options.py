@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from gbench.core.shell import list_override
 
+COPIES = "copies"  # in dataset.group, it stands for the copies that gbench finds
+
 
 @dataclass(frozen=True)
 class Options:
     """The values of the `dataset` keys with these names. conf/dataset/file.yaml describes them."""
 
     label: str | None = None
-    group: str | None = None
+    group: tuple[str, ...] = ()
     test: str | None = None
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()

@@ -15,8 +15,9 @@ from gbench.errors import require
 from gbench.networks.datasets.arrays import Contents, dataset_from
 from gbench.networks.datasets.dataset import Dataset, Labels, Sample
 from gbench.networks.datasets.groups import kept_apart
+from gbench.networks.datasets.lists import with_training_lists
 from gbench.networks.datasets.mappings import choose_arrays, part_of
-from gbench.networks.datasets.options import Options
+from gbench.networks.datasets.options import COPIES, Options, listed
 
 # The shift and the scale of a network's inputs: two numbers, or two lists for a table's columns.
 Standardisation = tuple[Any, Any]
@@ -35,8 +36,8 @@ class DatasetSpec(Component):
     label_noise: Share = 0.0
     split: Annotated[Literal["given", "random"], Neutral("given")] = "given"
     independent: Annotated[bool, Role.SCORING, Neutral(False)] = False
-    # The column or array that says which samples belong together. `build` reads it.
-    group: Annotated[str | None, Role.CONTENT] = None
+    # The columns or arrays that say which samples belong together, which `build` reads; or copies.
+    group: Annotated[str | tuple[str, ...] | None, Role.CONTENT] = None
 
     @abstractmethod
     def build(self) -> Dataset:
@@ -46,7 +47,21 @@ class DatasetSpec(Component):
     def data(self) -> Dataset:
         common = {key: DatasetSpec.model_fields[key].default for key in _COMMON}
         plain = self.changed(**common) if not self.origin.source else self
-        return _kept_apart(plain, self.independent)
+        return _prepared(plain, self.independent, self.split)
+
+    @property
+    def _group_names(self) -> tuple[str, ...]:
+        return (self.group,) if isinstance(self.group, str) else self.group or ()
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The columns or arrays that `group` names."""
+        return tuple(name for name in self._group_names if name != COPIES)
+
+    @property
+    def groups_copies(self) -> bool:
+        """Whether `group` says that the copies of a sample are one sample."""
+        return COPIES in self._group_names
 
     @property
     def chosen_scaling(self) -> str:
@@ -58,8 +73,9 @@ class DatasetSpec(Component):
         """Refuses settings that the data cannot meet."""
         data, available = self.data, self.data.train.size
         require(
-            self.group is None or not self.data.is_published,
-            f"{data.name} has no column or array {self.group}. Leave out dataset.group.",
+            not (self.group_columns and data.is_published),
+            f"{data.name} has no column or array {listed(self.group_columns)}. Leave out "
+            "dataset.group.",
         )
         units = "samples" if data.train.groups is None else "groups of samples or of copies"
         require(
@@ -129,16 +145,19 @@ class UsersDataset(Adapter, DatasetSpec):
                 f"{type(arrays).__name__}.",
             )
             by_name = {str(key): value for key, value in arrays.items()}
-            options = Options(group=self.group, is_file=False)
+            options = Options(group=self.group_columns, is_file=False)
             chosen, notes = choose_arrays(list(by_name), options)
             used = {name: np.asarray(by_name[name]) for keys in chosen for name in keys.names}
+            used |= {k: x for k, x in by_name.items() if isinstance(x, np.ndarray) and x.ndim == 1}
             parts = [part_of(used, keys, options, is_training=keys is chosen[0]) for keys in chosen]
             return dataset_from(self.name, Contents(parts, notes))
 
 
 @input_cache
-def _kept_apart(spec: DatasetSpec, independent: bool) -> Dataset:
-    return kept_apart(_remembered(spec), independent=independent)
+def _prepared(spec: DatasetSpec, independent: bool, split: str) -> Dataset:
+    data = kept_apart(_remembered(spec), independent=independent, groups_copies=spec.groups_copies)
+    # A random split may train on any row.
+    return data if split == "random" else with_training_lists(data)
 
 
 @input_cache

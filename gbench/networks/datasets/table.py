@@ -8,7 +8,14 @@ import numpy as np
 
 from gbench.core.limits import check_memory, memory_bytes
 from gbench.core.shell import override
-from gbench.core.tables import NUMBER, TextTable, read_with_header, read_without_header, text_bytes
+from gbench.core.tables import (
+    NUMBER,
+    TextTable,
+    read_with_header,
+    text_bytes,
+    text_lines,
+    without_header,
+)
 from gbench.errors import InputError, require, suggest
 from gbench.networks.datasets.arrays import Contents, Part
 from gbench.networks.datasets.columns import Cells, Column
@@ -30,43 +37,59 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
     first, notes = _read(path, options)
     names = list(first)
     label = _label_name(names, options)
-    group = options.group and _find(options.group, names)
+    groups = [_find(name, names) for name in options.group]
     split = _find(options.test, names, "file or column") if options.test and not test else None
     ignored = {_find(name, names) for name in options.ignore}
     kept = {_find(name, names) for name in options.keep}
-    require(group != label, "dataset.group names the labels. Name a column such as the patient.")
-    features = [name for name in names if name not in {label, group, split, *ignored}]
+    require(label not in groups, "dataset.group names the labels. Name a column such as patient.")
+    features = [name for name in names if name not in {label, split, *groups, *ignored}]
 
     files = [first]
     if test is not None:
-        used = [label, *features, *([group] if group else [])]
+        used = [label, *features, *groups]
         second, more = _read_test(test, used, ignored, options)
         files.append(second)
         notes += more
 
     def column(name: str) -> Column:
-        return Column(name, [file[name] for file in files])
+        return Column(name, [file[name] for file in files if name in file])
 
     count = len(first[label].texts)
     require(count > 4, "it has fewer than five rows.")
     labels = column(label).labels(None if label in kept else options.keeping(label))
-    inputs, more = read_features([column(x) for x in features], labels[:count], kept, options)
+    columns = {name: column(name) for name in (*features, *sorted(ignored - {label, *groups}))}
+    blocks, more = read_features([columns[x] for x in features], labels[:count], kept, options)
     notes += more
-    groups = column(group).groups(group in kept, options.keeping(group)) if group else None
+    of_groups = [column(x).groups(x in kept, options.keeping(x)) for x in groups]
+    numeric = {name for name, block in zip(features, blocks, strict=True) if block.dtype != bool}
+    others = {name: x.codes_or_amounts() for name, x in columns.items() if name not in numeric}
     if split:
         rows, more = _split_by(column(split))
         notes += more
     else:
         rows = np.split(np.arange(len(labels)), [count])[: len(files)]
-    parts = [Part(inputs[r], labels[r], None if groups is None else groups[r]) for r in rows]
-    return Contents(parts, notes)
+    inputs = np.concatenate(blocks, axis=1, dtype=np.float64)
+    parts = [
+        Part(
+            inputs[r],
+            labels[r],
+            tuple(x[r] for x in of_groups),
+            {name: x[r] for name, x in others.items() if r.max() < len(x)},
+        )
+        for r in rows
+    ]
+    sources = tuple(name for name, x in zip(features, blocks, strict=True) for _ in x.T)
+    one_hot = tuple(place for place, name in enumerate(sources) if name not in numeric)
+    return Contents(parts, notes, sources, one_hot)
 
 
 def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[str]]:
     """The columns by name, and notes on what else the file holds."""
     size = _BYTES_PER_CHARACTER * text_bytes(path)
     check_memory(size, memory_bytes(), "it", "Save it as .npz.")
-    table = read_without_header(path) if options.header is False else _with_header(path, options)
+    table = (
+        without_header(text_lines(path)) if options.header is False else _with_header(path, options)
+    )
     require(table.rows, "it has no rows.")
     cells = list(zip(*(row for _, row in table.rows), strict=True))
     if options.header is None:
@@ -82,7 +105,7 @@ def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[s
     if table.titles:
         lines = listed([str(line) for line in table.titles])
         notes.append(f"These lines above the header of {path.name} are not used: {lines}.")
-    typed = [*options.keep, *filter(None, (options.label, options.group))]
+    typed = [*options.keep, *options.group, *filter(None, [options.label])]
     for position, (name, texts) in enumerate(zip(table.names, cells, strict=True)):
         if not name and not any(texts):
             continue
@@ -132,7 +155,7 @@ def _label_name(names: list[str], options: Options) -> str:
     if options.label:
         return _find(options.label, names)
     require(options.header is not False, "give dataset.label the number of the column of labels.")
-    others = [*options.ignore, *filter(None, [options.group])]
+    others = [*options.ignore, *options.group]
     taken = {name for typed in others for name in matching(typed, names)}
     usual = [name for name in names if name.lower() in _USUAL_LABELS]
     found = [name for name in usual if name not in taken] or usual
@@ -166,7 +189,8 @@ def _read_test(
         raise InputError(f"in {path}, {error}") from error
     if unused := sorted(set(names) - {*own.values(), *ignored}):
         notes.append(f"These columns of {path.name} are not used: {listed(unused)}.")
-    return {name: columns[own[name]] for name in used}, notes
+    left_out = {name: columns[name] for name in ignored if name in columns}
+    return left_out | {name: columns[own[name]] for name in used}, notes
 
 
 def _split_by(column: Column) -> tuple[list[Array], list[str]]:

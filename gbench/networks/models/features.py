@@ -19,10 +19,6 @@ class Features(NetworkSpec):
     5880
     """
 
-    # An upper limit on the settings, of these features and of the certificates on them, that
-    # were tried on MNIST's training set before the defaults were fixed.
-    variants_tried = 64
-
     orientations: Annotated[int, Field(ge=2, le=64)] = 12
     grid: Annotated[int, Field(ge=1, le=32)] = 7
     deskew: bool = True

@@ -3,7 +3,7 @@
 import contextlib
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 from typing_extensions import override
@@ -44,8 +44,6 @@ class NetworkSpec(ModelSpec):
     """A network's settings. `build` is all that a subclass must define."""
 
     config_group = "cnn"
-    # Certificates pay δ/G for the G variants of a network that were tried on public data.
-    variants_tried: ClassVar[int] = 1
 
     @abstractmethod
     @override

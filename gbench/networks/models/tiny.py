@@ -26,8 +26,6 @@ class Tiny(Stack):
     """Averages the image down to about 14×14, then convolves and max-pools `depth` times."""
 
     # The weight of the description's length in the loss.
-    variants_tried = 64  # about 45 shapes and settings, on MNIST's training set
-
     bit_cost: Annotated[float, Field(ge=0)] = 0.0
 
     @override

@@ -1,20 +1,23 @@
-"""Sets a classifier's answers beside the labels, whether they are classes, scores or one logit."""
+"""Sets a classifier's answers beside the labels, whether they are classes, scores or one score."""
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from gbench.core.tables import NUMBER
 from gbench.errors import require
 from gbench.networks.datasets.dataset import Labels
-from gbench.networks.datasets.labels import Array, is_one_hot, one_each, sorted_numbers
+from gbench.networks.datasets.labels import Array, is_one_hot, one_each
+from gbench.networks.datasets.options import listed
+from gbench.networks.predictions import classes as naming
+from gbench.networks.predictions.classes import NO_CLASS
 
-NO_CLASS = -1  # a tie, or an answer that is none of the classes
 _MOST_STRAY_ANSWERS = 10  # such as "unsure", or a class that no label happens to have
-_TRUTHS = {"false": "0", "true": "1"}
+_ROUNDING = 0.02  # by which probabilities that were saved with two decimals may miss a sum of 1
+_RESIDUE = 1e-6  # by which arithmetic may take a probability out of [0, 1]
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,16 @@ class Answers:
     classes: tuple[str, ...]
     labels: Labels
     predicted: Labels
-    scores: Array | None = None  # [samples, classes], if the classifier gave any
+    reading: str  # a sentence on what the predictions were taken for
+    # [samples, classes], whose softmax is the classifier's probabilities, if those are known.
+    logits: Array | None = None
 
     def take(self, rows: Labels) -> "Answers":
         """Some of the samples."""
-        scores = None if self.scores is None else self.scores[rows]
-        return Answers(self.classes, self.labels[rows], self.predicted[rows], scores)
-
-    def outputs(self, rows: slice) -> Array:
-        """The scores of some samples. A class that was given outright has 1, and the others 0."""
-        if self.scores is not None:
-            return self.scores[rows]
-        return np.float32(1) * np.equal.outer(self.predicted[rows], np.arange(len(self.classes)))
+        logits = None if self.logits is None else self.logits[rows]
+        return replace(
+            self, labels=self.labels[rows], predicted=self.predicted[rows], logits=logits
+        )
 
     def sha256(self) -> str:
         """The same for the same labels and predictions, however they were written."""
@@ -43,12 +44,21 @@ class Answers:
         return hashlib.sha256(json.dumps(self.classes).encode() + numbers.tobytes()).hexdigest()
 
 
-def answers_of(predictions: Array, labels: Array, threshold: float | None = None) -> Answers:
-    """`predictions` are classes [m], scores [m, classes], or one score [m] for the class 1.
+def answers_of(
+    predictions: Array, labels: Array, threshold: float | None = None, classes: Sequence[str] = ()
+) -> Answers:
+    """Reads a classifier's predictions, or refuses them with the cause.
 
-    >>> found = answers_of(np.array([2.5, -1, 0]), np.array([True, True, False]))
-    >>> found.classes, found.predicted.tolist()
-    (('false', 'true'), [1, 0, -1])
+    Args:
+        predictions: Classes [m], scores [m, classes], or one score [m] for the class 1.
+        labels: The true classes [m], or one-hot rows.
+        threshold: The least of the single scores that means the class 1.
+        classes: All the classes in the order of the scores, if the user has named them.
+
+    Example:
+        >>> found = answers_of(np.array([2.5, -1, 0]), np.array([True, True, False]), threshold=0)
+        >>> found.classes, found.predicted.tolist()
+        (('false', 'true'), [1, 0, 1])
     """
     labels = one_each(labels.argmax(axis=1) if is_one_hot(labels) else labels, "labels")
     require(len(labels), "there are no samples.")
@@ -62,93 +72,105 @@ def answers_of(predictions: Array, labels: Array, threshold: float | None = None
     )
     if predictions.ndim == 2 and predictions.shape[1] > 1:
         require(threshold is None, "threshold is for one score a sample, and these have several.")
-        return _of_scores(predictions, labels)
+        return _of_scores(predictions, labels, classes)
     predictions = predictions.ravel()
     if threshold is not None or _has_fractions(predictions):
-        return _of_one_score(predictions, labels, threshold)
-    return _of_classes(one_each(predictions, "predictions"), labels)
+        return _of_one_score(predictions, labels, threshold, classes)
+    return _of_classes(one_each(predictions, "predictions"), labels, classes)
 
 
 def _has_fractions(values: Array) -> bool:
     return values.dtype.kind == "f" and not (np.isfinite(values).all() and not (values % 1).any())
 
 
-def _of_scores(scores: Array, labels: Array) -> Answers:
-    count = scores.shape[1]
+def _label_places(labels: Array, classes: Sequence[str]) -> Labels:
+    places = naming.places_in(classes, labels)
+    unknown = naming.numbered(labels[places == NO_CLASS])[1] if (places == NO_CLASS).any() else ()
+    require(not unknown, f"the label {listed(unknown)} is not among the classes {listed(classes)}.")
+    return places
+
+
+def _of_scores(scores: Array, labels: Array, classes: Sequence[str]) -> Answers:
+    require(scores.dtype.kind in "biuf", "the scores for the classes must be numbers.")
+    count, scores = scores.shape[1], scores.astype(np.float64)
+    classes = tuple(classes or naming.scored_classes(labels, count))
     require(
-        {scores.dtype.kind, labels.dtype.kind} <= set("biuf")
-        and 0 <= labels.min() <= labels.max() < count,
-        f"the outputs, {list(scores.shape)}, must have a column for each label from 0.",
+        len(classes) == count, f"there are {count} scores a sample, for {len(classes)} classes."
     )
     is_best = scores == scores.max(axis=1, keepdims=True)  # nowhere, if one is NaN
     predicted = np.where(is_best.sum(axis=1) == 1, is_best.argmax(axis=1), NO_CLASS)
-    return Answers(tuple(map(str, range(count))), labels.astype(np.int64), predicted, scores)
+    reading = f"The scores are for {listed(classes)}. The largest wins, and a tie is an error."
+    return Answers(classes, _label_places(labels, classes), predicted, reading, logits_of(scores))
 
 
-def _of_one_score(scores: Array, labels: Array, threshold: float | None) -> Answers:
-    numbers, classes = _numbered(labels)
-    keys = [_TRUTHS.get(name, name) for name in classes]
-    require(
-        scores.dtype.kind in "biuf" and (set(keys) <= {"0", "1"} or set(keys) <= {"-1", "1"}),
-        "one score for each sample needs numbers, and the labels 0 and 1, -1 and 1, or false and "
-        "true. Otherwise give the predicted classes.",
-    )
-    require(
-        threshold is not None or (scores < 0).any(),
-        "no prediction is below 0, so they may be probabilities, percentages or logits. Say where "
-        "the class 1 starts, with threshold=0.5 for probabilities or threshold=0 for logits.",
-    )
-    if len(classes) == 1:
-        is_positive, is_truth = keys == ["1"], classes[0] in _TRUTHS
-        other = ("false", "true") if is_truth else ("0", "1")
-        classes = other if is_positive else (classes[0], other[1])
-        numbers = numbers + is_positive
-    lead = scores.astype(np.float64) - (threshold or 0)
-    found = _of_scores(np.stack([np.zeros_like(lead), lead], axis=1), numbers)
-    return Answers(classes, found.labels, found.predicted, found.scores)
+def logits_of(scores: Array) -> Array | None:
+    """Logits [m, classes] from probabilities or logits. Other scores, such as votes, give None.
+
+    >>> logits_of(np.array([[1.0, 0]])), logits_of(np.array([[7.0, 3]]))
+    (array([[  0., -inf]]), None)
+    """
+    if (scores < -_RESIDUE).any():
+        return scores
+    if not np.allclose(scores.sum(axis=1), 1, 0, _ROUNDING):
+        return None
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(scores.clip(min=0)))
 
 
-def _of_classes(predictions: Array, labels: Array) -> Answers:
-    """The classes are those of the labels, so that their share of δ owes nothing to the model."""
-    (numbers, classes), (given, names) = _numbered(labels), _numbered(predictions)
-    places = {_TRUTHS.get(name, name): place for place, name in enumerate(classes)}
-    found = np.array([places.get(_TRUTHS.get(name, name), NO_CLASS) for name in names])
-    by_letters = {name.casefold(): name for name in classes}
-    for name in (name for name, place in zip(names, found, strict=True) if place == NO_CLASS):
+def _of_one_score(
+    scores: Array, labels: Array, threshold: float | None, classes: Sequence[str]
+) -> Answers:
+    require(scores.dtype.kind in "biuf", "with threshold=, each prediction must be a number.")
+    classes, scores = tuple(classes or naming.binary_classes(labels)), scores.astype(np.float64)
+    require(len(classes) == 2, f"one score a sample is for two classes, not {len(classes)}.")
+    numbers = _label_places(labels, classes)
+    if threshold is None:
         require(
-            name.casefold() not in by_letters,
-            f"the prediction {name!r} differs from the label {by_letters.get(name.casefold())!r} "
-            "only in its capitals. Spell each class in one way.",
+            _are_logits(scores, numbers),
+            "few predictions are clearly below 0, so they may be probabilities, percentages or "
+            "logits. Say where the class 1 starts, with threshold=0.5 for probabilities or "
+            "threshold=0 for logits.",
         )
-    require(
-        (found != NO_CLASS).any(),
-        f"no prediction, such as {names[0]!r}, is ever a label, such as {classes[0]!r}. Name the "
-        "classes alike in both.",
-    )
-    require(
-        (found == NO_CLASS).sum() <= _MOST_STRAY_ANSWERS or not _could_be_scores(names, classes),
-        f"the predictions take {len(names)} values, for {len(classes)} classes. If they are scores "
-        "for the class 1, say where it starts with threshold=.",
-    )
-    return Answers(classes, numbers, found[given])
-
-
-def _could_be_scores(answers: tuple[str, ...], classes: tuple[str, ...]) -> bool:
-    return len(classes) <= 2 and all(map(NUMBER.fullmatch, answers))
-
-
-def _numbered(values: Array) -> tuple[Labels, tuple[str, ...]]:
-    """1, 1.0 and 01 are one class, as are True and TRUE, since a spreadsheet rewrites them."""
-    codes, different = pd.factorize(values)
-    texts = [str(value).strip() for value in different.tolist()]
-    if all(map(NUMBER.fullmatch, texts)):
-        (numbers,), names = sorted_numbers([np.array(texts, np.float64)])
+        predicted = np.select([scores > 0, scores < 0], [1, 0], NO_CLASS)
+        reading = f"The predictions are logits for the class {classes[1]}, and 0 is an error."
     else:
-        (numbers,), names = sorted_numbers([np.array(list(map(_spelled, texts)))])
-    return numbers[codes], names
+        predicted = np.select([scores >= threshold, scores < threshold], [1, 0], NO_CLASS)
+        reading = f"A score of {threshold:.12g} or more means the class {classes[1]}."
+    # At any other threshold, the largest logit would not be the prediction.
+    logits = None
+    is_share = np.allclose(scores, scores.clip(0, 1), 0, _RESIDUE)
+    if threshold == 0.5 and is_share:
+        logits = logits_of(np.stack([1 - scores, scores], axis=1))
+    elif not (threshold or is_share):
+        logits = np.stack([np.zeros_like(scores), scores], axis=1)
+    return Answers(classes, numbers, predicted, reading, logits)
 
 
-def _spelled(text: str) -> str:
-    if NUMBER.fullmatch(text) and float(text).is_integer():
-        return str(int(float(text)))
-    return text.lower() if text.lower() in _TRUTHS else text
+def _are_logits(scores: Array, labels: Labels) -> bool:
+    """A few negative scores may be rounding, or a mark such as -1 for a missing one."""
+    is_negative = scores[labels == 0] < -_RESIDUE
+    is_mostly_negative = 2 * is_negative.sum() >= len(is_negative) > 0
+    return bool(is_mostly_negative or len(np.unique(scores[scores < -0.5])) > 1)
+
+
+def _of_classes(predictions: Array, labels: Array, classes: Sequence[str]) -> Answers:
+    reading = "The predictions are classes."
+    if not classes:
+        classes = naming.numbered(labels)[1]
+        is_stray = naming.places_in(classes, predictions) == NO_CLASS
+        strays = naming.numbered(predictions[is_stray])[1] if is_stray.any() else ()
+        require(
+            len(strays) <= _MOST_STRAY_ANSWERS
+            or not (len(classes) <= 2 and all(map(NUMBER.fullmatch, strays))),
+            f"the predictions take over {len(strays)} values, for {len(classes)} classes. If they "
+            "are scores for the class 1, say where it starts with threshold=.",
+        )
+        naming.refuse_other_coding(labels, predictions)
+        if strays:
+            classes += strays
+            reading += (
+                f" No label is {listed(strays)}, which counts as a class too. To say otherwise, "
+                "list the classes with classes=."
+            )
+    places = _label_places(labels, classes), naming.places_in(classes, predictions)
+    return Answers(tuple(classes), *places, reading)

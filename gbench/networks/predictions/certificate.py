@@ -1,8 +1,7 @@
 """certificate.json, which holds all the counts from which its limits follow."""
 
 import math
-import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gbench.bounds.limits import Limit
@@ -17,7 +16,7 @@ BALANCED = "balanced_error"
 class Certificate:
     """Limits on a classifier's true risks. Each holds with probability 1 - `delta`.
 
-    The limits on the classes' errors, and that on their mean, all hold together.
+    The limits on the classes' errors all hold together.
     """
 
     certificate: float  # on the plain error
@@ -30,6 +29,9 @@ class Certificate:
     # A class's entry also has the name of its `class`.
     counts: dict[str, Json]
     predictions_sha256: str
+    tried: int = 1  # the models that were scored on these samples. Each limit takes delta / tried
+    notes: list[str] = field(default_factory=list)  # sentences on how the predictions were read
+    balanced_by: str = "mean_of_classes"  # the inequality for the balanced error
 
     def save(self, path: str | Path) -> None:
         """Writes it as JSON, which `gbench verify` checks with no model and no data."""
@@ -46,9 +48,10 @@ class Certificate:
     def fault(self) -> str | None:
         """What is wrong with it, or None if every limit follows from the counts."""
         try:
-            if not (0 < self.delta < 1 and _are_consistent(self.counts, self.samples)):
+            is_possible = 0 < self.delta < 1 <= self.tried
+            if not (is_possible and _are_consistent(self.counts, self.samples)):
                 return "Its delta or its counts are impossible."
-            limits = limits_from(self.counts, self.delta)
+            limits = limits_from(self.counts, self.delta / self.tried, self.balanced_by)
             for name, stated in (("error", self.certificate), *self.risks.items()):
                 if not math.isclose(stated, limits[name], rel_tol=1e-9):
                     return f"The limit on {name} is {limits[name]}, not {stated}."
@@ -57,16 +60,17 @@ class Certificate:
         return None
 
 
-def limits_from(counts: dict[str, Json], delta: float) -> dict[str, float]:
+def limits_from(counts: dict[str, Json], delta: float, balanced_by: str) -> dict[str, float]:
     """The limit on each risk that has counts, and on the balanced error if the classes do."""
     classes = [name for name, own in counts.items() if "class" in own]
     limits = {
         name: _limit(own).at(delta / len(classes) if name in classes else delta)
         for name, own in counts.items()
     }
-    return limits | (
-        {BALANCED: statistics.fmean(map(limits.__getitem__, classes))} if classes else {}
-    )
+    if classes:
+        wrong, sizes = ([counts[name][key] for name in classes] for key in ("wrong", "samples"))
+        limits[BALANCED] = Limit(balanced_by, {"wrong": wrong, "sizes": sizes}).at(delta)
+    return limits
 
 
 def _limit(counts: Json) -> Limit:

@@ -27,6 +27,11 @@ def is_model(given: Any) -> bool:
     return callable(given) or hasattr(given, "predict")
 
 
+def known_to(model: Any) -> list[Any]:
+    """The classes of a scikit-learn model, in the order of its probabilities. Others name none."""
+    return list(getattr(model, "classes_", ()))
+
+
 def as_array(values: Any) -> Array:
     """A tensor on any device, or whatever NumPy takes."""
     if not isinstance(values, Tensor):
@@ -115,8 +120,8 @@ def _called(module: nn.Module, batch: Batch) -> Any:
     return module(*map(prepared, batch if isinstance(batch, tuple) else [batch]))
 
 
-def check_each_alone(model: Any, batch: Batch, together: Array) -> None:
-    """Refuses predictions that depend on the batch, since the losses must be independent."""
+def check_each_alone(model: Any, batch: Batch, together: Array) -> str:
+    """Refuses predictions that depend on the batch. Returns a sentence on what it has checked."""
     message = (
         "The model's output for one input changes from call to call, or depends on the rest of "
         "the batch."
@@ -132,3 +137,4 @@ def check_each_alone(model: Any, batch: Batch, together: Array) -> None:
         require(np.allclose(alone, together, 0, room, equal_nan=True), message)
     else:
         require(np.array_equal(alone, together), message)
+    return f"The first {len(together)} inputs get the same outputs alone as in their batch"

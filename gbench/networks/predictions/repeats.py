@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gbench.errors import require
 from gbench.networks.copies.search import TOLERATED, find_copies
 from gbench.networks.datasets.dataset import Labels
 from gbench.networks.datasets.labels import Array
@@ -39,8 +40,21 @@ class Repeats:
             if not (is_numeric and fits and self._bytes <= _MOST_BYTES):
                 self._kept = None
 
-    def copies(self, labels: Labels) -> int:
-        """How many inputs are copies of others, or 0 if chance explains those that are."""
+    def check(self, labels: Labels) -> str:
+        """Refuses more copies than chance explains. Returns a sentence on what it has checked."""
+        require(
+            not (copies := self._copies(labels)),
+            f"The samples do not look independent: {copies:,} inputs are copies or near copies of "
+            "others, beyond what chance explains. Keep one of each, or say which belong together "
+            "with group=. If each was really drawn afresh, pass independent=True.",
+        )
+        kinds = "exact copies" if self._kept is None else "copies or near copies"
+        return (
+            f"These inputs have no more {kinds} among them than chance explains. That leaves out "
+            "mirrored or cropped copies, and copies of training inputs"
+        )
+
+    def _copies(self, labels: Labels) -> int:
         if self._kept is None:
             repeated = self._count - len(self._hashes)
             return repeated if repeated > TOLERATED * self._count else 0

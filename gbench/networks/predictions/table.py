@@ -1,82 +1,185 @@
 """Reads a CSV file with a label and a prediction in each row."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from gbench.core.tables import NUMBER, TextTable, read_table
-from gbench.errors import require, suggest
+from gbench.core.shell import list_override, override
+from gbench.core.tables import NUMBER, read_table
+from gbench.errors import InputError, require, suggest
+from gbench.networks.copies.clusters import firsts
+from gbench.networks.copies.leaks import are_amounts, fixes_label
+from gbench.networks.datasets.columns import NO_VALUE, Cells, Column
 from gbench.networks.datasets.ids import is_id_name
 from gbench.networks.datasets.labels import Array
-from gbench.networks.datasets.parts import words_of
-
-_MISSING = {"", "nan", "na", "n/a", "#n/a"}
-_SPLIT_WORDS = {"split", "set", "subset", "partition", "fold"}
-
-
-def read_predictions(
-    path: Path, label: str, prediction: str, group: str | None, *, independent: bool
-) -> tuple[Array, Array, Array | None]:
-    """The predictions, labels and groups in the columns with these names, in any letter case."""
-    require(label.lower() != prediction.lower(), "label and prediction must be two columns.")
-    wanted = f"the columns {label} and {prediction}. Name yours with label= and prediction="
-    table = read_table(
-        path, lambda names: label.lower() in names or prediction.lower() in names, wanted
-    )
-    require(table.rows, "it has no row under its header.")
-    named = {"label": label, "prediction": prediction} | ({"group": group} if group else {})
-    places = {key: _place(table, key, name) for key, name in named.items()}
-    for place in (x for x in range(len(table.names)) if x not in places.values()):
-        name, cells = table.names[place], [cells[place] for _, cells in table.rows]
-        _refuse_training_rows(name, cells)
-        if not (group or independent):
-            _refuse_repeated_ids(name, cells)
-    columns = {key: _column(table, place) for key, place in places.items() if key != "group"}
-    groups = np.array(_filled(table, places["group"])) if group else None
-    return columns["prediction"], columns["label"], groups
+from gbench.networks.datasets.options import listed
+from gbench.networks.datasets.parts import purpose_of, words_of
+from gbench.networks.predictions.answers import Answers
+from gbench.networks.predictions.classes import NO_CLASS, places_in
 
 
-def _place(table: TextTable, key: str, name: str) -> int:
-    names = [each.lower() for each in table.names]
-    require(
-        name.lower() in names,
-        f"it has no column {name}. Name one with {key}=. "
-        + suggest(name, filter(None, table.names)),
-    )
-    return names.index(name.lower())
+@dataclass(frozen=True)
+class PredictionTable:
+    """The columns of a file, by their use."""
 
+    label: Column
+    predictions: list[Column]
+    group: Column | None
+    others: list[Column]
 
-def _filled(table: TextTable, place: int) -> list[str]:
-    for line, cells in table.rows:
-        require(
-            cells[place].lower() not in _MISSING,
-            f"line {line} has no {table.names[place]}. Leaving such rows out could hide errors, so "
-            "fill them in. A prediction that is no class, such as `none`, counts as wrong.",
+    @classmethod
+    def read(
+        cls, path: Path, label: str, predictions: Sequence[str], group: str | None
+    ) -> "PredictionTable":
+        """Finds the columns with these names, in any letter case.
+
+        A prediction's name with commas, which no header has, is a list of names.
+        """
+        typed = [label, *predictions, *(x for name in predictions for x in name.split(","))]
+        wanted = f"the columns {label} and {listed(predictions)}"
+        table = read_table(
+            path,
+            lambda names: any(name.lower() in names for name in typed),
+            f"{wanted}. Name yours with label= and prediction=",
         )
-    return [cells[place] for _, cells in table.rows]
+        require(table.rows, "it has no row under its header.")
+        by_place = zip(
+            table.names, zip(*(cells for _, cells in table.rows), strict=True), strict=True
+        )
+        columns = [Column(name, [Cells(table, texts)]) for name, texts in by_place]
+        headers = [name.lower() for name in table.names]
 
+        def named(key: str, name: str) -> Column:
+            hint = suggest(name, filter(None, table.names))
+            require(
+                name.lower() in headers, f"it has no column {name}. Name one with {key}=. {hint}"
+            )
+            return columns[headers.index(name.lower())]
 
-def _column(table: TextTable, place: int) -> Array:
-    cells = _filled(table, place)
-    digits = [table.digits(cell) for cell in cells]
-    return np.array(digits, np.float64) if all(map(NUMBER.fullmatch, digits)) else np.array(cells)
+        if len(predictions) == 1 and predictions[0].lower() not in headers:
+            predictions = [name.strip() for name in predictions[0].split(",")]
+        used = [named("label", label), *(named("prediction", name) for name in predictions)]
+        require(len(set(used)) == len(used), "label and prediction must name different columns.")
+        own = None if group is None else named("group", group)
+        return cls(used[0], used[1:], own, [x for x in columns if x not in (*used, own)])
 
-
-def _refuse_training_rows(name: str, cells: list[str]) -> None:
-    if _SPLIT_WORDS & set(words_of(name)):
-        require(
-            not any(cell.lower().startswith("train") for cell in cells),
-            f"its column {name} marks some rows as training rows. Keep only those that the model "
-            "never saw.",
+    def source(self) -> str:
+        """A sentence that says which columns are used, and how many rows."""
+        predictions = listed([column.name for column in self.predictions], 20)
+        grouped = f". The groups are those of {_title(self.group)}" if self.group else ""
+        unused = listed([column.name or _title(column) for column in self.others])
+        return (
+            f"It takes the labels of {len(self.label.codes):,} rows from the column "
+            f"{self.label.name}, and their predictions from {predictions}{grouped}."
+            + (f" It does not use {unused}." if unused else "")
         )
 
+    def labels(self, classes: Sequence[str]) -> Array:
+        """The label of each row. A mark such as NA is a label only if it is among the `classes`."""
+        return _cells(self.label, classes)
 
-def _refuse_repeated_ids(name: str, cells: list[str]) -> None:
-    ids = [cell for cell in cells if cell]
-    is_a_class = {"class", "label", "category", "model"} & set(words_of(name))
-    require(
-        not is_id_name(name) or is_a_class or len(set(ids)) == len(ids),
-        f"its {len(ids):,} rows have only {len(set(ids)):,} different values of {name}, so they do "
-        f"not look independent. group={name} counts each once. If each row really was drawn "
-        "afresh, add independent=true.",
+    def predicted(self, classes: Sequence[str], *, are_scores: bool) -> Array:
+        """[rows, columns]: classes or scores. Without `are_scores`, the cells show which."""
+        first = self.predictions[0]
+        fractions = np.array([_is_fraction(digits) for digits in first.digits])[first.codes]
+        if not (are_scores or self.predictions[1:] or fractions.mean() > 0.5):
+            return _cells(first, classes)[:, None]
+        way_on = "Leaving such rows out could hide errors, so give each a score."
+        return np.column_stack([x.numbers(way_on, largest=np.inf) for x in self.predictions])
+
+    def groups(self) -> Array | None:
+        """The group of each row, if a column has them."""
+        if self.group is None:
+            return None
+        return self.group.groups(is_kept=False, keep="another name for it")
+
+    def check_order(self, classes: Sequence[str]) -> None:
+        """Refuses columns of scores whose headers name the classes in another order."""
+        ends = ([x for x in classes if _ends_in(column.name, x)] for column in self.predictions)
+        named = [max(found, key=len, default="") for found in ends]
+        require(
+            sorted(named) != sorted(classes) or named == list(classes),
+            f"the scores are taken for {listed(classes)}, but their headers have another order. "
+            f"Reorder them, or add {list_override('classes', named)}.",
+        )
+
+    def check_rows(self, answers: Answers, *, independent: bool) -> None:
+        """Refuses training rows, and rows that seem to belong together unless `independent`."""
+        groups = self.groups()
+        rows = slice(None) if groups is None else firsts(np.unique(groups, return_inverse=True)[1])
+        for column in self.others:
+            require(
+                _names_classes(column, answers) or not _marks_training(column),
+                f"{_title(column)} marks some rows as training rows. Keep only the rows that the "
+                "model never saw. If that column means something else, remove it.",
+            )
+            values = column.codes_or_amounts()[rows]
+            different = len(np.unique(values))
+            is_an_id = is_id_name(column.name) and not _names_classes(column, answers)
+            if not independent and (
+                (is_an_id and groups is None and 1 < len(values) > different)
+                or fixes_label(values, answers.labels[rows], is_measured=are_amounts(values))
+            ):
+                raise InputError(
+                    f"{_title(column)} has only {different:,} different values in {len(values):,} "
+                    f"rows, so they do not look independent. {_grouping(column)} "
+                    "counts each value once. If each row was drawn afresh, add independent=true."
+                )
+
+
+def _title(column: Column) -> str:
+    return f"the column {column.name}" if column.name else "the column with no name"
+
+
+def _grouping(column: Column) -> str:
+    return override("group", column.name) if column.name else "group=''"
+
+
+def _is_fraction(digits: str) -> bool:
+    return bool(NUMBER.fullmatch(digits)) and not float(digits).is_integer()
+
+
+def _ends_in(header: str, name: str) -> bool:
+    words = words_of(name)
+    return bool(words) and words_of(header)[-len(words) :] == words
+
+
+def _cells(column: Column, classes: Sequence[str]) -> Array:
+    for code, text in enumerate(column.texts):
+        if NO_VALUE.fullmatch(text) and text.lower() != "none" and text not in classes:
+            every = list_override("classes", sorted(set(filter(None, column.texts))))
+            raise InputError(
+                f"{column.place(code)} has no {column.name}"
+                + (f", if {text!r} marks a missing one. If it is a class, add {every}" * bool(text))
+                + ". Leaving such rows out could hide errors, so fill them in. A prediction such "
+                "as `none` counts as wrong."
+            )
+    are_numbers = all(map(NUMBER.fullmatch, column.digits))
+    cells = np.array(column.digits, np.float64) if are_numbers else np.array(column.texts)
+    return np.asarray(cells[column.codes])
+
+
+def _names_classes(column: Column, answers: Answers) -> bool:
+    """Whether it has the labels or the predictions again, perhaps by other names."""
+    if {text.casefold() for text in column.texts} <= {x.casefold() for x in answers.classes}:
+        return not column.is_numbers
+    return len(column.texts) > 1 and any(
+        len(column.texts) == len(np.unique(own)) == len(np.unique([column.codes, own], axis=1).T)
+        for own in (answers.labels, answers.predicted)
+        if len(own) > 2 * len(column.texts)
     )
+
+
+def _marks_training(column: Column) -> bool:
+    """By its cells, as `train` or `data/train/1.png` do, or as a flag such as `is_train`."""
+    purposes = {purpose_of(text) for text in column.texts if not NUMBER.fullmatch(text)}
+    is_said = any(purpose_of(x) == "train" and len(words_of(x)) == 1 for x in column.texts)
+    if is_said or ("train" in purposes and purposes - {"train", None}):
+        return True
+    header = words_of(column.name)
+    if len(column.texts) > 2 or not (purpose := header and purpose_of(header[-1])):
+        return False
+    flags = places_in(("0", "1"), np.array(column.digits))
+    return bool((flags != NO_CLASS).all() and (flags == (purpose == "train")).any())

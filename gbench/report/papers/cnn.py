@@ -141,6 +141,8 @@ class _Trend:
         x, y = np.log(rows[self.column]), np.log(rows[f"bound_{name}"])
         found = slope_over_seeds(x, y, rows["seed"])
         subject = _OWN if name == "galanti" else f"The bound of {bound_title(name)}"
+        if name.startswith("golowich"):
+            subject = f"The {bound_title(name)}"
         subject += "," if name.endswith(SUFFIX) else ""
         return self._claim("bound", subject, figure, f"exponent {found}", found)
 

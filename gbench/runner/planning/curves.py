@@ -93,7 +93,7 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
         "Some of these decoders' channels have an Eb/N0, and others a p. Name one with channel=.",
     )
     files = parse_values("overlay", arguments.overrides.get("overlay", "null"))
-    overlays = read_overlays([Path(file).expanduser() for file in files if file], axes.pop())
+    overlays = read_overlays([file for file in files if file], axes.pop())
     require(
         not overlays or len(settings) == 1,
         "A published curve is of one code and channel, and this sweep has several. Run a sweep "

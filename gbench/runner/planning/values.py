@@ -28,7 +28,17 @@ _NAMES_IN_FILES = ("code.variable", "dataset.label", "dataset.group", "dataset.t
 _COLUMN_LISTS = ("dataset.ignore", "dataset.keep")
 TEXT_KEYS = ("name", "root", *_NAMES_IN_FILES, *_COLUMN_LISTS, *SLURM_NAMES, *PATH_KEYS)
 # Lists of names, for which the brackets are optional.
-_NAME_LISTS = ("measures", "risks", "drop", "baselines", "keys", "bounds", *_COLUMN_LISTS)
+_NAME_LISTS = (
+    "measures",
+    "risks",
+    "drop",
+    "baselines",
+    "keys",
+    "bounds",
+    "classes",
+    *_COLUMN_LISTS,
+)
+_NAME_OR_LIST = ("dataset.group", "prediction")
 
 _ITEM = re.compile(r"""\s*(?:'([^']*)'|"((?:[^"]|"")*)")\s*(?:,|$)|([^,]+)(?:,|$)""")
 _RANGE = re.compile(r"""'[^']*'|"[^"]*"|\brange\s*\([^()]*\)""")
@@ -59,7 +69,7 @@ def parse_values(
     >>> parse_values("lr", "sort(range(1.3,0,-0.5))"), parse_values("code.path", "'a, b','c'")
     ([0.3, 0.8, 1.3], ['a, b', 'c'])
     """
-    if key in _NAME_LISTS:
+    if key in _NAME_LISTS or (key in _NAME_OR_LIST and re.fullmatch(r"\[.*\]", text)):
         return [_items(text.removeprefix("[").removesuffix("]"), strip=True)]
     if key in (*PATH_KEYS, "overlay") and not _exists(unquote(text)):
         text = text.removeprefix("[").removesuffix("]") if key == "overlay" else text
@@ -159,7 +169,7 @@ def format_override(key: str, value: Any) -> str:
     >>> format_override("cnn.title", "a, b"), format_override("dataset.ignore", ["a, b", "c"])
     ("cnn.title='a, b'", 'dataset.ignore=["a, b",c]')
     """
-    if key in _NAME_LISTS:
+    if key in _NAME_LISTS or (key in _NAME_OR_LIST and isinstance(value, list | tuple)):
         return f"{key}={as_list(value)}"
     if key in TEXT_KEYS and value is not None:
         return f"{key}={as_typed(str(value))}"

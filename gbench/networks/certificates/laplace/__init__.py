@@ -7,7 +7,6 @@ posterior is then fitted to that very front, so their costs add up. In nats, the
 - For a tensor of the front, also ln 2, for whether its prior lies about 0 or the initial weights.
 - For a front that is written out in K bits, K ln 2.
 - For a standardisation of images, 32 ln 2 for each of its two numbers.
-- For the form of the prior, ln 64.
 
 A prior that is chosen from a list is a mixture over that list, which is why each choice costs the
 logarithm of the list's length. A tensor's prior is N(0, σ² I) about its centre, which is the same

@@ -14,7 +14,7 @@ from gbench.bounds.limits import LEAST_FOR_MAURER, Limit
 from gbench.certificates.certifier import Assessment, Certifier
 from gbench.certificates.risks import limits_of
 from gbench.core import progress
-from gbench.core.files import pack_arrays, read_arrays
+from gbench.core.files import digest_arrays, pack_arrays, read_arrays
 from gbench.core.modules import as_input, outputs_of
 from gbench.errors import DamagedFileError
 from gbench.networks.certificates.laplace.fronts import NO_HEAD, Fronts, Tensors
@@ -27,17 +27,17 @@ from gbench.networks.problem import NetworkProblem
 from gbench.networks.sequences import unrolled
 from gbench.networks.standardising import bits_of
 
-# An upper limit on the forms of the prior that were tried on MNIST's training set.
-VARIANTS = 64
 _TRIED_ON = 10_000  # samples, on which fronts are compared
 _HEAD = "head:"  # starts the names of its arrays
+_HASHED = {"draw": "hashed"}
 _PASSIVE = (nn.Identity, nn.Dropout, nn.Flatten)
 
 
 class Laplace(Certifier):
     """The front is drawn first, and the last layer's posterior is fitted to that very front.
 
-    Each is drawn once, from a stream of noise that its choice never saw.
+    Each is drawn once, by noise that is seeded from a hash of its posterior. So no posterior can
+    be built around its own draw.
     """
 
     problem: NetworkProblem
@@ -67,12 +67,12 @@ class Laplace(Certifier):
             options = list(fronts.options(inputs))
             best = min(options, key=cost) if options[1:] else options[0]
         with progress.portion(0.6, 0.8):
-            head = Head(self._features(fronts.drawn(best, "draw")[0], inputs), outputs, m)
+            head = Head(self._features(fronts.drawn(best, _stream(best))[0], inputs), outputs, m)
         with progress.portion(0.8, 1):
             arrays = {_HEAD + k: x for k, x in head.refined(self.problem.seed).arrays().items()}
         if not all(x.isfinite().all() for x in (best | arrays).values()):
             raise NotApplicable("its posterior is not finite")
-        return pack_arrays({name: x.numpy() for name, x in (best | arrays).items()})
+        return pack_arrays({name: x.numpy() for name, x in (best | arrays).items()}, _HASHED)
 
     @override
     def predictor(self, evidence: Path) -> nn.Module:
@@ -81,13 +81,13 @@ class Laplace(Certifier):
     @override
     def assess(self, evidence: Path) -> Assessment:
         problem, (network, divergence) = self.problem, self._drawn(evidence)
-        divergence += math.log(VARIANTS)
         if not problem.set_aside:  # one prior for each value that the standardisation could have
             divergence += math.log(2) * bits_of(problem.standardisation)
         losses = problem.losses(network, problem.set_aside)
         return Assessment(
             limits_of(problem.risks, lambda risk: Limit.drawn(losses[risk.name], divergence)),
             {"certified_train_error": losses["error"].mean, "certified_kl": divergence},
+            counted_from=problem.set_aside,
         )
 
     @cached_property
@@ -106,14 +106,20 @@ class Laplace(Certifier):
 
     def _drawn(self, evidence: Path) -> tuple[nn.Sequential, float]:
         """The network, and ln(dQ/dP) at its weights."""
-        arrays = {name: torch.from_numpy(x) for name, x in read_arrays(evidence)[0].items()}
+        stored, notes = read_arrays(evidence)
+        arrays = {name: torch.from_numpy(x) for name, x in stored.items()}
+        of_front = {name: x for name, x in arrays.items() if not name.startswith(_HEAD)}
+        # Evidence without the note was drawn by the job's seed alone.
+        streams = [
+            _stream(x) if _HASHED.items() <= notes.items() else "draw" for x in (of_front, arrays)
+        ]
         own = {name.removeprefix(_HEAD): x for name, x in arrays.items() if name.startswith(_HEAD)}
         fronts = self._fronts
         try:
-            front, cost = fronts.drawn(arrays, "draw")
+            front, cost = fronts.drawn(of_front, streams[0])
             shape = (self.problem.classes, len(own["right"]))
             weight, price = Gaussian.read(own).draw(
-                standard_normal(shape, self.problem.seed, "draw")
+                standard_normal(shape, self.problem.seed, streams[1])
             )
         except (KeyError, ValueError, RuntimeError) as error:
             raise DamagedFileError(
@@ -125,3 +131,7 @@ class Laplace(Certifier):
         if fronts.has_bias:
             head.bias = nn.Parameter(weight[:, size].float())
         return nn.Sequential(*front, head).eval(), cost + price + math.log(len(SCALES))
+
+
+def _stream(posterior: Tensors) -> str:
+    return digest_arrays(*(posterior[name].numpy() for name in sorted(posterior)))

@@ -86,7 +86,7 @@ class PacBayes(Certifier):
             return Limit("pac_bayes", counts) if count >= LEAST_FOR_MAURER else NO_LIMIT
 
         columns = {"certified_train_error": wrong / draws, "certified_kl": divergence}
-        return Assessment(limits_of(problem.risks, limit_of), columns)
+        return Assessment(limits_of(problem.risks, limit_of), columns, counted_from=aside)
 
     @override
     def check_evidence(self, evidence: Path) -> None:

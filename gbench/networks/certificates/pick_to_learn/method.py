@@ -86,7 +86,7 @@ class PickToLearn(Certifier):
             "certified_compression_size": k,
         }
         declined = "Pick-to-Learn limits the plain error alone" if self.problem.risks[1:] else ""
-        return Assessment({"certificate": limit}, columns, declined)
+        return Assessment({"certificate": limit}, columns, declined, counted_from=0)
 
     @override
     def check_evidence(self, evidence: Path) -> None:

@@ -1,0 +1,97 @@
+"""The lists of a data set's classes and categories, which decide a network's shape.
+
+They are read from the data, so a network depends on the rows that gave them. Test rows give none,
+and nor do the rows that a hold-out counts. A certificate that counts training rows pays for each
+entry that it could learn only from those.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gbench.networks.datasets.dataset import Dataset, Labels, Split
+from gbench.networks.datasets.options import listed
+
+# A row raises the evidence against a risk q by a factor of at most 1/(1 - q). So this many bits
+# make up for counting a row that is not independent, for any limit up to 127/128.
+_BITS_A_ROW = 7
+
+
+@dataclass(frozen=True)
+class Lists:
+    """The input columns and the classes that some rows show, by their numbers in the data set."""
+
+    columns: list[int]  # of a table; for images, their channels
+    classes: list[int]
+
+    @classmethod
+    def of(cls, data: Dataset, rows: Split) -> "Lists":
+        """Every column but those of the categories that the rows lack, and the rows' classes."""
+        lacking = {column for column in data.one_hot if not rows.images[:, column].any()}
+        columns = [column for column in range(data.shape[0]) if column not in lacking]
+        return cls(columns, np.unique(rows.labels).tolist())
+
+    def are_whole(self, data: Dataset) -> bool:
+        """Whether they lack nothing that the data set has."""
+        return (len(self.columns), len(self.classes)) == (data.shape[0], data.classes)
+
+    def applied(self, rows: Split, classes: int) -> Split:
+        """The rows with these columns alone. Of all the `classes`, those in the list come first."""
+        labels = np.argsort(self.order(classes))[rows.labels]
+        return replace(
+            rows, images=np.ascontiguousarray(rows.images[:, self.columns]), labels=labels
+        )
+
+    def order(self, classes: int) -> list[int]:
+        """All the classes, with those in the list first."""
+        return [*self.classes, *sorted(set(range(classes)) - set(self.classes))]
+
+
+def with_training_lists(data: Dataset) -> Dataset:
+    """Returns the data with no input and no output for what only its test rows have.
+
+    Such a category is 0 in all of its column's inputs, and such a class is always an error.
+    """
+    if data.is_published or (lists := Lists.of(data, data.train)).are_whole(data):
+        return data
+    names, known = [data.names[x] for x in lists.order(data.classes)], len(lists.classes)
+    notes = []
+    if dropped := sorted(set(data.one_hot) - set(lists.columns)):
+        columns = listed(list(dict.fromkeys(data.input_names[x] for x in dropped)))
+        notes.append(f"Categories of {columns} that only test rows have are taken as unknown.")
+    if names[known:]:
+        notes.append(f"Only test rows have the class {listed(names[known:])}, so they are errors.")
+    return replace(
+        data,
+        train=lists.applied(data.train, data.classes),
+        test=lists.applied(data.test, data.classes),
+        classes=max(2, known),
+        class_names=tuple(names),
+        notes=(*data.notes, *notes),
+        input_names=tuple(data.input_names[x] for x in lists.columns if data.input_names),
+        one_hot=tuple(lists.columns.index(x) for x in data.one_hot if x not in dropped),
+    )
+
+
+def list_bits(data: Dataset, free: Split, counted: Split, places: Labels) -> int:
+    """The length of a prefix code for the lists, for a reader who has the `free` rows.
+
+    The code names the first counted sample that has each entry which those rows lack.
+
+    Args:
+        data: The data set whose lists they are.
+        free: Rows that the certificate does not count.
+        counted: The rows of the samples that it counts.
+        places: For each of those rows, its sample's place from 0 in an order fixed beforehand.
+    """
+
+    def entries(rows: Split) -> NDArray[np.bool_]:
+        of_classes = rows.labels[:, None] == np.arange(data.classes)
+        return np.hstack([of_classes, *(rows.images[:, [x]] != 0 for x in data.one_hot)])
+
+    wanted = entries(counted)[:, ~entries(free).any(axis=0)]
+    named = np.unique([places[has].min() for has in wanted.T if has.any()])
+    numbers = [len(named) + 1, *np.diff(named, prepend=-1).tolist()]
+    # Elias's gamma code, of the count and of each step from one sample to the next.
+    return sum(2 * int(number).bit_length() - 1 for number in numbers) + _BITS_A_ROW * len(named)

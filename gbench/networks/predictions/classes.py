@@ -1,0 +1,138 @@
+"""Names a classifier's classes, however a program or a spreadsheet has spelled them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gbench.core.shell import list_override
+from gbench.core.tables import NUMBER
+from gbench.errors import InputError, require
+from gbench.networks.datasets.dataset import Labels
+from gbench.networks.datasets.labels import Array, sorted_numbers
+from gbench.networks.datasets.options import listed
+
+NO_CLASS = -1  # a tie, or an answer that is none of the classes
+_TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
+_FEWEST_ROWS = 5  # of a value that only the labels or only the predictions have, to look recoded
+
+
+def numbered(values: Array) -> tuple[Labels, tuple[str, ...]]:
+    """Each value's place among the different ones in sorted order, and their names.
+
+    1, 1.0 and 01 are one value, as are True and TRUE, since a spreadsheet rewrites them.
+    """
+    codes, different = pd.factorize(values)
+    texts = [str(value).strip() for value in different.tolist()]
+    if all(map(NUMBER.fullmatch, texts)):
+        (numbers,), names = sorted_numbers([np.array(texts, np.float64)])
+    else:
+        (numbers,), names = sorted_numbers([np.array(list(map(_spelled, texts)))])
+    return numbers[codes], names
+
+
+def _spelled(text: str) -> str:
+    if NUMBER.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
+    return text.lower() if text.lower() in _TRUTHS else text
+
+
+def declared(names: Sequence[object]) -> tuple[str, ...]:
+    """The classes that the user lists, in that order, spelled as `numbered` spells them."""
+    if not len(names):
+        return ()
+    places, spelled = numbered(np.array([str(name) for name in names]))
+    require(len(spelled) == len(names) > 1, "classes must list two classes or more, each once.")
+    return tuple(spelled[place] for place in places)
+
+
+def with_labels(known: tuple[str, ...], labels: Array) -> tuple[str, ...]:
+    """The classes that a model knows, and then the labels that it does not.
+
+    It is empty if the model knows none of the labels, so that `refuse_other_coding` can say so.
+    """
+    if not known or labels.ndim > 1 or (is_new := places_in(known, labels) == NO_CLASS).all():
+        return ()
+    return known + (numbered(labels[is_new])[1] if is_new.any() else ())
+
+
+def places_in(classes: Sequence[str], values: Array) -> Labels:
+    """Each value's place among the classes, or NO_CLASS. True is 1, and false is 0."""
+    codes, names = numbered(values)
+    places = {_TRUTHS.get(name, name): place for place, name in enumerate(classes)}
+    places |= {name: place for place, name in enumerate(classes)}
+    by_letters = {name.casefold(): name for name in classes}
+    found = [places.get(name, places.get(_TRUTHS.get(name, ""), NO_CLASS)) for name in names]
+    for name, place in zip(names, found, strict=True):
+        require(
+            place != NO_CLASS or name.casefold() not in by_letters,
+            f"{name!r} differs from the class {by_letters.get(name.casefold())!r} only in its "
+            "capitals. Spell each class in one way.",
+        )
+    return np.array(found, np.int64)[codes]
+
+
+def binary_classes(labels: Array) -> tuple[str, ...]:
+    """The class 0 and the class 1 of labels such as 0 and 1, -1 and 1, or no and yes."""
+    names = numbered(labels)[1]
+    for pair in (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")):
+        if set(names) <= set(pair):
+            return pair
+    require(
+        len(names) <= 2,
+        f"one score a sample is for two classes, and the labels are {listed(names)}.",
+    )
+    raise InputError(
+        f"the labels {listed(names)} do not show which class a high score stands for. Name that "
+        f"one last, as in {list_override('classes', [*names, 'OTHER'][:2])}."
+    )
+
+
+def scored_classes(labels: Array, count: int) -> tuple[str, ...]:
+    """The classes that `count` scores a sample stand for: 0 to count - 1, or the sorted labels."""
+    names, from_zero = numbered(labels)[1], tuple(map(str, range(count)))
+    if set(names) <= set(from_zero):
+        return from_zero
+    refuse_markers(labels, names)
+    require(
+        len(names) == count,
+        f"there are {count} scores a sample, for the labels {listed(names)}. Give one for each "
+        "class, and name the classes in that order with classes=.",
+    )
+    return names
+
+
+def refuse_markers(labels: Array, suspects: Sequence[str]) -> None:
+    """Refuses a label among the `suspects` that lies apart from the others, as -100 or 255 do."""
+    names = numbered(labels)[1]
+    if len(names) < 3 or not all(map(NUMBER.fullmatch, names)):
+        return
+    first, second, *_ = values = list(map(float, names))
+    ends = {names[0]: first < 0 <= second, names[-1]: values[-1] > 2 * values[-2] + 10}
+    for name, is_apart in ends.items():
+        require(
+            not (is_apart and name in suspects),
+            f"the label {name} may mark rows that have no label. Remove those rows or, if it is a "
+            f"class, add {list_override('classes', names)}.",
+        )
+
+
+def refuse_other_coding(labels: Array, predictions: Array) -> None:
+    """Refuses predictions that seem to name the classes otherwise than the labels do."""
+    (label_codes, classes), (answer_codes, answers) = numbered(labels), numbered(predictions)
+    is_stray = places_in(classes, np.array(answers)) == NO_CLASS
+    require(
+        not is_stray.all(),
+        f"no prediction, such as {answers[0]!r}, is ever a label, such as {classes[0]!r}. Name the "
+        "classes alike in both.",
+    )
+    is_unused = ~np.isin(np.arange(len(classes)), places_in(classes, np.array(answers)))
+    refuse_markers(labels, np.array(classes)[is_unused].tolist())
+    unused = np.array(classes)[is_unused & (np.bincount(label_codes) >= _FEWEST_ROWS)].tolist()
+    strays = np.array(answers)[is_stray & (np.bincount(answer_codes) >= _FEWEST_ROWS)].tolist()
+    require(
+        not (unused and strays),
+        f"the label {listed(unused)} is never predicted, and the prediction {listed(strays)} is "
+        f"never a label. The labels are {listed(classes)}, and the predictions {listed(answers)}. "
+        f"Code them alike or, if those are other classes, add {list_override('classes', classes)}.",
+    )

@@ -1,0 +1,70 @@
+"""Sentences on what the limits in some rows say, for the terminal and the report alike."""
+
+from collections.abc import Sequence
+
+from gbench.core.files import Json
+from gbench.core.words import upper_figure
+from gbench.job.columns import Task
+
+
+def beats_guessing(task: Task, row: Json, limit: float | None) -> bool:
+    """Whether a limit on a row's true error is below what a model that learned nothing reaches."""
+    return limit is not None and limit < task.guessing(row)
+
+
+def shared_setting(task: Task, rows: Sequence[Json]) -> str:
+    """Words such as " at Eb/N0 = 2 dB" if they are true of all the rows, and otherwise none."""
+    settings = {task.setting(row) for row in rows}
+    return settings.pop() if len(settings) == 1 else ""
+
+
+def span_of(figures: Sequence[str]) -> str:
+    """The range of some numbers that are already written out.
+
+    >>> span_of(["0.2", "0.05"]), span_of(["1", "1"])
+    ('0.05 to 0.2', '1')
+    """
+    return " to ".join(dict.fromkeys(pick(figures, key=float) for pick in (min, max)))
+
+
+def found_errors(task: Task, rows: Sequence[Json]) -> str:
+    """A sentence on the test errors and gaps of rows that have them, one for each model."""
+    errors, gaps = (span_of([f"{row[key]:.3g}" for row in rows]) for key in ("test_error", "gap"))
+    return (
+        f"The test {task.error}{shared_setting(task, rows)} is {errors}, and the gap (test minus "
+        f"train) is {gaps}."
+    )
+
+
+def proved_limit(task: Task, rows: Sequence[Json]) -> str:
+    """A sentence on the `error_bound` of rows that have one, one for each model."""
+    useful = sum(beats_guessing(task, row, row["error_bound"]) for row in rows)
+    if useful:
+        chance = f"{1 - max(row['delta'] for row in rows):.12g}"
+        text = (
+            f"error_bound is a proved limit on the true {task.error}, which holds for each job "
+            f"with probability {chance}, and beats guessing in {useful} of {len(rows)}"
+        )
+    else:
+        text = (
+            f"The proved limit on the true {task.error}, error_bound, is no better than guessing, "
+            "so nothing is guaranteed here"
+        )
+    if all(is_test_limit_smaller(task, row, row["error_bound"]) for row in rows):
+        return f"{text}; {limit_by_test(task, rows)}."
+    return f"{text}."
+
+
+def is_test_limit_smaller(task: Task, row: Json, limit: float) -> bool:
+    """Whether the test set alone puts a smaller limit on the trained model, which is of use."""
+    own = row.get("test_error_hi")
+    return own is not None and own < limit and beats_guessing(task, row, own)
+
+
+def limit_by_test(task: Task, rows: Sequence[Json]) -> str:
+    """A clause on the rows' `test_error_hi`."""
+    figures = span_of([upper_figure(row["test_error_hi"], 3) for row in rows])
+    return (
+        f"the test set's own limit on the trained {task.noun} is smaller, at {figures} "
+        "(test_error_hi, at 97.5% if no choice rested on the test)"
+    )
