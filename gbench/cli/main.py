@@ -70,7 +70,8 @@ Options
   --version, --help  `gbench COMMAND --help` describes one command
 
 Results go to runs/<name>/results.csv; set name= and root= to change that.
-Exit status: 0 done, 1 a job failed or two sweeps differ, 2 bad input, 130 interrupted."""
+Exit status: 0 done, 1 a job failed or two sweeps differ, 2 bad input, 3 `compare` cannot tell,
+130 interrupted."""
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -1,11 +1,15 @@
 """Says whether two sweeps agree within noise, at the points that both have.
 
 NAME is a sweep's name, its folder, or a CSV file. It names the settings that differ, and writes
-compare.csv and a figure to runs/compare, or runs/<name> with name=. It exits with 1 if an error,
-the gap, a bound or a certificate differs, a verdict is reversed, or only one has a violation.
+compare.csv and a figure to runs/compare, or runs/<name> with name=. The exit status is
+
+  0   they agree, and a change of 25% in a test error or a certificate would have shown
+  1   they differ in an error, a risk, a gap, a bound, a certificate, an outcome or a verdict
+  3   the rows are too few or too noisy to tell
 
 Example: gbench compare nnms-T runs/reference/nnms-T"""
 
+import collections
 import dataclasses
 
 from gbench.cli.destination import report_folder, source_of
@@ -15,14 +19,16 @@ from gbench.core.words import counted
 from gbench.errors import require
 from gbench.report.comparison.conclusions import lone_violations, reversed_verdicts
 from gbench.report.comparison.figure import overlay
-from gbench.report.comparison.noise import Difference, differences
+from gbench.report.comparison.noise import differences, overall, undecided
 from gbench.report.comparison.pair import Pair
+from gbench.report.comparison.verdicts import CHANGE, Difference, Verdict
 from gbench.report.page import write_picture
 from gbench.report.results import load_apart
 from gbench.runner.planning.arguments import Arguments
 from gbench.store.table import format_csv
 
 _MOST_LINES = 20
+_STATUS = {Verdict.AGREES: 0, Verdict.DIFFERS: 1, Verdict.UNCLEAR: 3}
 _COLUMNS = [field.name for field in dataclasses.fields(Difference)]
 
 
@@ -37,23 +43,38 @@ def main(argv: list[str]) -> int:
     require(found, "The points that both sweeps have hold no number to compare.")
 
     _show_settings(pair)
-    differing = [each for each in found if each.verdict == "differs"]
-    _show_differences(pair, differing)
     conclusions = [*reversed_verdicts(pair), *lone_violations(pair)]
-    for line in (*conclusions, *pair.unshared):
+    verdict = Verdict.DIFFERS if conclusions else overall(found)
+    differing = [each for each in found if each.verdict == Verdict.DIFFERS]
+    _show_differences(pair, undecided(found) if verdict == Verdict.UNCLEAR else differing)
+    for line in (*conclusions, *pair.unshared, _summary(verdict, found)):
         say(line)
-    if unjudged := sum(each.verdict == "too few seeds" for each in found):
-        say(f"{counted(unjudged, 'value')} of bounds cannot be judged from one seed. Run more.")
-    points = counted(len({each.point for each in found}), "point")
-    numbers = f"{len(differing)} of {len(found) - unjudged} numbers at {points} differ beyond noise"
-    is_mismatch = bool(differing or conclusions)
-    say(f"The sweeps {'DIFFER' if is_mismatch else 'agree'}: {numbers}.")
 
     write_atomically(folder / "compare.csv", format_csv(list(map(vars, found)), _COLUMNS))
     if picture := overlay(pair):
         say(f"Figure: {write_picture(picture, folder)}")
     say(f"Table:  {folder / 'compare.csv'}")
-    return int(is_mismatch)
+    return _STATUS[verdict]
+
+
+def _summary(verdict: Verdict, found: list[Difference]) -> str:
+    counts = collections.Counter(each.verdict for each in found)
+    numbers = counted(len(found), "number")
+    if verdict == Verdict.DIFFERS:
+        return f"The sweeps DIFFER: {counts[verdict]} of {numbers} differ beyond noise."
+    if verdict == Verdict.UNCLEAR:
+        return (
+            f"gbench cannot tell whether the sweeps match: nothing differs beyond noise, but a "
+            f"change of {CHANGE:.0%} could hide in {len(undecided(found))} of {numbers}. Run more "
+            "seeds, or the same seeds in both, or test on more samples."
+        )
+    text = f"The sweeps agree: none of {numbers} differs beyond noise."
+    if noisy := counts[Verdict.UNCLEAR]:
+        text += (
+            f" A change of {CHANGE:.0%} would have shown in any test error or certificate, but not "
+            f"in {noisy} of the other numbers, which compare.csv marks."
+        )
+    return text
 
 
 def _show_settings(pair: Pair) -> None:
@@ -70,7 +91,7 @@ def _show_settings(pair: Pair) -> None:
 def _show_differences(pair: Pair, differing: list[Difference]) -> None:
     lines = []
     for each in differing[:_MOST_LINES]:
-        sign = "×" if each.quantity.startswith("bound_") else "±"
+        sign = "±" if each.quantity.startswith("gap") else "×"
         allowed = "" if each.allowed is None else f"{sign}{each.allowed:.4g}"
         lines.append([each.point, each.quantity, each.first, each.second, allowed])
     if lines:

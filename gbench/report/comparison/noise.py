@@ -1,148 +1,175 @@
 """Tests each quantity at each point for a difference beyond the noise of seeds and samples.
 
-Bounds are compared on a log scale. With one seed on each side, errors are tested against the
-samples' noise alone, which raises more false alarms, and the bounds of different models are not
-judged. A folder with no sweep.json shows only the settings that have a column.
+Each gets Welch's test over the seeds, and Student's paired test over the seeds that both sweeps
+have. The sharper of the two decides, so each takes half of the quantity's chance of a false alarm.
+Where the same seeds gave the same models there is no noise, and nothing may differ.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
+from gbench.core.files import Json
+from gbench.job.columns import is_usable
+from gbench.report.comparison.outcomes import FAILED_RUNS, compare_outcomes
 from gbench.report.comparison.pair import Pair
-from gbench.report.results import Frame, is_ok
+from gbench.report.comparison.quantities import Scale, is_compared, is_decisive, is_of_certificate
+from gbench.report.comparison.verdicts import CHANGE, Difference, Verdict
 
-# The chance of a false alarm in a whole comparison, which its tests share equally. It is below the
-# promised 5%, since seeds are not quite normal and a verdict may be reversed too.
+# The chance of a false alarm among all these tests. Test errors share one half of it, and the other
+# quantities the rest. It is below the promised 5%, since outcomes and verdicts are compared too.
 FALSE_ALARMS = 0.03
-# One model's bound comes out this much alike on two machines.
-BOUND_TOLERANCE = 0.002
-_ERRORS = ("train_error", "test_error", "gap", "gap_paired", "certificate")
+# One model's numbers come out this much alike on two machines.
+TOLERANCE = 0.002
 _SAME_MODEL = 1e-3  # how alike its errors and its loss then are
+_OF_MODEL = ("train_error", "test_error", "train_loss")
+_OF_PREDICTOR = ("certified_train_error", "certified_test_error", "certified_holdout_error")
+
+Seeds = dict[int, Json]  # the usable rows of one point
 
 
 @dataclass(frozen=True)
-class Difference:
-    """One quantity's means at one point. A bound's means are geometric."""
+class _Estimate:
+    """The two sweeps' means on a quantity's scale, and the standard error of their difference."""
 
-    point: str
-    quantity: str
-    first: float | None
-    second: float | None
-    allowed: float | None  # the largest difference that noise explains; a factor for a bound
-    verdict: str  # agrees, differs, or too few seeds
+    first: float
+    second: float
+    error: float
+    freedom: float | None  # Student's degrees; None where `error` is a plain tolerance
+
+    def reach(self, chance: float) -> float:
+        """How far noise moves the difference upwards, with no more than this chance."""
+        if self.freedom is None:
+            return self.error
+        return -float(special.stdtrit(self.freedom, chance)) * self.error
 
 
 @dataclass(frozen=True)
-class _Samples:
-    """A quantity's values over the seeds of one point, in either sweep. Bounds are logarithms."""
+class _Test:
+    """One quantity at one point."""
 
     point: str
-    first: NDArray[np.float64]
-    second: NDArray[np.float64]
-    floor: float  # the least deviation that a seed can have
-    is_exact: bool  # whether both come from the same models, so that nothing may differ
+    column: str
+    scale: Scale
+    means: tuple[float, float]
+    estimates: list[_Estimate]  # none with one seed on each side
 
-    @property
-    def freedom(self) -> int:
-        return 0 if self.is_exact else len(self.first) + len(self.second) - 2
-
-    @property
-    def squares(self) -> float:
-        """About each sweep's own mean, in units of the floor."""
-        own = sum(float(((x - x.mean()) ** 2).sum()) for x in (self.first, self.second))
-        return 0.0 if self.is_exact else own / self.floor**2
+    def judged(self, chance: float) -> Difference:
+        if not self.estimates:
+            first, second = map(self.scale.value, self.means)
+            return Difference(self.point, self.column, first, second, None, Verdict.UNCLEAR)
+        tail = chance / (2 * len(self.estimates))
+        best = min(self.estimates, key=lambda estimate: estimate.reach(tail))
+        allowed, found = best.reach(tail), abs(best.first - best.second)
+        if found > allowed:
+            verdict = Verdict.DIFFERS
+        else:
+            is_shown = max(allowed, found + best.reach(0.05)) <= math.log(1 + CHANGE)
+            verdict = Verdict.AGREES if is_shown or best.freedom is None else Verdict.UNCLEAR
+        first, second = map(self.scale.value, (best.first, best.second))
+        noise = self.scale.change(allowed)
+        return Difference(self.point, self.column, first, second, noise, verdict)
 
 
 def differences(pair: Pair) -> list[Difference]:
-    """Of the errors, the gap, the certificate and each bound, where both sweeps have them."""
-    found: list[Difference] = []
-    samples: dict[str, list[_Samples]] = {}
+    """Compares the outcomes, errors, risks, gaps, bounds and certificates that both sweeps have."""
     points = list(pair.points())
-    for point, first, second in points:
-        usable = [rows[is_ok(rows)] for rows in (first, second)]
-        if usable[0].empty != usable[1].empty:
-            counts = len(usable[0]), len(usable[1])
-            found.append(Difference(point, "usable runs", *counts, None, "differs"))
-        elif not usable[0].empty:
-            found += _lost_bounds(point, *usable)
-            for quantity, each in _samples_at(point, *usable):
-                samples.setdefault(quantity, []).append(each)
-    tests = sum(not each.is_exact for own in samples.values() for each in own)
-    for quantity, own in samples.items():
-        found += _judged(quantity, own, FALSE_ALARMS / max(tests, 1))
+    found, tests = compare_outcomes(points), []
+    columns = [name for name in pair.columns if is_compared(name)]
+    methods = [any(r.get("certificate_method") for r in x.rows) for x in (pair.first, pair.second)]
+    for point, *sides in points:
+        first, second = ({r.get("seed") or 0: r for r in rows if is_usable(r)} for rows in sides)
+        used = {row.get("certificate_method") for row in (*first.values(), *second.values())}
+        for column in columns:
+            if is_of_certificate(column) and len(used - {None}) > 1:
+                continue
+            a, b = (
+                {s: r for s, r in x.items() if r.get(column) is not None} for x in (first, second)
+            )
+            if a and b:
+                tests.append(_test(point, column, a, b))
+            elif (a or b) and _was_asked(column, second if a else first, methods[bool(a)]):
+                means = [_mean([r[column] for r in x.values()]) if x else None for x in (a, b)]
+                found.append(Difference(point, column, means[0], means[1], None, Verdict.DIFFERS))
+    errors = sum(test.column == "test_error" for test in tests)
+    for test in tests:
+        sharing = errors if test.column == "test_error" else len(tests) - errors
+        found.append(test.judged(FALSE_ALARMS / 2 / sharing))
     order = {point: place for place, (point, *_) in enumerate(points)}
-    return sorted(found, key=lambda difference: order[difference.point])
+    return sorted(found, key=lambda difference: order.get(difference.point, -1))
 
 
-def _lost_bounds(point: str, first: Frame, second: Frame) -> Iterator[Difference]:
-    """Bounds that both sweeps tried, and that only one of them found to apply."""
-    for status in (name for name in first if name.startswith("status_") and name in second):
-        name = f"bound_{status.removeprefix('status_')}"
-        values = [rows.reindex(columns=[name])[name].dropna() for rows in (first, second)]
-        means = [own.mean() if len(own) else None for own in values]
-        if all(rows[status].notna().all() for rows in (first, second)) and means.count(None) == 1:
-            yield Difference(point, name, means[0], means[1], None, "differs")
+def overall(found: Sequence[Difference]) -> Verdict:
+    """The verdict on two sweeps' numbers as a whole."""
+    if any(each.verdict == Verdict.DIFFERS for each in found):
+        return Verdict.DIFFERS
+    return Verdict.UNCLEAR if undecided(found) else Verdict.AGREES
 
 
-def _samples_at(point: str, first: Frame, second: Frame) -> Iterator[tuple[str, _Samples]]:
-    twins = _twins(first, second)
-    methods = {str(x) for rows in (first, second) for x in rows.get("certificate_method", [])}
-    for name in (name for name in first if name in second):
-        is_bound = name.startswith("bound_")
-        if not (is_bound or name in _ERRORS) or (name == "certificate" and len(methods) > 1):
-            continue
-        sweeps = twins if is_bound and twins else (first, second)
-        columns = [rows[name].to_numpy(float) for rows in sweeps]
-        values = [column[~np.isnan(column)] for column in columns]
-        if is_bound:
-            values = [np.log(own.clip(1e-300, 1e300)) for own in values]
-        floor = BOUND_TOLERANCE if is_bound else _sampling_noise(name, first, second)
-        if all(map(len, values)):
-            yield name, _Samples(point, values[0], values[1], floor, is_bound and bool(twins))
+def undecided(found: Sequence[Difference]) -> list[Difference]:
+    """Those that keep two sweeps from agreeing, since a change in them could have gone unseen."""
+    decisive = [x for x in found if is_decisive(x.quantity) or x.quantity == FAILED_RUNS]
+    return [each for each in decisive or found if each.verdict == Verdict.UNCLEAR]
 
 
-def _sampling_noise(name: str, *sweeps: Frame) -> float:
-    """What the samples alone give one seed. An error has the noise of the plain gap, at most."""
-    variances = [
-        rows["gap_paired_se" if name == "gap_paired" else "gap_se"].pow(2).mean() for rows in sweeps
-    ]
-    return math.sqrt(np.nanmax([*variances, 1e-18]))
+def _was_asked(column: str, rows: Seeds, names_methods: bool) -> bool:
+    """Whether these rows, all of which leave the column empty, were meant to fill it."""
+    if column.startswith("bound_"):
+        column = column.replace("bound", "status", 1)
+    elif is_of_certificate(column) and names_methods:
+        column = "certificate_method"
+    else:
+        return bool(rows)
+    return any(row.get(column) for row in rows.values())
 
 
-def _twins(first: Frame, second: Frame) -> tuple[Frame, Frame] | None:
-    """The rows of the seeds that both have, if each such seed trained the same model twice."""
-    first, second = (rows.set_index(rows["seed"].fillna(0)) for rows in (first, second))
-    seeds = first.index.intersection(second.index)
-    first, second = first.loc[seeds], second.loc[seeds]
-    columns = [name for name in ("train_error", "test_error", "train_loss") if name in first]
-    is_same = np.allclose(first[columns], second[columns], _SAME_MODEL, 0, equal_nan=True)
-    return (first, second) if len(seeds) and is_same else None
+def _test(point: str, column: str, first: Seeds, second: Seeds) -> _Test:
+    scale = Scale.of(column, list(first.values()), list(second.values()))
+    a, b = ({seed: scale.place(row[column]) for seed, row in x.items()} for x in (first, second))
+    means, shared = (_mean(list(a.values())), _mean(list(b.values()))), sorted(a.keys() & b.keys())
+    x, y = [a[seed] for seed in shared], [b[seed] for seed in shared]
+    # The relative deviation of a count is 1/√count, so its square is the weight of one error.
+    least = max(TOLERANCE, min(scale.floors) ** 2)
+    same = (*_OF_MODEL, *_OF_PREDICTOR) if is_of_certificate(column) else _OF_MODEL
+    if shared and all(_are_alike(first[seed], second[seed], same) for seed in shared):
+        tolerance = TOLERANCE if column.startswith("certificate") else min(least, CHANGE / 2)
+        return _Test(point, column, scale, means, [_Estimate(_mean(x), _mean(y), tolerance, None)])
+    estimates = [*_welch(list(a.values()), list(b.values()), scale), *_paired(x, y, least)]
+    return _Test(point, column, scale, means, estimates)
 
 
-def _judged(quantity: str, samples: list[_Samples], level: float) -> Iterator[Difference]:
-    """Student's test. A few seeds can agree by luck, so the sweep's usual noise is a floor too."""
-    is_bound = quantity.startswith("bound_")
-    freedom = sum(each.freedom for each in samples)
-    usual = max(1.0, sum(each.squares for each in samples) / max(freedom, 1))
-    for each in samples:
-        means = [float(each.first.mean()), float(each.second.mean())]
-        own = each.squares / max(each.freedom, 1)
-        count = math.sqrt(1 / len(each.first) + 1 / len(each.second))
-        # With one seed on each side, only the samples' noise is known.
-        degrees = each.freedom if own > usual else freedom or math.inf
-        allowed = stats.t.isf(level / 2, degrees) * each.floor * math.sqrt(max(own, usual)) * count
-        allowed = BOUND_TOLERANCE if each.is_exact else float(allowed)
-        verdict = "differs" if abs(means[0] - means[1]) > allowed else "agrees"
-        if not is_bound:
-            yield Difference(each.point, quantity, means[0], means[1], allowed, verdict)
-        elif each.is_exact or freedom:
-            first, second, factor = (math.exp(min(x, 700)) for x in (*means, allowed))
-            yield Difference(each.point, quantity, first, second, factor, verdict)
-        else:
-            first, second = map(math.exp, means)
-            yield Difference(each.point, quantity, first, second, None, "too few seeds")
+def _are_alike(first: Json, second: Json, columns: Sequence[str]) -> bool:
+    pairs = ((first.get(name), second.get(name)) for name in columns)
+    return all(math.isclose(a, b, rel_tol=_SAME_MODEL) for a, b in pairs if None not in (a, b))  # type: ignore[arg-type]
+
+
+def _welch(first: list[float], second: list[float], scale: Scale) -> Iterator[_Estimate]:
+    """A few seeds can agree by luck, so both sweeps' spread and the samples' noise are floors."""
+    if freedom := len(first) + len(second) - 2:
+        pooled = (_squares(first) + _squares(second)) / freedom
+        parts = []
+        for values, floor in zip((first, second), scale.floors, strict=True):
+            own = max(len(values) - 1, 1)
+            variance = max(_squares(values) / own, pooled, floor**2, TOLERANCE**2)
+            parts.append((variance / len(values), own))
+        total = sum(part for part, _ in parts)
+        degrees = min(freedom, total**2 / sum(part**2 / own for part, own in parts))
+        yield _Estimate(_mean(first), _mean(second), math.sqrt(total), degrees)
+
+
+def _paired(first: list[float], second: list[float], floor: float) -> Iterator[_Estimate]:
+    if (freedom := len(first) - 1) > 0:
+        spread = _squares([a - b for a, b in zip(first, second, strict=True)]) / freedom
+        error = math.sqrt(max(spread, floor**2) / len(first))
+        yield _Estimate(_mean(first), _mean(second), error, freedom)
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values)
+
+
+def _squares(values: list[float]) -> float:
+    mean = _mean(values)
+    return sum((value - mean) ** 2 for value in values)

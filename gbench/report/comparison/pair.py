@@ -7,7 +7,8 @@ import pandas as pd
 
 from gbench.core.files import Json
 from gbench.errors import require
-from gbench.report.results import Frame, Results, show
+from gbench.report.comparison.quantities import is_compared
+from gbench.report.results import Results, show
 from gbench.tasks import TASKS
 
 # The columns that say how a job was run, besides its task's `settings`.
@@ -26,7 +27,7 @@ class Pair:
     first: Results
     second: Results
     keys: list[str]  # what either sweeps
-    unshared: list[str]  # sentences on the points and bounds that are left out
+    unshared: list[str]  # sentences on the points and columns that are left out
 
     @classmethod
     def of(cls, first: Results, second: Results) -> "Pair":
@@ -48,20 +49,28 @@ class Pair:
             cut.append(dataclasses.replace(results, rows=rows))
             if alone := [point for point in dict.fromkeys(own) if point not in shared]:
                 unshared.append(f"Only {results.name} has {_few(alone)}.")
-        columns = [{name for name in r.rows[0] if name.startswith("bound_")} for r in whole]
-        for results, present, other in zip(whole, columns, columns[::-1], strict=True):
-            if alone := sorted(present - other):
+        for results, other in zip(whole, map(_columns, whole[::-1]), strict=True):
+            filled = (name for name, is_filled in _columns(results).items() if is_filled)
+            if alone := [name for name in filled if is_compared(name) and name not in other]:
                 unshared.append(f"Only {results.name} has {_few(alone)}.")
         return cls(cut[0], cut[1], keys, unshared)
 
-    def points(self) -> Iterator[tuple[str, Frame, Frame]]:
+    @property
+    def columns(self) -> list[str]:
+        """The columns that both sweeps have, though they may be empty."""
+        first, second = _columns(self.first), _columns(self.second)
+        return [name for name in first if name in second and name not in self.keys]
+
+    def points(self) -> Iterator[tuple[str, list[Json], list[Json]]]:
         """Each point's label, with all its rows in each sweep."""
         first, second = (self._by_point(results) for results in (self.first, self.second))
         return ((label, rows, second[label]) for label, rows in first.items())
 
-    def _by_point(self, results: Results) -> dict[str, Frame]:
-        labels = pd.Series([_point(row, self.keys) for row in results.rows])
-        return dict(iter(results.labelled.groupby(labels, sort=False)))
+    def _by_point(self, results: Results) -> dict[str, list[Json]]:
+        found: dict[str, list[Json]] = {}
+        for row in results.rows:
+            found.setdefault(_point(row, self.keys), []).append(row)
+        return found
 
     def settings(self) -> list[list[str]]:
         """Each setting that differs at some point, with its values in either sweep."""
@@ -119,6 +128,12 @@ def _along(results: Results, keys: Sequence[str]) -> Results:
         )
         rows = [row | {key: row[column]} for row in rows]
     return dataclasses.replace(results, rows=rows)
+
+
+def _columns(results: Results) -> dict[str, bool]:
+    """Each column, and whether any row has a value in it."""
+    filled = {name for row in results.rows for name, value in row.items() if value is not None}
+    return {name: name in filled for row in results.rows for name in row}
 
 
 def _point(row: Json, keys: Sequence[str]) -> str:
