@@ -140,9 +140,8 @@ class NetworkProblem(JobProblem):
         test = self.samples.drawn.test
         data = self.samples.on_device(test)
         outputs, rows = self._outputs(model, data), test.representatives(self.seed).tolist()
-        unknown = max(
-            0, int(test.labels.max()) + 1 - outputs.shape[1]
-        )  # classes of test rows alone
+        # Classes that only test rows have get no output.
+        unknown = max(0, int(test.labels.max()) + 1 - outputs.shape[1])
         padded = nn.functional.pad(outputs[rows], (0, unknown), value=-torch.inf)
         found = tally(self.risks, padded, data.labels[rows])
         return found | {ERROR.name: errors_on(outputs, test)}

@@ -233,13 +233,17 @@ def scores(path: Path) -> Json:
 
 def certified_columns(record: Json, columns: Json, limits: Json) -> Json:
     """A certificate's `columns`, as the release that wrote its record computed them."""
+    options = [columns]
     if record["version"] < _LISTS_SINCE.get(record["settings"]["method"], 0):
-        columns = _before_lists(record, columns, limits)
-    return _before_betting(record, columns, limits)
+        options = [_before_lists(record, columns, limits, share) for share in (1, 1 / _ALLOWANCE)]
+    # A record does not say whether it took the allowance.
+    stated = record["columns"]["certificate"]
+    found = (_before_betting(record, option, limits) for option in options)
+    return min(found, key=lambda option: abs(option["certificate"] - stated))
 
 
-def _before_lists(record: Json, columns: Json, limits: Json) -> Json:
-    """No certificate paid for the lists of classes and categories, and some took δ/64.
+def _before_lists(record: Json, columns: Json, limits: Json, share: float) -> Json:
+    """No certificate paid for the lists of classes and categories, and some took a `share` of δ.
 
     `laplace` paid ln 64 for its prior, and the balanced error had the mean of the classes' limits.
     """
@@ -258,12 +262,7 @@ def _before_lists(record: Json, columns: Json, limits: Json) -> Json:
         return {"inequality": inequality, "counts": counts, "share": limit["share"] * factor}
 
     paid, delta = 2.0 ** columns.get("certified_list_bits", 0), record["settings"]["delta"]
-    options = [
-        {name: Limit(**earlier(limit, paid)).at(share) for name, limit in limits.items()}
-        for share in (delta, delta / _ALLOWANCE)
-    ]
-    stated = record["columns"]["certificate"]
-    found: Json = min(options, key=lambda option: abs(option["certificate"] - stated))
+    found = {name: Limit(**earlier(x, paid)).at(share * delta) for name, x in limits.items()}
     if record["settings"]["method"] == "laplace":
         found["certified_kl"] = columns["certified_kl"] + math.log(_ALLOWANCE)
     return columns | found

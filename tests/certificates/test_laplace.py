@@ -99,7 +99,7 @@ def test_every_term_of_a_noisy_networks_certificate():
     initial = read_arrays(folder / "init.safetensors")[0]
     *front, last = drawn
     weights = torch.cat([last.weight, last.bias[:, None]], dim=1).detach().double().numpy()
-    divergence = math.log(64) + math.log(256) + log_ratio(weights, part_of(arrays, "head:"))
+    divergence = math.log(256) + log_ratio(weights, part_of(arrays, "head:"))
     for name, weight in nn.Sequential(*front).named_parameters():
         own, matrix = part_of(arrays, f"{name}/"), weight.detach().double().reshape(len(weight), -1)
         # The correction of the standardisation has no stored start, and starts at 0.
@@ -112,11 +112,13 @@ def test_every_term_of_a_noisy_networks_certificate():
 
     counted = permutation(1000, 0, "hold-out")[100:]  # the others gave the standardisation
     error = (answers(drawn, data.train) != data.train.labels)[counted].mean()
-    assert row["certificate"] == pytest.approx(maurer(error, row["certified_kl"], 900, DELTA))
+    share = 2.0 ** -row["certified_list_bits"]
+    limit = maurer(error, row["certified_kl"], 900, share * DELTA)
+    assert row["certificate"] == pytest.approx(limit)
     assert row["certified_test_error"] < row["certificate"] < 0.3
 
     differing = (answers(drawn, data.test) != answers(api.load_job(folder), data.test)).sum()
-    own = maurer(error, row["certified_kl"], 900, DELTA / 2)
+    own = maurer(error, row["certified_kl"], 900, share * DELTA / 2)
     rest = stats.beta.isf(DELTA / 2, differing + 1, 500 - differing)
     assert differing and row["certificate_trained"] == pytest.approx(own + rest)
 
@@ -130,7 +132,7 @@ def test_every_term_of_a_merged_networks_certificate_which_rescore_adds():
         read_arrays(folder / "laplace.safetensors")[0],
     )
     density = log_ratio(drawn[-1].weight.detach().double().numpy(), part_of(arrays, "head:"))
-    divergence = 8 * len(arrays["description"]) * math.log(2) + math.log(64 * 256) + density
+    divergence = 8 * len(arrays["description"]) * math.log(2) + math.log(256) + density
     train = DatasetSpec.named("mnist5k").sample(2000, 0).train
     error = (answers(drawn, train) != train.labels).mean()
     assert float(row["certified_kl"]) == pytest.approx(divergence, abs=0.1)

@@ -109,7 +109,8 @@ def test_tied_weights_are_drawn_together():
 
 def test_every_method_describes_the_predictor_that_load_job_gives():
     out = gbench(f"{FEATURES} certify={','.join(METHODS)} name=features").out
-    assert "least of 4" in out
+    assert "MNIST is development data" in out and "Quote" not in out
+    assert {row["development_data"] for row in rows_of("features")} == {"true"}
     test = DatasetSpec.named("mnist5k").sample(None, 0).test
     for row in rows_of("features"):
         predictor = api.load_job(row["job_id"], certified=row["certificate_method"])
@@ -121,7 +122,7 @@ def test_every_method_describes_the_predictor_that_load_job_gives():
 
     held = rows_of("features")[0]
     wrong = round(30 * float(held["certified_holdout_error"]))
-    limit = stats.beta.isf(0.001 / 64, wrong + 1, 30 - wrong)  # 64 variants are paid for
+    limit = stats.beta.isf(0.001, wrong + 1, 30 - wrong)
     assert float(held["certificate"]) == pytest.approx(limit)
 
 
@@ -197,4 +198,4 @@ def test_a_fixed_point_decoder_is_certified_for_its_fer_too():
 
 def test_the_view_rounds_upward():
     row = {"certificate": 0.0341001, "delta": 0.05, "certificate_method": "holdout", "seed": 0}
-    assert certificate_view([row], []).rows[0][2] == "0.03411"
+    assert certificate_view([row | {"task": "cnn"}], []).rows[0][2] == "0.03411"

@@ -11,6 +11,7 @@ from scipy import optimize, special, stats
 from support import EXAMPLES, SMALL, gbench, job_folders, rows_of, run_here, times_trained, write
 
 import gbench as api
+from gbench.bounds.balanced import balanced_limit
 from gbench.core.seeds import permutation
 from gbench.core.words import upper_figure
 from gbench.decoding.frames import FrameStream
@@ -54,7 +55,9 @@ def test_each_class_gets_clopper_and_pearsons_interval_and_a_limit_at_its_share_
         own = held_wrong[data.train.labels[held] == label]
         limits.append(stats.beta.ppf(1 - DELTA / 3, own.sum() + 1, len(own) - own.sum()))
         assert row[f"certificate_class_error_{name}"] == pytest.approx(limits[-1])
-    assert row["certificate_balanced_error"] == pytest.approx(np.mean(limits))
+    by_class = [held_wrong[data.train.labels[held] == label] for label in range(3)]
+    balanced = balanced_limit([x.sum() for x in by_class], list(map(len, by_class)), DELTA)
+    assert row["certificate_balanced_error"] == pytest.approx(balanced)
     mean = np.mean([row[f"test_class_error_{name}"] for name in NAMES])
     assert row["test_balanced_error"] == pytest.approx(mean) and mean > row["test_error"]
 
@@ -64,7 +67,8 @@ def test_a_description_pays_all_its_bits_in_each_class(data):
     assert (job_folders()[0] / "description.bin").read_bytes()[0] == 0
     counted = permutation(1000, 0, "hold-out")[100:]  # the others gave the standardisation
     wrong = missed(data.train, certified=True)[counted][data.train.labels[counted] == 1]
-    budget = (row["certificate_bits"] * math.log(2) + math.log(3 / DELTA)) / len(wrong)
+    assert row["certified_list_bits"] == 1  # which says that those rows show every class
+    budget = ((row["certificate_bits"] + 1) * math.log(2) + math.log(3 / DELTA)) / len(wrong)
 
     def excess(p):
         return special.rel_entr([wrong.mean(), 1 - wrong.mean()], [p, 1 - p]).sum() - budget

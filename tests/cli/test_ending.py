@@ -1,6 +1,7 @@
 """What the terminal says at the end of a run, and `gbench list`."""
 
 import re
+from pathlib import Path
 
 import pytest
 from support import EXAMPLES, SMALL, SMALL_CNN, gbench, rows_of
@@ -33,12 +34,11 @@ def test_a_run_ends_in_100_columns_and_four_sentences(line):
 def test_the_sentences_say_what_the_rows_show():
     _, (found, paper, proved, advice) = ending(f"{SMALL} code=tanner m=10,20000 train.steps=200")
     errors = sorted(float(row["test_error"]) for row in rows_of("x"))
-    assert f"BER is {errors[0]:.3g} to {errors[1]:.3g}" in found and "above 1" in paper
-    assert [float(row["error_bound"]) < 1 for row in rows_of("x")] == [False, True]
     assert (
-        "0.95, and is below 1 in 1 of 2" in proved
-        and "on purpose, with as few as 10 frames" in advice
+        f"BER at Eb/N0 = 2 dB is {errors[0]:.3g} to {errors[1]:.3g}" in found and "above 1" in paper
     )
+    assert [0.5 < float(row["error_bound"]) < 1 for row in rows_of("x")] == [False, True]
+    assert "no better than guessing" in proved and "on purpose, with as few as 10 frames" in advice
     _, (_, paper, proved, _) = ending(SMALL_CNN)
     assert "false as printed" in paper and "nothing is guaranteed" in proved
 
@@ -48,6 +48,22 @@ def test_with_certificates_the_tables_have_no_column_that_the_sentences_leave_un
     means, certificates = (line for line in table if "error" in line)
     assert "bound" not in means and "for the trained model" in certificates
     assert any(sentence.startswith("Quote") for sentence in sentences)
+
+
+def test_the_ending_and_the_report_count_the_same_limits_and_name_the_tests_own():
+    out = gbench(f"{SMALL} decoder.T=1 m=10,1000,20000 test.frames=2000 report=true name=x").out
+    limits = [float(row["error_bound"]) for row in rows_of("x")]
+    assert limits[2] < limits[1] < 0.5 < limits[0]
+    assert "beats guessing in 2 of 3" in out and "test_error_hi" in out
+    assert "beats guessing in 2 of 3" in Path("runs/x/report.html").read_text()
+
+
+def test_a_certificate_at_another_ebn0_is_never_set_beside_the_test_error_without_both_named():
+    gbench(f"{SMALL} name=x")
+    out = gbench("rescore x certify=fresh channel.ebn0_db=6").out
+    for text in (out, Path("runs/x/report.html").read_text()):
+        assert "test BER at Eb/N0 = 2 dB" in text and "trained decoder at Eb/N0 = 6 dB" in text
+    assert "BER at Eb/N0 = 6 dB is at most" in gbench("verify x").out
 
 
 def test_the_list_fits_a_screen_and_each_group_has_the_rest():

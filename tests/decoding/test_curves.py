@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 import torch
-from scipy import stats
+from scipy import optimize, stats
 from support import channel_of, decoder_of, gbench, job_folders, rows_of, slow_decode, tanner
 
 import gbench as api
@@ -91,21 +91,46 @@ def test_gain_is_read_off_a_log_axis():
 
 def test_a_gains_interval_covers_the_truth_and_uses_the_pairing():
     """The decoder fails on 80% of the frames that its baseline fails on, and on no others."""
-    rng, covered, widths = np.random.default_rng(0), 0, []
-    for _ in range(300):
+    rng, covered, widths = np.random.default_rng(0), 0, {True: [], False: []}
+    for is_paired in (True, False) * 100:
         rows = []
-        for ebn0_db, fer in ((1, 0.1), (2, 0.01)):
+        for ebn0_db, fer in ((0, 1), (1, 0.1), (2, 0.01)):
             luck = rng.random(40_000)
             for role, share in (("job", 0.8), ("minsum", 1.0)):
+                luck = luck if is_paired else rng.random(40_000)
                 tally = Tally().after(1.0 * (luck < share * fer), 1, 10**9)
                 place = {"job_id": "a", "job": "a", "role": role, "ebn0_db": ebn0_db}
                 rows.append(place | tally.rates(1) | {"groups": tally.groups})
         found = gains(rows, "fer", 0.03)
         low, high = (found[f"gain_over_minsum_db_{end}"] for end in ("lo", "hi"))
         covered += low <= -np.log10(0.8) <= high
-        widths.append(high - low)
-    # From independent frames the interval would be 0.065 dB wide.
-    assert 0.92 <= covered / 300 <= 0.985 and np.mean(widths) < 0.03
+        widths[is_paired].append(high - low)
+    assert covered >= 0.95 * 200 and np.mean(widths[True]) < 0.8 * np.mean(widths[False])
+
+
+@pytest.mark.parametrize("step", [0.25, 1, 3])
+@pytest.mark.parametrize("points", [2, 3, 6])
+def test_a_gains_interval_includes_the_error_of_interpolation(step, points):
+    """A steep waterfall against a shallow one, both from closed forms, and so with no noise."""
+    curves = {
+        "job": lambda x: stats.norm.sf(4 * (10 ** (x / 10) - 1)),
+        "bp": lambda x: stats.norm.sf(np.sqrt(2 * 10 ** ((x + 1.5) / 10))),
+    }
+    at = {role: optimize.brentq(lambda x, f=f: f(x) - 0.02, -9, 9) for role, f in curves.items()}
+    rng, given = np.random.default_rng(0), 0
+    for start in at["job"] - step * rng.uniform(0, points - 1, 40):
+        rows = [
+            {"job_id": "a", "job": "a", "role": role, "ebn0_db": x, "estimator": "rare"}
+            | dict.fromkeys(("fer", "fer_lo", "fer_hi"), curve(x))
+            for role, curve in curves.items()
+            for x in start + step * np.arange(points)
+        ]
+        found = gains(rows, "fer", 0.02)
+        if found.get("gain_over_bp_db") is not None:
+            low, high = (found[f"gain_over_bp_db_{end}"] for end in ("lo", "hi"))
+            assert low <= at["bp"] - at["job"] <= high
+            given += 1
+    assert given >= 10
 
 
 def test_an_interrupted_curve_resumes_to_the_same_numbers():

@@ -46,7 +46,7 @@ def stream_of(code, ebn0_db):
 def rates_of(decoder, stream, frame_errors=30):
     curve = Curve(channel=stream.channel, frame_errors=frame_errors)
     point = rare_point(decoder, stream, curve, "key", [], Path(), {})
-    return point.rates(Tally(frames=1), frame_errors)
+    return point.rates(Tally(frames=1))
 
 
 def assert_covers(rates, rate, truth):
@@ -87,6 +87,25 @@ def test_a_decoder_that_is_not_symmetric_is_tried_on_every_codeword():
     mean = 4 * 10**1.4  # of the summed LLR, whose variance is twice that
     truth = (Q((mean - 20) / math.sqrt(2 * mean)) + Q((mean + 20) / math.sqrt(2 * mean))) / 2
     assert_covers(rates_of(Biased(), stream_of(repetition(3), 14)), "fer", truth)
+
+
+class Overflowing(nn.Module):
+    """Its sum wraps round, so it fails on noise that pushes the bits the right way."""
+
+    def __init__(self, limit):
+        super().__init__()
+        self.limit = limit
+
+    def forward(self, llr):
+        total = llr.sum(dim=1, keepdim=True)
+        return torch.where(total.abs() > self.limit, -total, total).expand_as(llr)
+
+
+def test_failures_on_helpful_noise_are_counted():
+    mean = 4 * 10**1.35
+    decoder = Overflowing(mean + 5 * math.sqrt(2 * mean))
+    truth = Q(math.sqrt(mean / 2)) + Q(5)
+    assert rates_of(decoder, stream_of(repetition(7), 13.5))["fer"] == pytest.approx(truth, rel=0.3)
 
 
 class Trap(nn.Module):
@@ -159,40 +178,47 @@ def test_rotations_keep_the_graph_and_sets_grow_towards_trapping_sets():
     [
         ([Run(1e-8, 1e-9, 1e-18)] * 23 + [Run(1e-6, 1e-7, 1e-14)], 0, "runs disagree"),
         ([Run(1e-8, 1e-9, 1e-16)] * 12, 0, "too few kinds"),
+        ([Run(1e-8, 1e-9, 1e-18, lag=3)] * 12, 0, "mix too slowly"),
         ([Run(0, 0, 0)] * 24, 0, "no failure"),
         ([Run(1e-200, 1e-201, 0)] * 24, 0, "below 1e-100"),
         ([Run(1e-8, 1e-9, 1e-18)] * 12, 9, "9 errors in 10,000 plain frames"),
     ],
 )
 def test_a_doubtful_estimate_gives_no_number_and_says_why(runs, plain, reason):
-    rates = Estimate("", runs, {}).rates(Tally(10_000, plain), 100)
+    rates = Estimate("", runs, {}).rates(Tally(10_000, plain))
     assert reason in rates["withheld"]
     assert {rates[rate + end] for rate in ("ber", "fer") for end in ("", "_lo", "_hi")} == {None}
 
 
-def test_intervals_cover_the_mean_of_skewed_runs_under_the_stopping_rule():
+@pytest.mark.parametrize("sigma", [0.3, 0.8, 1.2])
+def test_intervals_cover_the_mean_of_skewed_runs_under_the_stopping_rule(sigma):
     rng, covered = np.random.default_rng(0), []
     for _ in range(400):
         runs = []
         while not estimate.is_enough(runs):
-            runs.append(Run(fer := 1e-8 * rng.lognormal(-0.32, 0.8), fer, 0.01 * fer**2))
-        if "fer" in (rates := estimate.rates(runs, 100)):
-            covered.append(rates["fer_lo"] <= 1e-8 <= rates["fer_hi"])
-    assert len(covered) > 380 and np.mean(covered) > 0.92
+            runs.append(
+                Run(fer := 1e-8 * rng.lognormal(-(sigma**2) / 2, sigma), fer, 0.01 * fer**2)
+            )
+        if "fer" in (rates := estimate.rates(runs)):
+            covered.append([rates["fer_lo"] <= 1e-8, rates["fer_hi"] >= 1e-8])
+    assert len(covered) > 300
+    misses = len(covered) - np.sum(covered, axis=0)
+    assert (misses <= stats.binom.ppf(0.999, len(covered), 0.025)).all()
 
 
 def test_a_gain_between_rare_points_has_an_interval_that_covers():
-    rng, covered = np.random.default_rng(0), 0
+    rng, covered, widths = np.random.default_rng(0), 0, []
     for _ in range(400):
         rows = []
-        for role, ebn0_db in [(role, x) for role in ("job", "bp") for x in (5, 6)]:
+        for role, ebn0_db in [(role, x) for role in ("job", "bp") for x in (4, 5, 6, 7)]:
             fer = 10.0 ** -(ebn0_db + 0.3 * (role == "job")) * rng.lognormal(0, 0.2)
             limits = {"fer_lo": fer / math.exp(0.392), "fer_hi": fer * math.exp(0.392)}
             place = {"job_id": "a", "job": "a", "role": role, "ebn0_db": ebn0_db}
             rows.append(place | limits | {"fer": fer, "estimator": "rare"})
         found = gains([*rows, rows[0] | {"ebn0_db": 5.5, "fer": None}], "fer", 2e-6)
         covered += found["gain_over_bp_db_lo"] <= 0.3 <= found["gain_over_bp_db_hi"]
-    assert 0.93 <= covered / 400 <= 0.99
+        widths.append(found["gain_over_bp_db_hi"] - found["gain_over_bp_db_lo"])
+    assert covered / 400 >= 0.95 and np.mean(widths) < 1
 
 
 def test_an_interrupted_estimate_resumes_to_the_same_numbers():

@@ -116,6 +116,8 @@ def test_yardsticks_are_refused_where_they_would_be_false():
         ("ebn0_db,fer\n,0.1\n", "line 2 has no ebn0_db"),
         ("ebn0_db,fer\n1,0.1\n1,0.2\n", "two lines with the same"),
         ("ebn0_db,fer\n", "no error rate"),
+        ("1,0.1\n2,0.01\n", "overlay=a.csv:fer or overlay=a.csv:ber"),
+        ("Es/N0,BER\n1,0.1\n", "Es/N0 or an SNR is no Eb/N0"),
         (None, "No such file"),
     ],
 )
@@ -123,7 +125,39 @@ def test_a_faulty_overlay_names_its_cause(text, cause):
     if text:
         write("a.csv", text)
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
-        read_overlays([Path("a.csv")], "ebn0_db")
+        read_overlays(["a.csv"], "ebn0_db")
+
+
+SIMULATOR = """\
+# * Simulation: a comment that mentions BER and Eb/N0
+# ---------------------||------------------------------------------------------||----------
+#    Es/N0 |    Eb/N0 ||      FRA |       BE |       FE |      BER |      FER ||  SIM_THR
+#     (dB) |     (dB) ||          |          |          |          |          ||   (Mb/s)
+# ---------|----------||----------|----------|----------|----------|----------||----------
+     -2.01 |     1.00 ||      400 |     2000 |      100 | 5.00e-02 | 2.50e-01 ||    1.500
+     -0.51 |     2.50 ||    50000 |     1500 |      100 | 3.00e-04 | 2.00e-03 ||    1.700
+      0.99 |     4.00 ||   100000 |        0 |        0 | 1.00e-07 | 1.00e-05 ||    1.900
+# End of the simulation.
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix"),
+    [
+        (SIMULATOR, ""),
+        (SIMULATOR.replace("\n", "\r\n"), ""),
+        ("Eb/N0 (dB),BER,BLER\n1,0.05,0.25\n2.5,3e-4,2e-3\n", ""),
+        ("\ufeffEbNo;BLER\r\n1;0,25\r\n2,5;2,00E-03\r\n;\r\n", ""),
+        ("# ebn0_db fer\n1.0 2.5e-1\n2.5 2.0e-3\n", ""),
+        ("1, 0.25\n2.5, 0.002\n", ":fer"),
+        ("1,0; 0,25\n2,5; 0,002\n", ":bler"),
+        ("\ufeff1\t0.25\t\r\n2.5\t0.002\t\r\n", ":fer"),
+    ],
+)
+def test_an_overlay_is_read_as_simulators_digitisers_and_spreadsheets_write_it(text, suffix):
+    Path("a.txt").write_bytes(text.encode())
+    rows = read_overlays([f"a.txt{suffix}"], "ebn0_db")
+    assert [(x["ebn0_db"], x["fer"]) for x in rows if x["fer"]] == [(1, 0.25), (2.5, 0.002)]
 
 
 def test_lines_that_differ_are_never_merged_or_named_alike():

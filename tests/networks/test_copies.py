@@ -146,7 +146,7 @@ def test_certificates_on_copies_fail_no_more_often_than_delta(kind):
     for seed in range(trials):
         inputs, labels, _ = COPIED[kind](np.random.default_rng(seed))
         np.savez("data.npz", x=inputs, y=labels)
-        (row,) = run_here(f"{FILE} certify=holdout holdout=0.3 delta=0.1")
+        (row,) = run_here(f"{FILE} dataset.group=copies certify=holdout holdout=0.3 delta=0.1")
         failures += row["certificate"] < 0.5
     assert failures <= stats.binom.ppf(0.99, trials, 0.1)
 
@@ -154,7 +154,7 @@ def test_certificates_on_copies_fail_no_more_often_than_delta(kind):
 def test_a_sweep_on_copies_counts_originals_and_verifies_until_the_user_insists():
     inputs, labels, _ = COPIED["jittered"](np.random.default_rng(0))
     np.savez("data.npz", x=inputs, y=labels)
-    line = f"{FILE} certify=holdout,true,pac_bayes name=x"
+    line = f"{FILE} dataset.group=copies certify=holdout,true,pac_bayes name=x"
     assert "900 of the 1,000 samples are copies" in gbench(line).out
     rows = rows_of("x")
     assert {(row["m"], row["test_samples"]) for row in rows} == {("80", "20")}
@@ -180,10 +180,36 @@ def test_copies_that_chance_could_have_made_too_get_no_guarantee():
     rng = np.random.default_rng(0)
     inputs, labels, _ = repeated(rng, rng.integers(2, size=(200, 9)), 10, at_random=True)
     np.savez("data.npz", x=inputs, y=labels)
-    assert "dataset.group" in gbench(f"{FILE} certify=holdout dataset.scaling=none name=x").out
+    line = f"{FILE} dataset.group=copies certify=holdout dataset.scaling=none name=x"
+    assert "Name a column" in gbench(line).out
     (row,) = rows_of("x")
     assert row["certificate"] == row["error_bound"] == row["bound_galanti_corrected"] == ""
     assert "cannot tell" in row["withheld"] and float(row["test_error_hi"]) > 0.5
+
+
+def test_popular_records_get_no_guarantee_until_the_user_says_what_they_are():
+    """Half of the draws are of 40 records, whose labels no smooth rule gives."""
+    rng = np.random.default_rng(0)
+    rows = np.where(rng.random(3000) < 0.5, rng.integers(40, size=3000), 40 + np.arange(3000))
+    inputs = rng.normal(size=(3040, 6))[rows]
+    np.savez("data.npz", x=inputs, y=(inputs[:, 0] > 0) ^ (rows < 12))
+    line = f"{FILE} cnn.width=2 certify=holdout holdout=0.3"
+    out, (row,) = gbench(f"{line} name=x").out, rows_of("x")
+    assert "dataset.group=copies" in out and "dataset.independent=true" in out
+    assert row["certificate"] == row["error_bound"] == "" and "Quote" not in out
+    gbench(f"{line} dataset.group=copies name=kinds")
+    gbench(f"{line} dataset.independent=true name=records")
+    (kinds,), (records,) = rows_of("kinds"), rows_of("records")
+    assert kinds["job_id"] == row["job_id"] != records["job_id"]
+    assert float(kinds["certificate"]) > 0 and records["m"] == "2400"
+
+
+def test_no_class_leaves_training_because_its_samples_are_alike():
+    rng = np.random.default_rng(0)
+    rows = np.r_[np.arange(600), rng.integers(5, size=300)]
+    np.savez("data.npz", x=rng.normal(size=(600, 6))[rows], y=rows < 5)
+    error = gbench(FILE, status=2).err
+    assert "copies of a few" in error and "group=copies" in error and "independent=true" in error
 
 
 def test_repeated_rows_of_a_table_do_not_reach_the_test_set():

@@ -101,6 +101,7 @@ def test_token_ids_reach_an_embedding_as_whole_numbers():
     )
     line = "dataset=file dataset.path=text.npz cnn=bag seeds=1 threads=1 --config-dir mine"
     line += " train.optimizer=adam train.lr=0.05 train.loss=cross_entropy train.epochs=15"
+    line += " dataset.independent=true"  # though the first token fixes the label
     (row,) = run_here(f"{line} certify=holdout holdout=0.2 measures=norms")
     assert row["test_error"] < 0.05 and row["certificate"] < 0.15
     network, labels = api.load_job(job_folders()[0]), torch.tensor(tokens[:, 0] % 2)

@@ -14,7 +14,7 @@ from gbench.core.modules import load_module_arrays, module_arrays
 from gbench.errors import InputError
 from gbench.networks.chain import chain_of, without_biases
 from gbench.networks.facts import network_facts
-from gbench.networks.layers import layers_of
+from gbench.networks.layers import Normalised, layers_of
 from gbench.networks.margins import Examples, errors_at, margins_of
 from gbench.networks.models.spec import NetworkSpec
 from gbench.networks.spectral import convolution_norm
@@ -229,3 +229,10 @@ def test_gamma_auto_is_the_best_of_its_grid_at_a_twelfth_of_delta():
     auto = gbench.score_network(network, inputs, labels, gamma="auto", delta=0.012)
     assert auto.gamma == best.gamma < 8
     assert auto.bounds["galanti"].value == pytest.approx(best.bounds["galanti"].value)
+
+
+def test_a_layer_of_many_weights_is_normalised_by_its_true_norm():
+    """One sum in float32 over these is 0.1% too small."""
+    weights = torch.randn(144, 200, 200, 2, 2, generator=torch.Generator().manual_seed(0))
+    expected = math.sqrt(weights.square().sum(dtype=torch.float64) / 144)
+    assert Normalised(weights).gain.item() == pytest.approx(expected, rel=1e-6)

@@ -45,7 +45,8 @@ def test_a_group_or_a_feature(name):
     path = saved(table(**{name: [f"p{i}" for i in range(30)]}))
     grouped = read(path, *pasted(path, "group"))
     assert (grouped.train.size, grouped.test.size) == (24, 6)
-    assert read(path, *pasted(path, "keep")).shape == (32,)
+    kept = read(path, *pasted(path, "keep"))
+    assert kept.shape == (2 + 29,)  # one of the 30 names is in test rows alone
 
 
 def test_a_column_that_splits_the_rows():

@@ -122,7 +122,7 @@ def test_the_exponents_interval_covers_the_true_one_about_95_times_in_100(misfit
 def test_usefulness_and_the_samples_for_a_target():
     sweep = decoder_sweep(lambda m: 0.5 / m**0.5, 1e-4)
     (row,) = usefulness_rows(sweep)
-    assert row[2:4] == ["100", "8 of 16"] and row[4].startswith("1.00")
+    assert row[2:4] == ["100", "4 of 16"] and row[4].startswith("1.00")
     ((_, measured, _, by_bound),) = sample_size_rows(sweep, 0.01)
     assert float(measured) == 2500
     m = float(by_bound)

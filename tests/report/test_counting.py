@@ -63,8 +63,8 @@ def test_each_method_has_its_own_line_of_certificates(figures):
     ]
     sweep_figure(Results("x", rows[1:]), None, "x")  # the first job is unfinished
     assert lines(figures["x"].axes[2], "certificate") == {
-        "NNMS certificate (compression)": [0.2] * 4,
-        "NNMS certificate (hold-out)": [0.4] * 4,
+        "NNMS certificate on the BER (compression)": [0.2] * 4,
+        "NNMS certificate on the BER (hold-out)": [0.4] * 4,
     }
 
 
@@ -110,7 +110,7 @@ def test_an_axis_that_only_rescores_counts_each_model_once(key, values):
     tau = table("usefulness")[0][5]
     twice = [row for x in values for row in rows(f"m {key}", score_id=f"s{x}", **{key: x})]
     page = report(twice)
-    assert "7 decoders were tested" in page and "says something in 7 of" in page
+    assert "7 decoders were tested" in page and "The best bound is Hoeffding" in page
     assert "1 run diverged" in page
     assert {row[5] for row in table("usefulness")} == {tau}
     out = " ".join(gbench("rank t.csv").out.split())
@@ -169,3 +169,14 @@ def test_a_certificate_is_ranked_by_what_it_adds_to_the_trained_models_error():
     Path("t.csv").write_text(format_csv(rows))
     gbench("rank t.csv")
     assert pd.read_csv("runs/ranking/ranking.csv", index_col=0).at["laplace", "kendall_tau"] == 1
+
+
+def test_a_report_of_other_sweeps_moves_the_earlier_one_aside():
+    report(sweep())
+    figures = {path.name for path in Path("runs/report/figures").iterdir()}
+    report(sweep())
+    assert not Path("runs/report.1").exists()
+    Path("other.csv").write_text(format_csv(sweep(sizes=(100,))))
+    assert "runs/report.1" in gbench("report other.csv").out
+    assert {path.name for path in Path("runs/report.1/figures").iterdir()} == figures
+    assert not figures & {path.name for path in Path("runs/report").glob("figures/*")}

@@ -39,11 +39,12 @@ def test_a_cnn_figure_has_five_bounds_both_errors_and_the_gap_in_each_panel(figu
     gbench("report", str(REFERENCE / "conv-epochs"), "name=x")
     figure = figures["cnn-1"]
     assert [axes.get_title() for axes in figure.axes] == ["H = 16", "H = 32", "H = 64"]
-    starts = ("Golowich", "Long", "Graf", "Ledent", "Galanti et al., Theorem 3.2", "test", "train")
+    starts = ("CNN paper's extension of Golowich", "Long", "Graf", "Ledent", "test", "train")
+    starts += ("Galanti et al., Theorem 3.2",)
     for axes in figure.axes:
         assert all(len(drawn(axes, start)) >= 12 for start in starts)
     assert sum("as plotted" in label for label in legend(figure)) == 4
-    assert "certificate (Laplace)" in legend(figures["cnn-1-companion"])
+    assert "certificate on the error (Laplace, development data)" in legend(figures["cnn-1-companion"])
 
 
 def test_no_figure_or_header_shows_the_name_of_a_column_or_a_key(figures):

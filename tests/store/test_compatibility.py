@@ -68,9 +68,9 @@ def test_a_stored_sweep_opens_whole(store, name):
     intervals = ("test_error_lo", "test_error_hi", "certified_test_error_lo")
     # A network's are computed again too, and their last digits depend on the CPU.
     recomputed = intervals if stored[0]["task"] == "decoder" else ("train_loss", intervals[-1])
-    if stored[0]["task"] == "decoder" and stored[0].get("certificate"):
+    if stored[0].get("certificate"):
         assert gbench(f"verify {name}").out.count("verified") == len(stored)
-        for old, new in zip(stored, rows_of(name), strict=True):  # now by the betting limit
+        for old, new in zip(stored, rows_of(name), strict=True):  # smaller, and never larger
             for key in old.keys() & {"certificate", "certificate_bits"}:
                 assert float(new[key] or 0) <= float(old.pop(key) or 0)
     assert_kept(stored, rows_of(name), ["wall_s", *recomputed])
@@ -86,9 +86,10 @@ def test_a_released_command_finds_its_jobs_and_their_numbers_come_out_again(name
     shutil.rmtree(Path("runs/jobs", stored["job_id"], "scores"))
     gbench(f"rescore {name} report=false")
     (row,), same = rows_of(name), ["train_error", "test_error", "certified_test_error"]
-    for column in same if name == "decoder" else [*same, "certificate"]:
+    for column in same:
         assert float(row[column]) == pytest.approx(float(stored[column]), abs=1e-9)
-    # A decoder's now comes from the betting limit.
+    # A decoder's now comes from the betting limit, and a network's pays no allowance.
+    assert float(row["certified_test_error"]) < float(row["certificate"])
     assert float(row["certificate"]) <= float(stored["certificate"]) + 1e-9
 
 

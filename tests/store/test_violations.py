@@ -63,7 +63,7 @@ def test_a_users_false_bound_is_marked_everywhere_and_marks_only_itself():
     line = f"{MLP} train.epochs=40 dataset.scaling=none certify=holdout --config-dir mine"
     out, (row,) = gbench(line).out, rows_of("x")
     assert "rosy" in row["violated"].split() and not row["withheld"]
-    assert row["certificate"] and row["error_bound"] and "Quote" in out
+    assert row["certificate"] and row["error_bound"] and "no better than guessing" in out
     page = Path("runs/x/report.html").read_text()
     assert "rosy is VIOLATED" in out and "rosy is VIOLATED" in page
     assert "best bound is rosy" not in page and "rosy (proved, by" not in page
@@ -116,7 +116,7 @@ def test_a_certificate_stands_beside_the_error_of_one_fixed_answer():
         f"{MLP} train.epochs=1 train.lr=1e-4 cnn.bias=false certify=holdout report=false"
     ).out
     assert float(rows_of("x")[0]["constant_error"]) == pytest.approx(y[700:].mean())
-    assert f"commonest class errs only {y[700:].mean():.4g}" in out
+    assert f"guessing, whose error is {y[700:].mean():.3g}" in out and "Quote" not in out
 
 
 def test_the_least_of_several_certificates_is_quoted_at_once_and_pays_for_the_choice():
@@ -125,7 +125,8 @@ def test_the_least_of_several_certificates_is_quoted_at_once_and_pays_for_the_ch
     gbench(f"{line} delta=0.0125 name=quarter")
     expected = [float(row["certificate"]) for row in rows_of("quarter")]
     assert [float(row["certificate_joint"]) for row in rows_of("x")] == pytest.approx(expected)
-    assert f"Quote {upper_figure(min(expected))}, which holds with probability 0.95." in out
+    assert f"Quote {upper_figure(min(expected))}, which limits the true BER" in out
+    assert "at Eb/N0 = 2 dB with probability 0.95" in out and "least of 4" in out
     assert "rescore" not in out
 
 

@@ -112,8 +112,8 @@ def _with_copies(data: Dataset, whole: Split, copies: Copies, are_chosen: bool) 
         crowded = [label for label in labels if _is_few_kinds(whole, label)]
         require(
             not crowded,
-            f"Most samples of the class {_names(data, crowded)} in {data.name} look like copies of "
-            f"a few, so the test error depends on what they are. {ways}.",
+            f"Most samples with the label {_names(data, crowded)} in {data.name} look like copies "
+            f"of a few, so the test error depends on what they are. {ways}.",
         )
     return replace(data, notes=(*data.notes, note), doubt=doubt)
 
