@@ -118,6 +118,7 @@ def test_yardsticks_are_refused_where_they_would_be_false():
         ("ebn0_db,fer\n", "no error rate"),
         ("1,0.1\n2,0.01\n", "overlay=a.csv:fer or overlay=a.csv:ber"),
         ("Es/N0,BER\n1,0.1\n", "Es/N0 or an SNR is no Eb/N0"),
+        ("ebn0_db,fer\n#REF!,0.1\n2,0.01\n", "line 2 has '#REF!'"),
         (None, "No such file"),
     ],
 )

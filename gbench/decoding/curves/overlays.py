@@ -70,7 +70,8 @@ def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
         not any(own & {axis, *_RATES} for own in keys),
         f"it has no header line with {axis}, and fer or ber. Es/N0 or an SNR is no Eb/N0.",
     )
-    start = next((i for i, line in enumerate(rows) if re.match(r"\W*\d", line)), 0)
+    numbered = (i for i, line in enumerate(rows) if re.search(r"(^|[,;\t|])\W*\d", line))
+    start = next(numbered, 0)
     table = without_header([""] * start + rows[start:])
     require(len(table.names) == 2, f"it has no header line with {axis}, and fer or ber.")
     ways = " or ".join(override("overlay", f"{path}:{each}") for each in _RATES)
@@ -79,7 +80,8 @@ def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip("\"' \t").startswith("#")
+    """A spreadsheet's error, such as #N/A or #REF!, starts none."""
+    return bool(re.match(r"[\"' \t]*#(?!N/A|[A-Z/0]+[!?])", line))
 
 
 def _is_row(line: str) -> bool:

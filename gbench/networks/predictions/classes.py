@@ -14,6 +14,7 @@ from gbench.networks.datasets.options import listed
 
 NO_CLASS = -1  # a tie, or an answer that is none of the classes
 _TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")  # noqa: RUF001
 _FEWEST_ROWS = 5  # of a value that only the labels or only the predictions have, to look recoded
 
 
@@ -23,7 +24,7 @@ def numbered(values: Array) -> tuple[Labels, tuple[str, ...]]:
     1, 1.0 and 01 are one value, as are True and TRUE, since a spreadsheet rewrites them.
     """
     codes, different = pd.factorize(values)
-    texts = [str(value).strip() for value in different.tolist()]
+    texts = [str(value).strip().translate(_WIDE_DIGITS) for value in different.tolist()]
     if all(map(NUMBER.fullmatch, texts)):
         (numbers,), names = sorted_numbers([np.array(texts, np.float64)])
     else:
