@@ -9,9 +9,9 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 
-from gbench.core.checkpoint import seeded
 from gbench.core.files import CONF_DIR
-from gbench.report.sheet import Picture
+from gbench.core.generators import seeded
+from gbench.report.plots.sheet import Picture
 from gbench.runner.planning import compose
 from gbench.runner.worker_slot import HEAP_SETTINGS, WorkerSlot
 from tests import warm_workers

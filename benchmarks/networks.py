@@ -9,12 +9,12 @@ from torch import nn
 
 from benchmarks.timing import Ratio, ratio, report, timer
 from gbench.bounds.catalogue import score_all
-from gbench.core.checkpoint import Checkpointer
 from gbench.networks.datasets.spec import DatasetSpec
 from gbench.networks.facts import network_facts
 from gbench.networks.margins import Examples
 from gbench.networks.models.paper import Conv
 from gbench.networks.training.settings import Training
+from gbench.training.checkpoint import Checkpointer
 
 _PAPER_RECORDS = 31  # epoch 0, nine powers of two, every 25th of 500, and the final score
 

@@ -12,9 +12,7 @@ from torch import Tensor, nn
 
 from gbench.bounds import BoundScore, NetworkFacts
 from gbench.bounds.catalogue import Bound, user_bounds
-from gbench.core.components import forget_inputs
 from gbench.core.modules import as_input, evaluating, outputs_of
-from gbench.core.trust import trusting
 from gbench.errors import require
 from gbench.measures import Subject
 from gbench.measures.catalogue import Measure, chosen_measures
@@ -24,6 +22,8 @@ from gbench.networks.predictions.certificate import Certificate
 from gbench.networks.predictions.certifying import Request
 from gbench.networks.predictions.models import is_model
 from gbench.networks.scoring import scoring_of
+from gbench.plugins.components import forget_inputs
+from gbench.plugins.trust import trusting
 from gbench.report.sweep import write_sweep_report
 from gbench.runner.monitor import Display
 from gbench.runner.planning.plan import plan_sweep

@@ -34,7 +34,7 @@ def parse_config(values: Json) -> "JobConfig":
 
 def parse_stored(values: Json, stored_in: Path) -> "JobConfig":
     """The same for settings from this file, whose code runs only if this user trusts it."""
-    from gbench.core import trust
+    from gbench.plugins import trust
 
     with trust.stored(stored_in):
         return parse_config(values)

@@ -12,9 +12,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from gbench.core import cross_check
 from gbench.job import devices
 from gbench.runner.launchers import gpus, settings
+from gbench.training import cross_check
 
 GPU = torch.device("cuda", 0)
 # These take CPU tensors beside a GPU's, or never look at the values.

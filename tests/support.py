@@ -20,7 +20,6 @@ import pytest
 import torch
 
 from gbench.cli.main import main
-from gbench.core.checkpoint import Checkpointer
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.code import Code
 from gbench.decoding.codes.spec import CodeSpec
@@ -32,6 +31,7 @@ from gbench.job.config import Placement
 from gbench.runner.execute import execute
 from gbench.runner.planning.plan import plan_sweep
 from gbench.store.folder import JobFolder
+from gbench.training.checkpoint import Checkpointer
 
 REPOSITORY = Path(__file__).parent.parent
 EXAMPLES = REPOSITORY / "examples"

@@ -11,13 +11,13 @@ from simulated_cuda import GPU, Graph, simulated_cuda
 from support import SMALL, SMALL_CNN, job_folders, run_here
 from torch import nn
 
-from gbench.core import cross_check
-from gbench.core.checkpoint import Checkpointer
-from gbench.core.cross_check import GpuMismatchError, check_first_step
-from gbench.core.optimisers import adam
 from gbench.networks.margins import Examples
 from gbench.networks.training import trainer
 from gbench.runner.planning.plan import plan_sweep
+from gbench.training import cross_check
+from gbench.training.checkpoint import Checkpointer
+from gbench.training.cross_check import GpuMismatchError, check_first_step
+from gbench.training.optimisers import adam
 
 aten = torch.ops.aten
 PRODUCTS = (aten.mm, aten.addmm, aten.convolution, aten.convolution_backward)

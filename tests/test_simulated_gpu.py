@@ -6,9 +6,9 @@ import torch
 from simulated_cuda import DeviceError, simulated_cuda
 from support import EXAMPLES, SMALL, SMALL_CNN, run_here
 
-from gbench.core.precision import arithmetic
 from gbench.networks.certificates.pac_bayes import training
 from gbench.networks.datasets.spec import DatasetSpec
+from gbench.training.precision import arithmetic
 
 NETWORK = f"{SMALL_CNN} dataset=file dataset.path=few.npz m=40 seeds=1"
 NETWORK += " train.epochs=2 train.batch_size=8 backend=torch"

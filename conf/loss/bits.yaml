@@ -1,3 +1,3 @@
 summary: A smooth count of wrong bits
-_target_: gbench.core.losses.bits
+_target_: gbench.training.losses.bits
 applies_to: [decoder]

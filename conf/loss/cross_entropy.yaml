@@ -1,2 +1,2 @@
 summary: The cross-entropy of the classes, or of each bit
-_target_: gbench.core.losses.cross_entropy
+_target_: gbench.training.losses.cross_entropy

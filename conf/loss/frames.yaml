@@ -1,3 +1,3 @@
 summary: A smooth count of failed frames
-_target_: gbench.core.losses.frames
+_target_: gbench.training.losses.frames
 applies_to: [decoder]

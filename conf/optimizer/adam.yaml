@@ -1,3 +1,3 @@
 summary: Adam
-_target_: gbench.core.optimisers.adam
+_target_: gbench.training.optimisers.adam
 uses: [momentum]

@@ -1,3 +1,3 @@
 summary: Adam with decoupled weight decay
-_target_: gbench.core.optimisers.adamw
+_target_: gbench.training.optimisers.adamw
 uses: [momentum]

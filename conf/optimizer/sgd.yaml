@@ -1,3 +1,3 @@
 summary: Stochastic gradient descent with momentum
-_target_: gbench.core.optimisers.sgd
+_target_: gbench.training.optimisers.sgd
 uses: [momentum]

@@ -12,7 +12,6 @@ from gbench.audit.decoders import trained_facts
 from gbench.audit.least_squares import PASSES, least_squares
 from gbench.audit.search import Fit, Search
 from gbench.audit.trial import signs
-from gbench.core.checkpoint import Checkpointer
 from gbench.decoding.channels.gaussian import Awgn
 from gbench.decoding.code import Code
 from gbench.decoding.codes.tanner import Tanner
@@ -22,6 +21,7 @@ from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import errors_on
 from gbench.decoding.settings import Training
 from gbench.decoding.training import Trainer
+from gbench.training.checkpoint import Checkpointer
 
 _LLR_MAX = 20.0
 _STEPS = 400

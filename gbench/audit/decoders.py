@@ -8,7 +8,6 @@ from torch import nn
 from gbench.audit.trial import DELTA, Trial, generator_for, signs
 from gbench.bounds import DecoderFacts
 from gbench.bounds.catalogue import Bound
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.modules import largest_weight
 from gbench.decoding.channels.gaussian import Awgn
 from gbench.decoding.code import Code
@@ -19,6 +18,7 @@ from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import errors_on, measure
 from gbench.decoding.settings import Training
 from gbench.decoding.training import Trainer
+from gbench.training.checkpoint import Checkpointer
 
 # A decoder, its settings and m. Few weights bring the light-cone bound within the gap's reach.
 _CASES: tuple[tuple[str, dict[str, object], int], ...] = (

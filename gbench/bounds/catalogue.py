@@ -9,8 +9,8 @@ from typing_extensions import override
 
 from gbench.bounds.facts import DecoderFacts, NetworkFacts
 from gbench.bounds.outcome import Approximate, BoundScore, NotApplicable, Refuted, Status
-from gbench.core.formulas import Formula
-from gbench.core.sources import blamed
+from gbench.plugins.functions import Formula
+from gbench.plugins.sources import blamed
 
 
 class Bound(Formula):

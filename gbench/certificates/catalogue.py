@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from gbench.certificates.risks import Risk, tally
-from gbench.core.descent import blamed_call
-from gbench.core.formulas import Formula
 from gbench.errors import require, suggest
+from gbench.plugins.functions import Formula
+from gbench.training.settings import blamed_call
 
 # Names that would give a user's risk the columns of something else.
 _TAKEN = {"error", "error_lo", "error_hi", "fer", "frames", "samples"}
@@ -57,7 +57,7 @@ class RiskOption(Formula):
 
     def check(self, classes: int | None, outputs: int) -> None:
         """Refuses a user's that breaks its contract. With no `classes`, the labels are bits."""
-        from gbench.core.optimisers import trial_batch
+        from gbench.training.optimisers import trial_batch
 
         risks, (scores, labels) = self.risks([]), trial_batch(classes, outputs)
         together = tally(risks, scores, labels)[self.name]

@@ -7,9 +7,9 @@ from typing import Protocol
 from torch import nn
 
 from gbench.certificates.risks import Losses, Risk
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import Arrays, Json
 from gbench.core.stats import Moments
+from gbench.training.checkpoint import Checkpointer
 
 
 class DescriptionCode(ABC):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from gbench.cli.output import say, show_table
 from gbench.core.files import Json
 from gbench.job.columns import is_usable
-from gbench.report.certificates import certificate_view
-from gbench.report.ending import ending
-from gbench.report.means import CERTIFICATION_KEYS, means_over_seeds
-from gbench.report.risks import risk_view
+from gbench.report.analysis.means import CERTIFICATION_KEYS, means_over_seeds
 from gbench.report.sweep import write_sweep_report
+from gbench.report.text.certificates import certificate_view
+from gbench.report.text.ending import ending
+from gbench.report.text.risks import risk_view
 from gbench.runner.sweeps import Outputs
 from gbench.store.job_spec import short_paths
 from gbench.store.sweep import Sweep

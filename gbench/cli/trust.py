@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from gbench.core.trust import trusting
 from gbench.errors import require
+from gbench.plugins.trust import trusting
 from gbench.runner.planning.arguments import Arguments
 
 

@@ -15,13 +15,13 @@ from torch import nn
 from gbench.certificates.compression.description import Reader, Writer
 from gbench.certificates.problem import DescriptionCode
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer
 from gbench.decoding.code import Code
 from gbench.decoding.decoders.message_passing import LearnedMessagePassing, MessagePassing
 from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.settings import Training
 from gbench.decoding.training import Trainer
+from gbench.training.checkpoint import Checkpointer
 
 # A description names a sharing by its place in one of these lists, so neither may change.
 _BY_EDGE = ("none", "iterations", "edges", "all")

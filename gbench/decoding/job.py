@@ -11,7 +11,6 @@ from typing_extensions import override
 from gbench.bounds import BoundScore, DecoderFacts
 from gbench.bounds.catalogue import Bound
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import Arrays
 from gbench.core.modules import largest_weight, module_arrays
 from gbench.core.stats import difference_se
@@ -32,6 +31,7 @@ from gbench.job.evaluators import Score
 from gbench.job.files import CODE
 from gbench.job.job import Job, TrainingResult
 from gbench.measures import Subject
+from gbench.training.checkpoint import Checkpointer
 
 _HISTORY_FRAMES = 512
 

@@ -23,7 +23,6 @@ from torch import Tensor, nn
 from typing_extensions import override
 
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer
 from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.decoders.protocol import as_decoder, iterations
 from gbench.decoding.frames import Frames, FrameStream, frames_of
@@ -31,6 +30,7 @@ from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import cpu_kernels, frame_errors, measure
 from gbench.decoding.settings import Training
 from gbench.decoding.training import Descent
+from gbench.training.checkpoint import Checkpointer
 
 # Fresh frames come from where tuned min-sum has these frame error rates.
 _FRESH_FERS = (0.1, 0.02)

@@ -11,7 +11,6 @@ from torch import nn
 from gbench.certificates.compression.modules import ModuleCode
 from gbench.certificates.problem import DescriptionCode
 from gbench.certificates.risks import Losses, Risk, tally
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import Arrays, Json
 from gbench.core.modules import module_arrays, outputs_of
 from gbench.core.stats import Histogram
@@ -23,6 +22,7 @@ from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import measure
 from gbench.job.job import Job
 from gbench.job.problem import JobProblem
+from gbench.training.checkpoint import Checkpointer
 
 # Trains a decoder, in place, on this many of the training frames.
 Train = Callable[[nn.Module, int, Checkpointer], None]

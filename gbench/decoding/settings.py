@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gbench.core.descent import DescentSettings
 from gbench.core.limits import MAX_FRAMES, MAX_STEPS
 from gbench.core.settings import Neutral, Role, Settings
+from gbench.training.settings import DescentSettings
 
 
 class Training(DescentSettings):

@@ -9,9 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gbench.core.checkpoint import Checkpointer, seed_step
-from gbench.core.cross_check import check_first_step, stand_in_loss
-from gbench.core.optimisers import rate_setter, stepper
+from gbench.core.generators import seed_step
 from gbench.core.seeds import permutation
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.backends.cpu import GROUP
@@ -20,6 +18,9 @@ from gbench.decoding.frames import Frames
 from gbench.decoding.measure import cpu_kernels
 from gbench.decoding.settings import Training
 from gbench.simd.threads import one_thread
+from gbench.training.checkpoint import Checkpointer
+from gbench.training.cross_check import check_first_step, stand_in_loss
+from gbench.training.optimisers import rate_setter, stepper
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of outputs and bits
 

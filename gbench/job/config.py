@@ -12,15 +12,15 @@ from pydantic import Field, field_validator, model_validator
 from gbench.bounds import BoundScore
 from gbench.bounds.catalogue import Bound
 from gbench.certificates.catalogue import Method, RiskOption, chosen_risks, method_named
-from gbench.core.components import Component
-from gbench.core.dependencies import Hashes
-from gbench.core.descent import DescentSettings
 from gbench.core.files import Json
-from gbench.core.formulas import Formula
 from gbench.core.settings import Neutral, Role, Settings
 from gbench.errors import InputError, require
 from gbench.job.evaluators import Evaluator, Score
 from gbench.measures.catalogue import Measure, chosen_measures
+from gbench.plugins.components import Component
+from gbench.plugins.dependencies import Hashes
+from gbench.plugins.functions import Formula
+from gbench.training.settings import DescentSettings
 
 Content = dict[str, str]  # hashes of a job's inputs; all but "test" decide its model
 # The keys of components by which a user asserts what gbench cannot check.

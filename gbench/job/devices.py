@@ -7,9 +7,9 @@ import warnings
 
 import torch
 
-from gbench.core import cross_check
-from gbench.core.precision import allow_tf32
 from gbench.errors import InputError
+from gbench.training import cross_check
+from gbench.training.precision import allow_tf32
 
 log = logging.getLogger(__name__)
 

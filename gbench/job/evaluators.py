@@ -6,9 +6,9 @@ from typing import Any
 
 from gbench.bounds import BoundScore
 from gbench.core.files import Json, digest
-from gbench.core.formulas import Formula
 from gbench.core.stats import Moments, difference_se, interval
 from gbench.job.columns import STRICT_DELTAS
+from gbench.plugins.functions import Formula
 
 
 @dataclass

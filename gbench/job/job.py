@@ -18,12 +18,9 @@ from gbench.certificates.certifier import Certifier
 from gbench.certificates.problem import Problem
 from gbench.certificates.risks import Risk
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer, seeded
 from gbench.core.files import Arrays, Json, read_arrays
-from gbench.core.fresh import check_storable, outputs_in_eval
-from gbench.core.models import ModelSpec
+from gbench.core.generators import seeded
 from gbench.core.modules import load_module_arrays, module_arrays
-from gbench.core.sources import blamed
 from gbench.errors import DamagedFileError, require
 from gbench.job.config import JobConfig, Placement
 from gbench.job.devices import use_device
@@ -37,6 +34,10 @@ from gbench.job.files import (
 )
 from gbench.measures import Subject
 from gbench.measures.catalogue import Measure
+from gbench.plugins.builds import check_storable, outputs_in_eval
+from gbench.plugins.models import ModelSpec
+from gbench.plugins.sources import blamed
+from gbench.training.checkpoint import Checkpointer
 
 log = logging.getLogger(__name__)
 

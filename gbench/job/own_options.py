@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from gbench.certificates.catalogue import RiskOption
-from gbench.core.components import input_cache
-from gbench.core.descent import LossOption, OptimiserOption
 from gbench.core.files import Json
-from gbench.core.formulas import Formula
+from gbench.plugins.components import input_cache
+from gbench.plugins.functions import Formula
+from gbench.training.settings import LossOption, OptimiserOption
 
 Option = TypeVar("Option", bound=Formula)
 

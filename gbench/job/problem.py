@@ -5,8 +5,8 @@ from functools import cached_property
 from torch import nn
 
 from gbench.certificates.risks import Risk
-from gbench.core.checkpoint import Checkpointer
 from gbench.job.job import Job
+from gbench.training.checkpoint import Checkpointer
 
 
 class JobProblem:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gbench.bounds import NotApplicable
-from gbench.core.formulas import Formula
-from gbench.core.sources import blamed
 from gbench.errors import require, suggest
 from gbench.measures.subject import Subject
+from gbench.plugins.functions import Formula
+from gbench.plugins.sources import blamed
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Measure(Formula):
 
     def score(self, subject: Subject) -> MeasureScore:
         """Its value, or why it declines."""
-        from gbench.core.checkpoint import seeded
+        from gbench.core.generators import seeded
 
         function = self.load()
         with blamed(function if self.source else None), seeded(subject.seed, "measure"):

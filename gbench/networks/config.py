@@ -10,7 +10,6 @@ from typing_extensions import override
 
 from gbench.bounds import NotApplicable
 from gbench.certificates.catalogue import method_named
-from gbench.core.components import input_cache
 from gbench.core.files import Json
 from gbench.core.settings import Count, Neutral, Role
 from gbench.errors import InputError, require
@@ -20,6 +19,7 @@ from gbench.networks.datasets.dataset import Shape
 from gbench.networks.datasets.spec import DatasetSpec
 from gbench.networks.models.spec import NetworkSize, NetworkSpec
 from gbench.networks.training.settings import Schedule, Training
+from gbench.plugins.components import input_cache
 
 # Seconds on the core of `Work`, which `python -m benchmarks estimates` sets against real runs.
 _FLOP_S = 0.6e-11  # a floating-point operation in torch

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from gbench.certificates.compression.description import Reader, Writer
 from gbench.certificates.problem import DescriptionCode
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer
 from gbench.errors import DamagedFileError
 from gbench.networks.architecture import Architecture, Stage
 from gbench.networks.datasets.dataset import Shape
@@ -23,6 +22,7 @@ from gbench.networks.margins import Input
 from gbench.networks.samples import Samples
 from gbench.networks.training.rounded import RoundedTrainer
 from gbench.networks.training.settings import Training
+from gbench.training.checkpoint import Checkpointer
 
 _STEPS = (4.0, 2.0, 1.0, 0.5, 0.25)  # between levels, in units of a layer's root mean square
 _TUNING_STEPS = 1500

@@ -11,11 +11,11 @@ from collections.abc import Callable
 
 import torch
 
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import Json
 from gbench.networks.layers import layers_of
 from gbench.networks.margins import errors_at, margins_of
 from gbench.networks.training.trainer import Trainer
+from gbench.training.checkpoint import Checkpointer
 
 # A run has settled if, since its `settling_step`, its norm changed by at most 5% and its train
 # error by at most 0.01.

@@ -7,7 +7,6 @@ from torch import nn
 from typing_extensions import override
 
 from gbench.bounds.catalogue import Bound
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import Json
 from gbench.core.modules import module_arrays, outputs_of
 from gbench.job.evaluators import Score
@@ -22,6 +21,7 @@ from gbench.networks.problem import NetworkProblem
 from gbench.networks.samples import Samples
 from gbench.networks.snapshot import Snapshot
 from gbench.networks.training.trainer import Trainer
+from gbench.training.checkpoint import Checkpointer
 
 _COMMON_CLASS = 0.8  # of the samples. Always answering such a class may be the best there is
 

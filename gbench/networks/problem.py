@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from gbench.certificates.compression.modules import ModuleCode
 from gbench.certificates.problem import DescriptionCode
 from gbench.certificates.risks import Losses, tally
-from gbench.core.checkpoint import Checkpointer, seeded
 from gbench.core.files import Arrays, Json
+from gbench.core.generators import seeded
 from gbench.core.modules import load_module_arrays, module_arrays, outputs_of
 from gbench.core.seeds import permutation
 from gbench.core.stats import Moments
@@ -33,6 +33,7 @@ from gbench.networks.margins import (
 from gbench.networks.risks import ERROR
 from gbench.networks.samples import Samples
 from gbench.networks.standardising import TableCode, corrected, rows_to_set_aside
+from gbench.training.checkpoint import Checkpointer
 
 
 class NetworkProblem(JobProblem):

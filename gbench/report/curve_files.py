@@ -9,11 +9,11 @@ from pathlib import Path
 
 from gbench.core.files import Arrays, Json, write_atomically
 from gbench.decoding.curves.failures import as_npz
-from gbench.report.curve_tables import ber_table, gains_tables
-from gbench.report.failures import FAILURE_COLUMNS, failure_pictures
-from gbench.report.gains import gains
+from gbench.report.analysis.gains import gains
 from gbench.report.page import refresh_report, write_picture, write_table
-from gbench.report.waterfall import waterfalls
+from gbench.report.plots.failures import FAILURE_COLUMNS, failure_pictures
+from gbench.report.plots.waterfall import waterfalls
+from gbench.report.text.curve_tables import ber_table, gains_tables
 from gbench.store.sweep import CURVE_FILES
 from gbench.store.table import format_csv
 

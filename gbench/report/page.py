@@ -12,10 +12,7 @@ import yaml
 from gbench.core.files import write_atomically
 from gbench.errors import require, suggest
 from gbench.report import sections
-from gbench.report.findings import findings
-from gbench.report.look import Look
-from gbench.report.notes import Note
-from gbench.report.overview import overview
+from gbench.report.analysis.results import Results, bounds_in
 from gbench.report.papers.verdicts import (
     Verdict,
     in_papers_order,
@@ -23,10 +20,13 @@ from gbench.report.papers.verdicts import (
     verdicts_csv,
     verdicts_table,
 )
-from gbench.report.results import Results, bounds_in
-from gbench.report.sheet import Picture
-from gbench.report.table import Table
+from gbench.report.plots.look import Look
+from gbench.report.plots.overview import overview
+from gbench.report.plots.sheet import Picture
 from gbench.report.tables import usefulness_tables
+from gbench.report.text.findings import findings
+from gbench.report.text.notes import Note
+from gbench.report.text.table import Table
 from gbench.store.sweep import keep_other_report
 
 DEFAULT_TARGET = 0.01

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from gbench.core.shell import command_for
 from gbench.errors import InputError
-from gbench.report.certificates import certificate_view
-from gbench.report.curve_tables import ber_table, gains_tables
-from gbench.report.failures import FAILURE_COLUMNS, failure_pictures, failures_table
-from gbench.report.figures import bound_sweep_for, sweep_figure
-from gbench.report.notes import Note, next_steps
+from gbench.report.analysis.ranking.runs import Runs
+from gbench.report.analysis.results import Results
 from gbench.report.papers import claims_on
 from gbench.report.papers.figures import paper_figures
 from gbench.report.papers.verdicts import Verdict, verdicts_on
-from gbench.report.ranking.figure import ranking_figure
-from gbench.report.ranking.ranking import RANKING, rank
-from gbench.report.ranking.runs import Runs
-from gbench.report.results import Results
-from gbench.report.risks import risk_view
-from gbench.report.sheet import Picture
-from gbench.report.table import Table
+from gbench.report.plots.failures import FAILURE_COLUMNS, failure_pictures, failures_table
+from gbench.report.plots.figures import bound_sweep_for, sweep_figure
+from gbench.report.plots.ranking import ranking_figure
+from gbench.report.plots.sheet import Picture
+from gbench.report.plots.waterfall import waterfalls
 from gbench.report.tables import means_table
-from gbench.report.waterfall import waterfalls
+from gbench.report.text.certificates import certificate_view
+from gbench.report.text.curve_tables import ber_table, gains_tables
+from gbench.report.text.notes import Note, next_steps
+from gbench.report.text.ranking import RANKING, rank
+from gbench.report.text.risks import risk_view
+from gbench.report.text.table import Table
 from gbench.store.table import read_csv
 
 Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files

@@ -8,7 +8,7 @@ from gbench.store.sweep import Sweep
 
 def write_sweep_report(sweep: Sweep, folder: Path, rows: list[Json], history: list[Json]) -> Path:
     """Writes it to the sweep's folder, and returns the path of its page."""
+    from gbench.report.analysis.results import Results
     from gbench.report.page import write_report  # Matplotlib takes a second to import
-    from gbench.report.results import Results
 
     return write_report([Results(folder.name, rows, tuple(history), sweep, folder)], folder).page

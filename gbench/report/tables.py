@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from gbench.report.means import means_over_seeds
-from gbench.report.names import bound_title, column_title
-from gbench.report.panels import shown_bounds
-from gbench.report.results import Results, figure, show
-from gbench.report.sample_size import sample_size_rows
-from gbench.report.table import Table
-from gbench.report.usefulness import usefulness_rows
+from gbench.report.analysis.means import means_over_seeds
+from gbench.report.analysis.results import Results, figure, show
+from gbench.report.analysis.usefulness import usefulness_rows
+from gbench.report.plots.panels import shown_bounds
+from gbench.report.text.names import bound_title, column_title
+from gbench.report.text.sample_size import sample_size_rows
+from gbench.report.text.table import Table
 from gbench.tasks import TASKS
 
 

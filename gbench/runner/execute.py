@@ -10,8 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from gbench.core import progress, watch
-from gbench.core.dependencies import Dependencies, Hashes, check_foreseen, check_unchanged
+from gbench.core import progress
 from gbench.core.files import (
     Arrays,
     Json,
@@ -29,6 +28,8 @@ from gbench.job.devices import device_name
 from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CHECKPOINT, INITIAL_WEIGHTS, WEIGHTS
 from gbench.job.job import Job
+from gbench.plugins import watch
+from gbench.plugins.dependencies import Dependencies, Hashes, check_foreseen, check_unchanged
 from gbench.runner.failures import explain
 from gbench.runner.provenance import software
 from gbench.store import upgrade

@@ -3,8 +3,8 @@
 import errno
 import signal
 
-from gbench.core.sources import users_fault
 from gbench.errors import InputError
+from gbench.plugins.sources import users_fault
 
 
 def explain(error: BaseException) -> str:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from gbench.core.components import forget_inputs
 from gbench.core.files import Json
 from gbench.core.shell import command_for
 from gbench.core.words import upper_figure
 from gbench.decoding.columns import ordered_limits
 from gbench.errors import require
 from gbench.networks.columns import DEVELOPMENT_NOTE, is_development_data
+from gbench.plugins.components import forget_inputs
 from gbench.store import violations
 from gbench.store.folder import JobFolder
 from gbench.store.review import withdrawal

@@ -204,6 +204,6 @@ def _damage(error: DamagedFileError | OSError) -> str:
 
 
 def _has_changed(reads: Json) -> bool:
-    from gbench.core.dependencies import changed_files  # slow to import, and only users' need it
+    from gbench.plugins.dependencies import changed_files  # slow to import, and only users' need it
 
     return bool(changed_files(reads))

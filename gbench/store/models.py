@@ -5,11 +5,11 @@ from pathlib import Path
 from torch import nn
 
 from gbench.certificates.catalogue import method_named
-from gbench.core.dependencies import check_unchanged
 from gbench.core.files import Json
 from gbench.errors import require
 from gbench.job.config import Placement
 from gbench.job.files import check_evidence
+from gbench.plugins.dependencies import check_unchanged
 from gbench.store.folder import JobFolder
 from gbench.tasks import job_of
 

@@ -109,7 +109,7 @@ def _launcher_words(words: list[str]) -> list[str]:
 
 
 def config(settings: Json) -> Json:
-    """Upgrades a job's settings. What they name must still pass the gate of core/trust.py."""
+    """Upgrades a job's settings. What they name must still pass the gate of plugins/trust.py."""
     upgraded = settings | {key: settings.get(key, []) for key in ("own_measures", "dropped")}
     parts = {group: _component(group, settings[group]) for group in _KINDS if group in settings}
     formulas = {key: list(map(_formula, upgraded[key])) for key in ("bounds", "own_measures")}
@@ -117,7 +117,7 @@ def config(settings: Json) -> Json:
 
 
 def _component(group: str, node: Json) -> Json:
-    # A built-in target's former module path needs no change: core/names.py ignores the module.
+    # A built-in target's former module path needs no change: plugins/names.py ignores the module.
     if "_target_" in node:
         kept = {key: value for key, value in node.items() if key != "_unused_"}
         return _base_graph(kept) | {"_target_": str(node["_target_"]).replace(":", ".")}

@@ -17,7 +17,6 @@ from gbench.certificates.catalogue import method_named
 from gbench.certificates.compression import method as compression
 from gbench.certificates.compression.modules import ModuleCode
 from gbench.certificates.risks import Risk
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.modules import load_module_arrays, module_arrays
 from gbench.decoding.description import MessagePassingCode
 from gbench.decoding.frames import FrameStream
@@ -27,6 +26,7 @@ from gbench.networks.certificates.laplace import method as laplace
 from gbench.networks.certificates.pac_bayes import gibbs, training
 from gbench.networks.margins import Examples, errors_at, margins_of
 from gbench.networks.risks import ERROR
+from gbench.training.checkpoint import Checkpointer
 
 DELTA, FEATURES = 0.1, 60
 # Samples are drawn from this population, so a predictor's true error is a finite sum.

@@ -20,7 +20,7 @@ from gbench.networks.certificates.pac_bayes import gibbs
 from gbench.networks.certificates.pick_to_learn import picking
 from gbench.networks.datasets.spec import DatasetSpec
 from gbench.networks.sequences import unrolled
-from gbench.report.certificates import certificate_view
+from gbench.report.text.certificates import certificate_view
 
 FEATURES = f"{SMALL_CNN} cnn=features cnn.grid=4 m=300 seeds=1"
 METHODS = ("holdout", "pac_bayes", "pick_to_learn", "pick_to_learn_warm")

@@ -11,11 +11,7 @@ from support import EXAMPLES, SMALL, SMALL_CNN, gbench, irregular, rows_of, tann
 import gbench as api
 from gbench.certificates.catalogue import RiskOption
 from gbench.certificates.risks import tally
-from gbench.core.checkpoint import Checkpointer, seeded
-from gbench.core.components import located
-from gbench.core.contracts import examine
-from gbench.core.descent import LossOption, OptimiserOption
-from gbench.core.options import targets_in
+from gbench.core.generators import seeded
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.decoders.spec import DecoderSpec
@@ -26,8 +22,13 @@ from gbench.errors import InputError
 from gbench.networks.datasets.spec import DatasetSpec
 from gbench.networks.models.spec import NetworkSpec
 from gbench.networks.training.settings import Training as NetworkTraining
+from gbench.plugins.components import located
+from gbench.plugins.contracts import examine
+from gbench.plugins.options import targets_in
 from gbench.runner.planning.compose import Composition
 from gbench.runner.planning.groups import group_files
+from gbench.training.checkpoint import Checkpointer
+from gbench.training.settings import LossOption, OptimiserOption
 
 BASES = {
     base.config_group: base

@@ -7,8 +7,8 @@ import torch
 from support import SMALL, gbench, rows_of, write
 
 from gbench.bounds.catalogue import user_bounds
-from gbench.core.formulas import Formula
 from gbench.errors import InputError
+from gbench.plugins.functions import Formula
 from gbench.runner.planning.plan import plan_sweep
 
 BOUND = "applies_to: decoder\n"

@@ -5,9 +5,9 @@ import pytest
 from support import code_of, dense, encode, irregular, tanner
 
 from benchmarks.codes import staircase
-from gbench.core.components import forget_inputs
 from gbench.decoding.code import Code
 from gbench.errors import InputError
+from gbench.plugins.components import forget_inputs
 
 
 def slow_rank(h):

@@ -8,9 +8,9 @@ from scipy import stats
 from support import gbench, job_folders, typed, write
 
 from gbench.core.files import read_json, write_json
-from gbench.report.curve_tables import gains_tables
-from gbench.report.gains import gains
-from gbench.report.waterfall import waterfalls
+from gbench.report.analysis.gains import gains
+from gbench.report.plots.waterfall import waterfalls
+from gbench.report.text.curve_tables import gains_tables
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import plan_curves
 from gbench.store.table import read_csv

@@ -17,9 +17,9 @@ from gbench.decoding.curves.simulation import Tally, simulate
 from gbench.decoding.frames import FrameStream
 from gbench.errors import StopRequested
 from gbench.job.config import Placement
-from gbench.report.curve_names import lines_of
-from gbench.report.gains import crossing_at, gains
-from gbench.report.waterfall import waterfalls
+from gbench.report.analysis.gains import crossing_at, gains
+from gbench.report.plots.waterfall import waterfalls
+from gbench.report.text.curve_names import lines_of
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import plan_curves
 from gbench.store.table import read_csv

@@ -13,7 +13,6 @@ from support import SMALL, channel_of, code_of, decoder_of, dense, gbench, job_f
 
 import gbench as api
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import read_json, write_json
 from gbench.decoding.floors import training
 from gbench.decoding.floors.training import FloorTrainer
@@ -23,6 +22,7 @@ from gbench.decoding.practical import PracticalTrainer
 from gbench.decoding.settings import Training
 from gbench.decoding.tuning import tuned_min_sum
 from gbench.errors import StopRequested
+from gbench.training.checkpoint import Checkpointer
 
 BCH = "code=bch code.n=15 code.k=7 decoder=minsum m=64 test.frames=64 seeds=1 threads=1 name=x"
 CURVE = "curve x baselines=none frame_errors=20 max_frames=2000 failures=true threads=1"

@@ -8,10 +8,10 @@ import pytest
 import torch
 from support import REPOSITORY, channel_of, code_of, decoder_of, dense, irregular, randomise, tanner
 
-from gbench.core.optimisers import adam, rate_setter, stepper
 from gbench.decoding.code import Code
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import measure
+from gbench.training.optimisers import adam, rate_setter, stepper
 
 CODES = {
     "tanner": tanner(),

@@ -9,7 +9,6 @@ import torch
 from support import decoder_of, gbench, tanner, write
 from torch import nn
 
-from gbench.core.components import located
 from gbench.core.files import read_arrays
 from gbench.decoding.channels.gaussian import Awgn
 from gbench.decoding.codes.spec import CodeSpec
@@ -24,6 +23,7 @@ from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import cpu_kernels, frame_errors
 from gbench.decoding.transfer import transferred
 from gbench.errors import InputError
+from gbench.plugins.components import located
 from gbench.store.table import read_csv
 
 SOURCE = '''

@@ -24,7 +24,7 @@ from gbench.decoding.floors.walk import Walk
 from gbench.decoding.frames import FrameStream
 from gbench.errors import StopRequested
 from gbench.job.config import Placement
-from gbench.report.gains import gains
+from gbench.report.analysis.gains import gains
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import plan_curves
 from gbench.store.table import read_csv

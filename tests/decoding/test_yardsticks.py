@@ -13,9 +13,9 @@ from gbench.decoding.curves.formulas import normal_approximation, uncoded
 from gbench.decoding.curves.older import upgraded_row
 from gbench.decoding.curves.overlays import read_overlays
 from gbench.errors import InputError
-from gbench.report.curve_names import lines_of
-from gbench.report.curve_tables import ber_table
-from gbench.report.waterfall import waterfalls
+from gbench.report.plots.waterfall import waterfalls
+from gbench.report.text.curve_names import lines_of
+from gbench.report.text.curve_tables import ber_table
 from gbench.store.table import read_csv
 
 SWEEP = "code=bch code.n=15 code.k=7 m=64 train.steps=5 test.frames=64 seeds=1 threads=1 name=x"

@@ -9,11 +9,11 @@ from support import gbench, job_folders, run_here, write
 from torch import nn
 
 import gbench as api
-from gbench.core.checkpoint import Checkpointer
 from gbench.networks.margins import Examples
 from gbench.networks.training import trainer
 from gbench.networks.training.settings import Training
 from gbench.runner.planning.plan import plan_sweep
+from gbench.training.checkpoint import Checkpointer
 
 M, EPOCHS = 256, 6
 

@@ -3,12 +3,13 @@ import copy
 import pytest
 import torch
 
-from gbench.core.checkpoint import Checkpointer, seeded
+from gbench.core.generators import seeded
 from gbench.core.modules import outputs_of
 from gbench.networks.margins import Examples
 from gbench.networks.models.spec import NetworkSpec
 from gbench.networks.training.fused import FusedTrainer
 from gbench.networks.training.settings import Training
+from gbench.training.checkpoint import Checkpointer
 
 
 def case(shape, count, **settings):

@@ -9,7 +9,7 @@ from torch import nn
 
 import gbench
 from gbench.audit.trial import network_of
-from gbench.core.checkpoint import Checkpointer, seeded
+from gbench.core.generators import seeded
 from gbench.core.modules import load_module_arrays, module_arrays
 from gbench.errors import InputError
 from gbench.networks.chain import chain_of, without_biases
@@ -21,6 +21,7 @@ from gbench.networks.spectral import convolution_norm
 from gbench.networks.training.fused import FusedTrainer
 from gbench.networks.training.settings import Training
 from gbench.networks.training.trainer import Trainer
+from gbench.training.checkpoint import Checkpointer
 
 IMAGES = torch.rand(20, 2, 9, 8, generator=torch.Generator().manual_seed(0))
 LABELS = torch.arange(20) % 3

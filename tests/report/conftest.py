@@ -1,6 +1,6 @@
 import pytest
 
-from gbench.report.sheet import Picture
+from gbench.report.plots.sheet import Picture
 
 
 @pytest.fixture
@@ -19,4 +19,4 @@ def figures(monkeypatch):
 @pytest.fixture
 def few_draws(monkeypatch):
     """For rankings whose random baselines the test does not read."""
-    monkeypatch.setattr("gbench.report.ranking.chance._DRAWS", 2)
+    monkeypatch.setattr("gbench.report.analysis.ranking.chance._DRAWS", 2)

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from support import FIXTURES
 
+from gbench.report.analysis.power_law import PowerLaw
+from gbench.report.analysis.results import Results
+from gbench.report.analysis.usefulness import usefulness_rows
 from gbench.report.papers import claims_on
 from gbench.report.papers.claim import UNSETTLED
 from gbench.report.papers.verdicts import verdicts_on
-from gbench.report.power_law import PowerLaw
-from gbench.report.results import Results
-from gbench.report.sample_size import measured_size, sample_size_rows
-from gbench.report.usefulness import usefulness_rows
+from gbench.report.text.sample_size import measured_size, sample_size_rows
 
 DECODER = {"task": "decoder", "w": 2, "b_lambda": 20, "delta": 0.05, "n": 155, "d_v": 3, "T": 5}
 DECODER |= {"m": 1000, "train_error": 0.03, "test_error": 0.04}

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from support import REPOSITORY, gbench
 
-from gbench.report.comparison.conclusions import reversed_verdicts
-from gbench.report.comparison.noise import differences, overall
-from gbench.report.comparison.pair import Pair
-from gbench.report.results import Results
+from gbench.report.analysis.comparison.noise import differences, overall
+from gbench.report.analysis.comparison.pair import Pair
+from gbench.report.analysis.results import Results
+from gbench.report.papers.conclusions import reversed_verdicts
 from gbench.store.table import format_csv, read_csv
 
 pytestmark = pytest.mark.usefixtures("figures")

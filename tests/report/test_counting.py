@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from support import gbench, rows_of
 
-from gbench.report.figures import sweep_figure
-from gbench.report.results import Results
+from gbench.report.analysis.results import Results
+from gbench.report.plots.figures import sweep_figure
 from gbench.store.table import format_csv
 
 pytestmark = pytest.mark.usefixtures("figures", "few_draws")

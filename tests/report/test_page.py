@@ -12,10 +12,10 @@ import pytest
 from matplotlib.figure import Figure
 from support import REPOSITORY, SMALL, SMALL_CNN, gbench, rows_of, write
 
-from gbench.report.panels import Panel
-from gbench.report.results import Results
-from gbench.report.sheet import Picture
-from gbench.report.table import Table
+from gbench.report.analysis.results import Results
+from gbench.report.plots.panels import Panel
+from gbench.report.plots.sheet import Picture
+from gbench.report.text.table import Table
 from gbench.store.table import format_csv, read_csv
 
 REFERENCE = REPOSITORY / "runs" / "reference"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from gbench.report.panels import Panel
+from gbench.report.plots.panels import Panel
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def test_a_cnn_figure_has_five_bounds_both_errors_and_the_gap_in_each_panel(figu
     for axes in figure.axes:
         assert all(len(drawn(axes, start)) >= 12 for start in starts)
     assert sum("as plotted" in label for label in legend(figure)) == 4
-    assert "certificate on the error (Laplace, development data)" in legend(figures["cnn-1-companion"])
+    assert "certificate on the error (Laplace, development data)" in legend(
+        figures["cnn-1-companion"]
+    )
 
 
 def test_no_figure_or_header_shows_the_name_of_a_column_or_a_key(figures):

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 from support import SMALL, gbench
 
-from gbench.report.ranking.ranking import rank
-from gbench.report.ranking.runs import Runs
+from gbench.report.analysis.ranking.runs import Runs
+from gbench.report.text.ranking import rank
 
 KEYS = ["width", "depth", "m"]
 SETTINGS = list(itertools.product((1, 2, 3, 4), (1, 2, 3), (100, 400)))
@@ -91,7 +91,7 @@ def test_chance_follows_the_keys_too():
 
 @pytest.mark.parametrize("seeds", [2, 5])
 def test_the_intervals_cover_the_scores_of_the_true_means(monkeypatch, seeds):
-    monkeypatch.setattr("gbench.report.ranking.ranking.chance_scores", lambda grid: {})  # slow
+    monkeypatch.setattr("gbench.report.text.ranking.chance_scores", lambda grid: {})  # slow
     rng, noise, trials = np.random.default_rng(0), 0.3, 150
     settings = list(itertools.product(range(3), range(2)))
     pairs = np.array(list(itertools.combinations(range(6), 2)))

@@ -17,13 +17,13 @@ from gbench.cli.output import say, show_table
 from gbench.core.files import write_atomically
 from gbench.core.words import counted
 from gbench.errors import require
-from gbench.report.comparison.conclusions import lone_violations, reversed_verdicts
-from gbench.report.comparison.figure import overlay
-from gbench.report.comparison.noise import differences, overall, undecided
-from gbench.report.comparison.pair import Pair
-from gbench.report.comparison.verdicts import CHANGE, Difference, Verdict
+from gbench.report.analysis.comparison.noise import differences, overall, undecided
+from gbench.report.analysis.comparison.pair import Pair
+from gbench.report.analysis.comparison.verdicts import CHANGE, Difference, Verdict
+from gbench.report.analysis.results import load_apart
 from gbench.report.page import write_picture
-from gbench.report.results import load_apart
+from gbench.report.papers.conclusions import lone_violations, reversed_verdicts
+from gbench.report.plots.comparison import overlay
 from gbench.runner.planning.arguments import Arguments
 from gbench.store.table import format_csv
 

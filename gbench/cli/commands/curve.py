@@ -31,9 +31,9 @@ from gbench.decoding.curves.settings import axis_of
 from gbench.errors import require
 from gbench.job.files import LIVE_CURVE
 from gbench.report.curve_files import Curves, keep_earlier, write_curves
-from gbench.report.curve_tables import gains_tables
-from gbench.report.failures import failures_table
-from gbench.report.table import Table
+from gbench.report.plots.failures import failures_table
+from gbench.report.text.curve_tables import gains_tables
+from gbench.report.text.table import Table
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import CurvePlan, plan_curves
 from gbench.runner.planning.values import format_value

@@ -8,8 +8,8 @@ import textwrap
 from pathlib import Path
 
 from gbench.core.files import Json
-from gbench.core.options import builtin_options, option_files
 from gbench.errors import require, suggest
+from gbench.plugins.options import builtin_options, option_files
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.groups import GROUPS, group_files, summary
 
@@ -108,8 +108,8 @@ def _entries(group: str, config_dir: Path | None) -> dict[str, Json]:
     if config_dir is not None:
         from gbench.bounds.catalogue import Bound
         from gbench.certificates.catalogue import RiskOption
-        from gbench.core.descent import LossOption, OptimiserOption
         from gbench.measures.catalogue import Measure
+        from gbench.training.settings import LossOption, OptimiserOption
 
         kinds = (Bound, Measure, RiskOption, LossOption, OptimiserOption)
         for own in next(kind for kind in kinds if kind.group == group).users(config_dir):

@@ -28,11 +28,11 @@ def main(argv: list[str]) -> int:
     typed = arguments.overrides.get("keys")
     keys = parse_values("keys", typed)[0] if typed else None
 
+    from gbench.report.analysis.ranking.runs import Runs
+    from gbench.report.analysis.results import Results
     from gbench.report.page import refresh_report, write_picture, write_table
-    from gbench.report.ranking.figure import ranking_figure
-    from gbench.report.ranking.ranking import RANKING, rank
-    from gbench.report.ranking.runs import Runs
-    from gbench.report.results import Results
+    from gbench.report.plots.ranking import ranking_figure
+    from gbench.report.text.ranking import RANKING, rank
 
     sweeps = [
         Runs.read(path, keys) if path.is_file() else Runs.of(Results.load(path)) for path in sources

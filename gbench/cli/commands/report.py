@@ -19,9 +19,9 @@ from pydantic import Field
 from gbench.cli.destination import destination, sources_of
 from gbench.core.settings import Settings, parse
 from gbench.errors import require
-from gbench.report.look import Look, read_style
+from gbench.report.analysis.results import load_apart
 from gbench.report.page import DEFAULT_TARGET, write_report
-from gbench.report.results import load_apart
+from gbench.report.plots.look import Look, read_style
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.values import parse_values
 

@@ -14,9 +14,9 @@ Example: gbench reproduce cnn-2 scale=converged launcher=slurm"""
 from gbench.cli.destination import report_folder
 from gbench.cli.display import QuietBars
 from gbench.cli.output import say
+from gbench.report.analysis.results import load_apart
 from gbench.report.page import write_report
-from gbench.report.results import load_apart
-from gbench.report.violations import violation_notes
+from gbench.report.text.violations import violation_notes
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import OPTIONS
 from gbench.runner.planning.papers import SWEEPS, plan_papers

@@ -16,13 +16,13 @@ from gbench.certificates.catalogue import method_named
 from gbench.certificates.certifier import TRAINED
 from gbench.cli.commands.certify import show
 from gbench.cli.output import say
-from gbench.core import trust
-from gbench.core.dependencies import check_unchanged
 from gbench.core.files import Json, read_json
 from gbench.errors import DamagedFileError
 from gbench.job.config import ASSERTIONS, JobConfig, Placement
 from gbench.job.files import WEIGHTS
 from gbench.networks.predictions.certificate import Certificate as OfPredictions
+from gbench.plugins import trust
+from gbench.plugins.dependencies import check_unchanged
 from gbench.runner.planning.arguments import Arguments
 from gbench.store import upgrade
 from gbench.store.certificates import Certificate, stored_certificates

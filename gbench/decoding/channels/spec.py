@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 from typing_extensions import override
 
-from gbench.core import watch
-from gbench.core.components import Adapter, Findings, input_cache
 from gbench.core.limits import MAX_LLR
-from gbench.core.models import TorchComponent
-from gbench.core.sources import blamed
 from gbench.decoding.code import Code
 from gbench.errors import require
+from gbench.plugins import watch
+from gbench.plugins.components import Adapter, Findings, input_cache
+from gbench.plugins.models import TorchComponent
+from gbench.plugins.sources import blamed
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
@@ -46,7 +46,7 @@ class ChannelSpec(TorchComponent):
 
     def new(self, rate: float) -> Transmit:
         """`build`, with the same result each time, whatever it draws from global generators."""
-        from gbench.core.checkpoint import seeded
+        from gbench.core.generators import seeded
 
         with seeded(0, "channel"):
             return self.build(rate)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from typing_extensions import override
 
-from gbench.core.components import Adapter, Component, input_cache
 from gbench.core.settings import Count, Neutral, Role
-from gbench.core.sources import blamed
 from gbench.decoding.code import Code
 from gbench.errors import require
+from gbench.plugins.components import Adapter, Component, input_cache
+from gbench.plugins.sources import blamed
 
 Size = Annotated[Count, Role.CONTENT]
 

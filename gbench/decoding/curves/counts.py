@@ -7,7 +7,6 @@ from pathlib import Path
 from torch import nn
 
 from gbench.core.files import Json, digest, read_json, write_json
-from gbench.core.names import in_ids
 from gbench.decoding.curves.older import upgraded_counts
 from gbench.decoding.curves.settings import Curve
 from gbench.decoding.curves.simulation import Tally
@@ -15,6 +14,7 @@ from gbench.decoding.decoders.protocol import as_decoder, bare_core
 from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.frames import FrameStream
 from gbench.errors import DamagedFileError
+from gbench.plugins.names import in_ids
 
 # A key names a stored file, so its layout is frozen. These settings have fixed places in it, or
 # are decided by the job's folder. Any others follow at its end.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 from typing_extensions import override
 
-from gbench.core.components import Adapter
 from gbench.core.limits import MAX_ITERATIONS
-from gbench.core.models import ModelSpec
 from gbench.decoding.code import Code
 from gbench.errors import require
+from gbench.plugins.components import Adapter
+from gbench.plugins.models import ModelSpec
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

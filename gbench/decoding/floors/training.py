@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from typing_extensions import override
 
 from gbench.core import progress
-from gbench.core.checkpoint import Checkpointer
 from gbench.core.files import Arrays
 from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.floors.search import find_kinds, in_all_rotations
@@ -22,6 +21,7 @@ from gbench.decoding.floors.trials import Noisy, Trials
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.practical import PracticalTrainer
 from gbench.decoding.settings import Training
+from gbench.training.checkpoint import Checkpointer
 
 STEPS_A_ROUND = 125
 _SEARCHED = 128  # failures, in each round

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import override
 
-from gbench.core.components import Adapter, Component, input_cache
 from gbench.core.settings import Neutral, Role, Share
-from gbench.core.sources import blamed
 from gbench.errors import require
 from gbench.networks.datasets.arrays import Contents, dataset_from
 from gbench.networks.datasets.dataset import Dataset, Labels, Sample
@@ -18,6 +16,8 @@ from gbench.networks.datasets.groups import kept_apart
 from gbench.networks.datasets.lists import with_training_lists
 from gbench.networks.datasets.mappings import choose_arrays, part_of
 from gbench.networks.datasets.options import COPIES, Options, listed
+from gbench.plugins.components import Adapter, Component, input_cache
+from gbench.plugins.sources import blamed
 
 # The shift and the scale of a network's inputs: two numbers, or two lists for a table's columns.
 Standardisation = tuple[Any, Any]

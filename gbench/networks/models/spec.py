@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 from typing_extensions import override
 
-from gbench.core.components import Adapter, input_cache
 from gbench.core.limits import MAX_LAYERS
-from gbench.core.models import ModelSpec
-from gbench.core.sources import blamed
 from gbench.errors import require
 from gbench.networks.architecture import Architecture
 from gbench.networks.datasets.dataset import Shape
 from gbench.networks.training.settings import Training
+from gbench.plugins.components import Adapter, input_cache
+from gbench.plugins.models import ModelSpec
+from gbench.plugins.sources import blamed
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from gbench.core.contracts import ModuleSize
     from gbench.networks.margins import Examples
     from gbench.networks.training.trainer import Trainer
+    from gbench.plugins.contracts import ModuleSize
 
 Depth = Annotated[int, Field(ge=1, le=MAX_LAYERS)]
 Size = Annotated[int, Field(ge=1, le=2**20)]
@@ -140,7 +140,7 @@ class UsersNetwork(Adapter, NetworkSpec):
 def _counted(spec: NetworkSpec, shape: Shape, classes: int) -> NetworkSize:
     import torch
 
-    from gbench.core.contracts import size_of
+    from gbench.plugins.contracts import size_of
 
     with torch.device("meta"):
         size = size_of(spec.build(shape, classes), torch.empty(2, *shape))
@@ -151,7 +151,7 @@ def _counted(spec: NetworkSpec, shape: Shape, classes: int) -> NetworkSize:
 def _flops_after_front(spec: NetworkSpec, shape: Shape, classes: int) -> float | None:
     from torch.utils.flop_counter import FlopCounterMode
 
-    from gbench.core.checkpoint import seeded
+    from gbench.core.generators import seeded
     from gbench.networks.training.frozen import find_front, start_training
 
     with seeded(0, "front"):
@@ -169,8 +169,8 @@ def _flops_after_front(spec: NetworkSpec, shape: Shape, classes: int) -> float |
 def _takes_tokens(spec: NetworkSpec, shape: Shape, classes: int) -> bool:
     import torch
 
-    from gbench.core.checkpoint import seeded
-    from gbench.core.fresh import outputs_in_eval
+    from gbench.core.generators import seeded
+    from gbench.plugins.builds import outputs_in_eval
 
     with seeded(0, "tokens"):
         module = spec.new(shape, classes)

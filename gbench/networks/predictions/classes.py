@@ -14,7 +14,7 @@ from gbench.networks.datasets.options import listed
 
 NO_CLASS = -1  # a tie, or an answer that is none of the classes
 _TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
-_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")  # noqa: RUF001
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _FEWEST_ROWS = 5  # of a value that only the labels or only the predictions have, to look recoded
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map
 
 from gbench.core import progress
-from gbench.core.checkpoint import seeded
+from gbench.core.generators import seeded
 from gbench.core.limits import memory_bytes
 from gbench.core.modules import as_input, evaluating
 from gbench.core.subnormals import flushed_subnormals

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from gbench.core.cross_check import (
+from gbench.training.cross_check import (
     TOLERANCES,
     gradients_of,
     mismatch,

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from typing_extensions import override
 
-from gbench.core.cross_check import NewOptimiser
 from gbench.core.seeds import derive_seed
 from gbench.networks.layers import MAX_LEVEL, Rounded
 from gbench.networks.margins import Examples
 from gbench.networks.training.settings import Training
 from gbench.networks.training.trainer import Trainer
+from gbench.training.cross_check import NewOptimiser
 
 # Shares of the run between which weights are rounded and fixed, a few at each step.
 _FIXING = (0.6, 0.98)

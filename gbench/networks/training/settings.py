@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gbench.core.descent import DescentSettings
 from gbench.core.limits import MAX_STEPS
 from gbench.core.settings import Neutral
 from gbench.errors import require
+from gbench.training.settings import DescentSettings
 
 # The paper trains for 60, 40, 200 and 200 epochs of MNIST, each at a tenth of the rate before.
 _PAPER_IMAGES = (3_600_000, 2_400_000, 12_000_000, 12_000_000)

@@ -7,11 +7,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from gbench.core.checkpoint import Checkpointer, seed_step
-from gbench.core.cross_check import NewOptimiser, check_first_step, stand_in_loss
+from gbench.core.generators import seed_step
 from gbench.core.modules import evaluating, outputs_of
-from gbench.core.optimisers import rate_setter
-from gbench.core.precision import arithmetic
 from gbench.core.seeds import permutation
 from gbench.core.subnormals import flushed_subnormals
 from gbench.networks.layers import layers_of
@@ -19,6 +16,10 @@ from gbench.networks.margins import Examples
 from gbench.networks.training.frozen import find_front, start_training
 from gbench.networks.training.graph import CapturedPass
 from gbench.networks.training.settings import Training
+from gbench.training.checkpoint import Checkpointer
+from gbench.training.cross_check import NewOptimiser, check_first_step, stand_in_loss
+from gbench.training.optimisers import rate_setter
+from gbench.training.precision import arithmetic
 
 Ending = Literal["finished", "reached the loss", "diverged"]
 

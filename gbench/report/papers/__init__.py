@@ -1,9 +1,9 @@
 """What each paper claims, beside what a sweep measured."""
 
+from gbench.report.analysis.results import Results
 from gbench.report.papers.claim import Claim
 from gbench.report.papers.cnn import cnn_claims
 from gbench.report.papers.decoder import decoder_claims
-from gbench.report.results import Results
 
 
 def claims_on(results: Results) -> list[Claim]:

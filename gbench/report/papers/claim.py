@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy import stats
 
-from gbench.report.estimates import Estimate, exact_slope, gap_points
-from gbench.report.results import Frame, figure
+from gbench.report.analysis.estimates import Estimate, exact_slope, gap_points
+from gbench.report.analysis.results import Frame, figure
 
 # Halfway between the exponents that the papers tell apart: 0, ½ and 1.
 EXPONENT_TOLERANCE = 0.25

@@ -8,8 +8,15 @@ from typing import Any
 import numpy as np
 
 from gbench.bounds.as_plotted import SUFFIX
-from gbench.report.estimates import Estimate, around, gap_points, mean_over_seeds, slope_over_seeds
-from gbench.report.names import bound_title, column_title, settings_title
+from gbench.report.analysis.estimates import (
+    Estimate,
+    around,
+    gap_points,
+    mean_over_seeds,
+    slope_over_seeds,
+)
+from gbench.report.analysis.power_law import PowerLaw
+from gbench.report.analysis.results import Frame, Results, bounds_in, count_models, figure, grouped
 from gbench.report.papers.claim import (
     LEAST_STEPS,
     UNSETTLED,
@@ -19,8 +26,7 @@ from gbench.report.papers.claim import (
     quantile_floor,
     tightness_in_m,
 )
-from gbench.report.power_law import PowerLaw
-from gbench.report.results import Frame, Results, bounds_in, count_models, figure, grouped
+from gbench.report.text.names import bound_title, column_title, settings_title
 
 RIVALS = ("golowich", "long_sedghi", "graf", "ledent")  # those that the paper compares with
 _FIGURE_1 = {"cnn": "conv", "depth": 3, "weight_decay": 3e-3}

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gbench.report.estimates import exact_slope
-from gbench.report.names import column_title, decoder_title, settings_title
+from gbench.report.analysis.estimates import exact_slope
+from gbench.report.analysis.power_law import PowerLaw
+from gbench.report.analysis.results import Frame, Results
 from gbench.report.papers import claim
 from gbench.report.papers.claim import Claim
-from gbench.report.power_law import PowerLaw
-from gbench.report.results import Frame, Results
+from gbench.report.text.names import column_title, decoder_title, settings_title
 
 FIGURES = {"m": "2a", "decoder.T": "2b", "code.n": "2c", "code.d_v": "2d"}
 # The swept key, its column, and the exponent and the rate that are claimed for NNMS.

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gbench.bounds.as_plotted import SUFFIX
-from gbench.report import figures
-from gbench.report.look import current_look
-from gbench.report.names import column_title, decoder_title
-from gbench.report.panels import Panel
+from gbench.report.analysis.results import Frame, Results, bounds_in
 from gbench.report.papers import cnn, decoder
 from gbench.report.papers.verdicts import PAPERS
-from gbench.report.results import Frame, Results, bounds_in
-from gbench.report.sheet import Picture, Sheet
-from gbench.report.style import GREY, MARKERS, SERIES
+from gbench.report.plots import figures
+from gbench.report.plots.look import current_look
+from gbench.report.plots.panels import Panel
+from gbench.report.plots.sheet import Picture, Sheet
+from gbench.report.plots.style import GREY, MARKERS, SERIES
+from gbench.report.text.names import column_title, decoder_title
 
 Partners = Mapping[Results, Results | None]  # the sweep of `gbench bound` for each measured one
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gbench.report.analysis.results import Results
 from gbench.report.papers.claim import UNSETTLED, Claim
-from gbench.report.results import Results
-from gbench.report.table import Table
+from gbench.report.text.table import Table
 from gbench.store.table import format_csv
 
 PAPERS = {"decoder": "Decoder paper", "cnn": "CNN paper"}

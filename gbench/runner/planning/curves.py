@@ -6,7 +6,6 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from gbench.core.components import Component
 from gbench.core.files import Json
 from gbench.core.settings import Settings, parse
 from gbench.core.shell import command_for
@@ -18,6 +17,7 @@ from gbench.decoding.curves.overlays import read_overlays
 from gbench.decoding.curves.settings import FER_ONLY, Curve
 from gbench.decoding.osd.settings import OsdSpec
 from gbench.errors import require
+from gbench.plugins.components import Component
 from gbench.runner.launchers import slurm
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments

@@ -13,8 +13,8 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from gbench.core.files import Json
-from gbench.core.options import option_files
 from gbench.errors import InputError, require, suggest
+from gbench.plugins.options import option_files
 from gbench.runner.planning.arguments import Arguments, unquote
 from gbench.runner.planning.compose import config_errors
 from gbench.runner.planning.groups import GROUPS

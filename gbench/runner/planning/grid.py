@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gbench.core.components import located
 from gbench.core.files import Json
 from gbench.core.limits import MAX_JOBS
 from gbench.errors import InputError, require
+from gbench.plugins.components import located
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.compose import SWEEPER_REFUSAL, Composition
 from gbench.runner.planning.groups import COMPONENT_GROUPS, GROUPS, group_files

@@ -3,8 +3,8 @@
 import codecs
 from pathlib import Path
 
-from gbench.core.options import option_files
 from gbench.errors import require
+from gbench.plugins.options import option_files
 
 COMPONENT_GROUPS = ("code", "decoder", "channel", "cnn", "dataset")
 GROUPS = ("task", *COMPONENT_GROUPS, "post", "recipe", "sweep", "scale", "launcher")

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gbench.bounds.catalogue import user_bounds
-from gbench.core import trust
-from gbench.core.components import forget_inputs
 from gbench.core.files import Json
-from gbench.core.formulas import Formula
-from gbench.core.options import option_files, replacement_notice
 from gbench.core.settings import Count, Settings, parse
 from gbench.core.shell import command_line
-from gbench.core.sources import forget_modules
 from gbench.job.config import JobConfig
 from gbench.job.own_options import with_own_options
 from gbench.measures.catalogue import Measure
+from gbench.plugins import trust
+from gbench.plugins.components import forget_inputs
+from gbench.plugins.functions import Formula
+from gbench.plugins.options import option_files, replacement_notice
+from gbench.plugins.sources import forget_modules
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.compose import Composition

@@ -7,9 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gbench.bounds.catalogue import Bound
-from gbench.core import trust
-from gbench.core.components import forget_inputs
-from gbench.core.dependencies import check_unchanged
 from gbench.core.files import Json
 from gbench.core.settings import Role
 from gbench.core.shell import command_for, command_line
@@ -18,6 +15,9 @@ from gbench.job.config import JobConfig
 from gbench.job.files import WEIGHTS
 from gbench.job.own_options import own_risks
 from gbench.measures.catalogue import Measure
+from gbench.plugins import trust
+from gbench.plugins.components import forget_inputs
+from gbench.plugins.dependencies import check_unchanged
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.grid import Grid

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core import progress
-from gbench.core.checkpoint import seeded
+from gbench.core.generators import seeded
 from gbench.core.modules import as_input
 from gbench.networks.certificates.laplace.fronts import Tensors, split
 from gbench.networks.certificates.laplace.posterior import (

@@ -23,8 +23,8 @@ from gbench.bounds.limits import LEAST_FOR_MAURER, NO_LIMIT, Limit
 from gbench.certificates.certifier import Assessment, Certifier
 from gbench.certificates.risks import Risk, limits_of
 from gbench.core import progress
-from gbench.core.checkpoint import seeded
 from gbench.core.files import Json, pack_arrays, read_arrays
+from gbench.core.generators import seeded
 from gbench.core.modules import outputs_of
 from gbench.errors import DamagedFileError
 from gbench.networks.certificates.pac_bayes import gibbs, training

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gbench.bounds.occam import kl_inverse
-from gbench.core.checkpoint import Checkpointer, seeded
+from gbench.core.generators import seeded
 from gbench.networks.certificates.pac_bayes.gibbs import (
     RandomLayer,
     RandomLinear,
@@ -16,6 +16,7 @@ from gbench.networks.certificates.pac_bayes.gibbs import (
     posteriors_of,
 )
 from gbench.networks.margins import Examples, margins_of
+from gbench.training.checkpoint import Checkpointer
 
 STEPS, BATCH, RATE = 3000, 256, 0.03
 _LINEAR_BATCH = 2048

@@ -1,0 +1,37 @@
+"""Seeds the global random generators, from which users' code and torch's layers draw."""
+
+import contextlib
+import random
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from gbench.core.seeds import derive_seed
+
+
+@contextlib.contextmanager
+def seeded(seed: int, *names: str | int) -> Iterator[None]:
+    """Seeds the global generators of torch's CPU, NumPy and Python, and then puts them back."""
+    derived, of_numpy, of_python = (
+        derive_seed(seed, *names),
+        np.random.get_state(),
+        random.getstate(),
+    )
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(derived)
+            np.random.seed(derived % 2**32)
+            random.seed(derived)
+            yield
+    finally:
+        np.random.set_state(of_numpy)
+        random.setstate(of_python)
+
+
+def seed_step(seed: int, step: int) -> None:
+    """Seeds what a model draws in this step, such as dropout, so that a resumed run agrees."""
+    derived = derive_seed(seed, "step", step)
+    torch.default_generator.manual_seed(derived)
+    if torch.cuda.is_initialized():  # or torch queues the call, which outlasts a small step
+        torch.cuda.manual_seed_all(derived)

@@ -1,0 +1,116 @@
+"""Checks that a user's module keeps its contract, and measures what planning needs of it."""
+
+import copy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from gbench.core.generators import seeded
+from gbench.errors import InputError, require
+from gbench.plugins.builds import Build, agree, check_storable, outputs_in_eval
+
+
+@dataclass(frozen=True)
+class ModuleSize:
+    """A module's size, and what one input costs it."""
+
+    n_params: int  # that training changes
+    state_bits: int  # of all its parameters and buffers
+    flops: float  # of a forward pass, in products and convolutions
+    values: float  # that the forward pass computes or keeps
+    saved_bytes: float  # for the backward pass
+    operations: int  # that keep something for the backward pass, whatever the batch
+    has_strided_gradients: bool = False  # laid out otherwise than their weights
+
+
+def examine(
+    build: Build, inputs: Tensor, output_shape: tuple[int, ...], outputs: str
+) -> ModuleSize:
+    """Builds the module and runs it on `inputs`, forward and backward. Raises if it is unfit."""
+    build_alike = seeded(0, "contract")(build)
+    with seeded(0, "trial"):
+        module = build_alike()
+        _check_outputs(module.eval(), inputs, (len(inputs), *output_shape), outputs)
+        copy.deepcopy(module)  # jobs do
+        untrained, size = outputs_in_eval(module, inputs), size_of(module, inputs)
+        check_storable(module, build_alike, inputs, untrained)
+    return size
+
+
+@torch.no_grad()
+def _check_outputs(module: nn.Module, inputs: Tensor, shape: tuple[int, ...], noun: str) -> None:
+    given = inputs.clone()
+    found = module(given)
+    require(torch.equal(given, inputs), "the module changes its input in place. Clone it first.")
+    require(
+        isinstance(found, Tensor) and found.is_floating_point(),
+        f"the module must give a tensor of real {noun}, not "
+        f"{getattr(found, 'dtype', type(found).__name__)}.",
+    )
+    require(
+        found.shape == shape,
+        f"the module gave {noun} of shape {list(found.shape)} for inputs of shape "
+        f"{list(inputs.shape)}. They must have the shape {list(shape)}.",
+    )
+    require(not found.isnan().any(), f"the module gave {noun} that are NaN.")
+    check_each_alone(module, inputs)
+
+
+def check_each_alone(module: nn.Module, inputs: Tensor) -> None:
+    """Refuses outputs that depend on the batch. Guarantees take each loss as independent."""
+    together = outputs_in_eval(module, inputs)
+    try:
+        alone = torch.cat([outputs_in_eval(module, one) for one in inputs[:8].split(1)])
+    except ValueError:  # batch normalisation with no running statistics
+        alone = None
+    require(
+        alone is not None and agree(alone.flatten(), together[:8].flatten()),
+        "in eval mode, the module's output for one input changes from call to call, or depends "
+        "on the rest of the batch.",
+    )
+
+
+def check_trains_on_one(module: nn.Module, one: Tensor, name: str) -> None:
+    """Refuses a batch of one input for a module that cannot train on it."""
+    try:
+        module.train()(one)
+    except ValueError as error:
+        raise InputError(
+            f"{name} cannot train on a batch of one sample, as batch normalisation cannot. Raise "
+            "train.batch_size and m to 2 or more."
+        ) from error
+
+
+def size_of(module: nn.Module, inputs: Tensor) -> ModuleSize:
+    """Counts a training step. It works on the meta device too, where nothing is allocated."""
+    learned = [p for p in module.parameters() if p.requires_grad]
+    own, saved = {id(p) for p in module.parameters()}, []
+
+    def keep(tensor: Tensor) -> Tensor:
+        if id(tensor if tensor._base is None else tensor._base) not in own:
+            saved.append((tensor.numel(), tensor.element_size()))
+        return tensor
+
+    with (
+        torch.enable_grad(),
+        FlopCounterMode(display=False) as counter,
+        torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor),
+    ):
+        outputs = module.train()(inputs.clone())
+    is_strided = False
+    if learned:
+        require(outputs.requires_grad, "the module's outputs have no gradient for its parameters.")
+        gradients = torch.autograd.grad(outputs.square().sum(), learned, materialize_grads=True)
+        pairs = zip(gradients, learned, strict=True)
+        is_strided = any(g.squeeze().stride() != w.squeeze().stride() for g, w in pairs)
+    return ModuleSize(
+        n_params=sum(p.numel() for p in learned),
+        state_bits=sum(8 * t.element_size() * t.numel() for t in module.state_dict().values()),
+        flops=counter.get_total_flops() / len(inputs),
+        values=sum(count for count, _ in saved) / len(inputs),
+        saved_bytes=sum(count * size for count, size in saved) / len(inputs),
+        operations=len(saved),
+        has_strided_gradients=is_strided,
+    )

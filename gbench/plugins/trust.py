@@ -1,0 +1,101 @@
+"""Keeps a stored job from running Python that this user has never run.
+
+A job carries the text of its components, so checking a colleague's certificate would run their
+code. As Jupyter does for notebooks, gbench keeps a hash of all code that the user has run in
+their own data folder, where no store can write.
+"""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from gbench.core.files import Json
+from gbench.errors import InputError
+from gbench.plugins.options import builtin_targets, read_option, targets_in
+from gbench.plugins.sources import Source, find_source
+
+_stored_in: ContextVar[Path | None] = ContextVar("stored_in", default=None)
+_is_trusting = ContextVar("is_trusting", default=False)
+_unwritten: set[Path] = set()  # the marks that a read-only home could not take
+
+
+@contextlib.contextmanager
+def trusting(everything: bool, config_dir: Path | None = None) -> Iterator[None]:
+    """Within this, stored code may run if the user trusts `everything`, or has it in the folder."""
+    for path in sorted(config_dir.glob("*/*.y*ml")) if config_dir else []:
+        with contextlib.suppress(InputError):  # it shows when the option is used
+            for target in targets_in(read_option(path)):
+                remember(_code(target, find_source(target, path.parent), {}))
+    token = _is_trusting.set(everything or _is_trusting.get())
+    try:
+        yield
+    finally:
+        _is_trusting.reset(token)
+
+
+@contextlib.contextmanager
+def stored(path: Path) -> Iterator[None]:
+    """Within this, settings come from this file, which anybody may have written."""
+    token = _stored_in.set(path)
+    try:
+        yield
+    finally:
+        _stored_in.reset(token)
+
+
+def admit_code(target: str, source: Source | None, arguments: Json) -> None:
+    """Applies `admit` to a target. Call it before the target is imported."""
+    # Only the targets of gbench's options are exempt. Its other functions could do harm, too.
+    if source is None and target in builtin_targets():
+        return
+    module = target.partition(".")[0]
+    is_text = source is not None and module in source.texts
+    what = f"{Path(source.folder, module)}.py" if source and is_text else target
+    admit(_code(target, source, arguments), f"the Python of {what}")
+
+
+def admit(code: Any, what: str) -> None:
+    """Remembers code that the user gave. Stored code that is not remembered is refused."""
+    if (path := _stored_in.get()) and not _is_trusting.get() and not is_remembered(code):
+        raise InputError(
+            f"{path} would run {what}, which you have not run before. What would run is the text "
+            "stored in that first file, so read it there. If you trust it, add trust=true (in "
+            "Python, trust=True), which is needed only once."
+        )
+    remember(code)
+
+
+def remember(code: Any) -> None:
+    """Notes that the user has run this."""
+    mark = _mark(code)
+    try:
+        if not mark.exists():
+            mark.parent.mkdir(0o700, parents=True, exist_ok=True)
+            mark.touch()
+    except OSError:
+        _unwritten.add(mark)
+
+
+def is_remembered(code: Any) -> bool:
+    """Whether the user has run this."""
+    return (mark := _mark(code)) in _unwritten or mark.exists()
+
+
+def _mark(code: Any) -> Path:
+    name = hashlib.sha256(json.dumps(code, sort_keys=True).encode()).hexdigest()
+    return platformdirs.user_data_path("gbench") / "trusted" / name
+
+
+def _code(target: str, source: Source | None, arguments: Json) -> Any:
+    """A stored digest proves nothing, so it is the text itself that counts."""
+    if source is not None and source.texts:
+        return [target, source.texts]
+    # A library's function, such as torch.hub.load, may run whatever its text arguments name.
+    words = {k: v for k, v in arguments.items() if not isinstance(v, int | float | None)}
+    return [target, source and source.dump(), words]

@@ -1,0 +1,1 @@
+"""From rows to numbers: estimates, fits, gains, rankings and comparisons."""

@@ -1,0 +1,33 @@
+"""Whether runs diverge or collapse more often in one sweep than in the other."""
+
+import math
+from collections.abc import Sequence
+
+from gbench.core.files import Json
+from gbench.job.columns import is_usable
+from gbench.report.analysis.comparison.verdicts import CHANGE, Difference, Verdict
+
+FAILED_RUNS = "share of failed runs"
+_FALSE_ALARMS = 0.02
+
+
+def compare_outcomes(points: Sequence[tuple[str, list[Json], list[Json]]]) -> list[Difference]:
+    """Pearson's test at each point where a run failed, and over those points together.
+
+    `points` holds each point's label, with its rows in either sweep.
+    """
+    tested = [point for point in points if not all(map(is_usable, [*point[1], *point[2]]))]
+    if tested[1:]:
+        first, second = ([row for _, *sides in tested for row in sides[i]] for i in (0, 1))
+        tested.append(("all points with failed runs", first, second))
+    return [_judged(*point, _FALSE_ALARMS / len(tested)) for point in tested]
+
+
+def _judged(point: str, first: list[Json], second: list[Json], chance: float) -> Difference:
+    a, b, both = (1 - sum(map(is_usable, x)) / len(x) for x in (first, second, first + second))
+    error = math.sqrt(both * (1 - both) * (1 / len(first) + 1 / len(second)))
+    if error and math.erfc(abs(a - b) / error / math.sqrt(2)) < chance:
+        verdict = Verdict.DIFFERS
+    else:
+        verdict = Verdict.AGREES if abs(a - b) <= CHANGE else Verdict.UNCLEAR
+    return Difference(point, FAILED_RUNS, a, b, None, verdict)

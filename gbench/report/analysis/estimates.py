@@ -1,0 +1,116 @@
+"""Estimates with 95% intervals, and the measured gap at each point of a sweep."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from gbench.report.analysis.results import Frame, figure
+
+Verdict = Literal["holds", "does not hold", "too noisy to say"]
+# A train error below this share of the test error can fall no further, so the gap stops growing.
+SATURATED = 0.1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its interval.
+
+    >>> print(Estimate(2, 1, 4), "and", Estimate(0).exp())
+    2 [1, 4] and 1 (too few seeds for an interval)
+    """
+
+    value: float
+    low: float = -math.inf
+    high: float = math.inf
+
+    def verdict(self, low: float = -math.inf, high: float = math.inf) -> Verdict:
+        """On the claim that the true value lies between `low` and `high`."""
+        if low <= self.low and self.high <= high:
+            return "holds"
+        return "does not hold" if self.high < low or self.low > high else "too noisy to say"
+
+    def exp(self) -> "Estimate":
+        """Turns the estimate of a logarithm into that of the number."""
+        with np.errstate(over="ignore"):
+            return Estimate(*np.exp([self.value, self.low, self.high]).tolist())
+
+    def __str__(self) -> str:
+        if math.isnan(self.value):
+            return "not determined"
+        if self.high == math.inf and self.low in (0, -math.inf):
+            return f"{figure(self.value)} (too few seeds for an interval)"
+        if figure(self.low) == figure(self.high):
+            return figure(self.value)
+        return f"{figure(self.value)} [{figure(self.low)}, {figure(self.high)}]"
+
+
+def around(value: float, standard_error: float, freedom: float) -> Estimate:
+    """Student's interval."""
+    if freedom < 1 or not math.isfinite(standard_error):
+        return Estimate(value)
+    half = float(stats.t.ppf(0.975, freedom)) * standard_error
+    return Estimate(value, value - half, value + half)
+
+
+def jackknife_variance(left_out: Any) -> float:
+    """A statistic's variance, from its values with each seed or group left out in turn."""
+    return float((len(left_out) - 1) * np.var(left_out)) if len(left_out) > 1 else math.nan
+
+
+def mean_over_seeds(values: Any) -> Estimate:
+    """The mean and its interval, from one value for each seed."""
+    return around(float(values.mean()), float(values.sem()), len(values) - 1)
+
+
+def exact_slope(x: Any, y: Any) -> Estimate:
+    """The least-squares slope of values that have no noise, so that it has none either."""
+    usable = np.isfinite(x) & np.isfinite(y)
+    if len(set(x[usable])) < 2:
+        return Estimate(math.nan)
+    value = float(stats.linregress(x[usable], y[usable]).slope)
+    return Estimate(value, value, value)
+
+
+def slope_over_seeds(x: Any, y: Any, seeds: Any) -> Estimate:
+    """Averages a slope for each seed, since points that share a seed are not independent."""
+    slopes = [exact_slope(x[seeds == seed], y[seeds == seed]).value for seed in seeds.unique()]
+    return mean_over_seeds(pd.Series(slopes).dropna())
+
+
+def best_gaps(frame: Frame) -> Frame:
+    """The rows with the paired gap in place of `gap` and `gap_se`, where a decoder has one."""
+    if "gap_paired" not in frame:
+        return frame
+    paired = frame["gap_paired"].notna() & (frame["w"].notna() | (frame["n_params"] > 0))
+    return frame.assign(
+        gap=frame["gap"].mask(paired, frame["gap_paired"]),
+        gap_se=frame["gap_se"].mask(paired, frame["gap_paired_se"]),
+    )
+
+
+def shares_test_set(frame: Frame) -> bool:
+    """Whether all seeds test on the same samples, so that their noise does not average out."""
+    return "split" in frame and not (frame["split"] == "random").all()
+
+
+def gap_points(frame: Frame, key: str | list[str]) -> Frame:
+    """For each value of `key`: the mean gap, its standard error, and its range over seeds.
+
+    The error is the larger of that between seeds and that within them.
+    """
+    rows = best_gaps(frame).dropna(subset="gap")
+    groups = rows.assign(variance=rows["gap_se"] ** 2).groupby(key)
+    points = groups["gap"].agg(gap="mean", low="min", high="max", seeds="count", between="sem")
+    points["gap"] = points["gap"].round(15)  # gaps that cancel leave a residue
+    repeats = 1 if shares_test_set(frame) else points["seeds"]
+    points["within"] = np.sqrt(groups["variance"].mean() / repeats)
+    points["se"] = np.fmax(points["between"], points["within"])
+    points["clear"] = points["gap"].abs() > 2 * points["se"]
+    points["saturated"] = False
+    if {"train_error", "test_error"} <= set(rows):
+        points["saturated"] = groups["train_error"].mean() < SATURATED * groups["test_error"].mean()
+    return points

@@ -1,0 +1,246 @@
+"""One sweep's rows, and the ways in which a report slices them."""
+
+import collections
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbench.bounds.as_plotted import SUFFIX
+from gbench.bounds.catalogue import Bound
+from gbench.core.files import Json
+from gbench.core.shell import command_for
+from gbench.errors import require
+from gbench.report.analysis.means import CERTIFICATION_KEYS
+from gbench.report.analysis.repeats import distinct_runs
+from gbench.report.analysis.rescoring import rescoring_keys
+from gbench.store.gather import gather_history, read_results
+from gbench.store.job_spec import short_paths
+from gbench.store.stored import StoredSweep
+from gbench.store.sweep import COMMAND, RESULTS, Sweep
+from gbench.store.table import NUMERIC
+from gbench.tasks import TASKS
+
+Frame = Any  # pandas.DataFrame
+
+_NEEDED = ("swept", "seed", "train_error", "test_error", "gap", "gap_se", "bound", "theorem")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A sweep's rows, with its history and its record where those are known."""
+
+    name: str
+    rows: list[Json]
+    history_rows: tuple[Json, ...] = ()
+    sweep: Sweep | None = None
+    folder: Path | None = None
+
+    @classmethod
+    def load(cls, source: Path) -> "Results":
+        """Reads a sweep's folder, or a CSV file alone."""
+        if source.is_file():
+            rows = read_results(source)
+            require(rows, f"{source} has no finished job: there is no row under its header.")
+            return cls(source.stem, _checked(rows, source))
+        stored = StoredSweep.open(source)
+        if stored.sweep:
+            rows, resume = stored.rows(), command_for("resume", source)
+            require(rows, f"{source} has no finished job yet. This runs its jobs: {resume}")
+        else:
+            rows = cls.load(source / RESULTS).rows
+        history = tuple(gather_history(source, rows)) if rows[0]["task"] == "cnn" else ()
+        return cls(source.resolve().name, rows, history, stored.sweep, source)
+
+    @property
+    def command(self) -> str:
+        """What ran the sweep, where its folder says so."""
+        if self.sweep:
+            return self.sweep.command
+        if self.folder and (path := self.folder / COMMAND).is_file():
+            return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+        return ""
+
+    @property
+    def task(self) -> str:
+        return str(self.rows[0]["task"])
+
+    @property
+    def preset(self) -> str | None:
+        return self.rows[0].get("sweep")
+
+    @property
+    def axes(self) -> list[str]:
+        return str(self.rows[0].get("swept") or "").split()
+
+    @property
+    def swept(self) -> list[str]:
+        """The axes that change a model, an error or a bound."""
+        return [key for key in self.axes if key not in CERTIFICATION_KEYS]
+
+    @cached_property
+    def frame(self) -> Frame:
+        """The rows that are results: no run that diverged or collapsed."""
+        return self.everything[is_ok(self.everything)]
+
+    @cached_property
+    def everything(self) -> Frame:
+        """All the rows. Methods of certification repeat a job, which counts once here."""
+        if self.axes == self.swept:
+            return self.labelled
+        return self.labelled.drop_duplicates([*self.swept, "seed"])
+
+    @cached_property
+    def certified(self) -> Frame:
+        """The rows that have a certificate for their own channel that is not violated."""
+        rows = self.labelled.dropna(subset="certificate")
+        if "certified_ebn0_db" in rows:
+            rows = rows[rows["certified_ebn0_db"].isna()]
+        return rows[~_names(rows["violated"], "certificate")]
+
+    @cached_property
+    def labelled(self) -> Frame:
+        """A line for each row, with text for the values of any key that is not all numbers."""
+        frame = self._table(self.rows)
+        for key in self.axes:
+            if key.endswith(".path"):
+                frame[key] = frame[key].map(short_paths(frame[key].dropna()))
+            if frame[key].isna().any() or not pd.api.types.is_numeric_dtype(frame[key]):
+                frame[key] = [("none" if pd.isna(value) else show(value)) for value in frame[key]]
+        return frame
+
+    @cached_property
+    def trained_by(self) -> list[str]:
+        """The swept keys that change the model, and do not only score it again."""
+        rescoring = rescoring_keys(self.rows, self.swept)
+        return [key for key in self.swept if key not in rescoring]
+
+    @cached_property
+    def history(self) -> Frame:
+        """A line for each job and recorded epoch, with the job's values of `trained_by`.
+
+        Its `delta` and `gamma` are those of the command that trained the job.
+        """
+        lines = self._table(list(self.history_rows)).drop(columns=self.trained_by)
+        is_withheld = lines["job_id"].isin(self.frame.dropna(subset="withheld")["job_id"])
+        lines.loc[is_withheld, [name for name in lines if name.startswith("bound")]] = np.nan
+        jobs = self.frame[["job_id", *self.trained_by]].drop_duplicates("job_id")
+        return lines.merge(jobs, on="job_id")
+
+    def scorings(self) -> list[tuple[str, "Results"]]:
+        """The rows for each way of scoring the models, with a label such as "delta=0.05"."""
+        return [
+            (label, Results(self.name, [self.rows[index] for index in part.index]))
+            for label, part in self.slices(*self.trained_by)
+        ]
+
+    def _table(self, rows: list[Json]) -> Frame:
+        types = TASKS[self.task].types
+        names = dict.fromkeys([*types, *self.axes, *(name for row in rows for name in row)])
+        frame = pd.DataFrame(rows, columns=list(names))
+        numeric = [n for n in names if types.get(n) in (int, float) or n.startswith(NUMERIC)]
+        # All at once: pandas is slow to convert column by column.
+        numbers = pd.DataFrame(frame[numeric].to_numpy(float), columns=numeric)
+        return pd.concat([frame.drop(columns=numeric), numbers], axis=1)[list(names)]
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.frame["test_error"].notna().any())
+
+    def is_numeric(self, key: str) -> bool:
+        """Whether a swept key takes numbers only."""
+        return bool(pd.api.types.is_numeric_dtype(self.frame[key]))
+
+    def slices(self, *along: str) -> list[tuple[str, Frame]]:
+        """The rows for each setting of the swept keys other than `along`, with a label."""
+        return grouped(self.frame, [key for key in self.swept if key not in along])
+
+
+def load_apart(sources: Sequence[Path]) -> list[Results]:
+    """Loads several sweeps. Those that share a name are named by their paths instead."""
+    sweeps = list(map(Results.load, sources))
+    counts = collections.Counter(results.name for results in sweeps)
+    return [
+        results if counts[results.name] == 1 else dataclasses.replace(results, name=str(source))
+        for results, source in zip(sweeps, sources, strict=True)
+    ]
+
+
+def _checked(rows: list[Json], source: Path) -> list[Json]:
+    kinds = {(row["task"], row.get("swept")) for row in rows}
+    require(len(kinds) == 1, f"{source} mixes rows of different sweeps. Give each its own file.")
+    for column in (*_NEEDED, *str(rows[0].get("swept") or "").split()):
+        require(column in rows[0], f"{source} has no column {column}.")
+    return distinct_runs(rows, source)
+
+
+def count_models(frame: Frame) -> int:
+    """Rows that only score a job again count once. A row with no `job_id` is a model of its own."""
+    return int(frame["job_id"].nunique() + frame["job_id"].isna().sum())
+
+
+def is_ok(frame: Frame) -> Frame:
+    """For each row: whether its run neither diverged nor collapsed."""
+    return frame["outcome"].isna() | frame["outcome"].isin(["ok"])
+
+
+def grouped(frame: Frame, keys: list[str]) -> list[tuple[str, Frame]]:
+    """The rows for each setting of `keys`, with a label such as "m=100, decoder=nnms"."""
+    if not keys:
+        return [("", frame)] if len(frame) else []
+    return [
+        (", ".join(f"{key}={show(value)}" for key, value in zip(keys, values, strict=True)), rows)
+        for values, rows in frame.groupby(keys, sort=True)
+    ]
+
+
+def bounds_in(frame: Frame) -> dict[str, str]:
+    """The status of each bound that has a value in these rows. A user's is only their claim."""
+    names = [column[6:] for column in frame if column.startswith("bound_")]
+    statuses = {}
+    for name in sorted(names):
+        rows = frame[frame[f"bound_{name}"].notna()]
+        if len(rows):
+            found = rows[f"status_{name}"].dropna() if f"status_{name}" in rows else []
+            if "violated" in rows and _names(rows["violated"], name).any():
+                found = [*found, "violated"]
+            statuses[name] = "/".join(sorted(set(found))) or "status unknown"
+            if name not in Bound.builtin():
+                statuses[name] += ", by your own claim"
+    return statuses
+
+
+def theorems_in(frame: Frame) -> dict[str, str]:
+    """Those of `bounds_in` that are not there only to redraw the CNN paper's figures."""
+    return {name: status for name, status in bounds_in(frame).items() if not name.endswith(SUFFIX)}
+
+
+def sound_bounds(frame: Frame) -> dict[str, str]:
+    """Those of `theorems_in` that neither a counterexample nor a test error speaks against."""
+    statuses = theorems_in(frame).items()
+    return {name: s for name, s in statuses if "refuted" not in s and "violated" not in s}
+
+
+def _names(violated: Frame, name: str) -> Frame:
+    return violated.map(lambda cell: isinstance(cell, str) and name in cell.split()).astype(bool)
+
+
+def show(value: Any) -> str:
+    """A setting, in full."""
+    return f"{value:.10g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """A measured number, rounded."""
+    return "" if value is None or np.isnan(value) else f"{value:.{digits}g}"
+
+
+def span(values: Frame, digits: int = 2) -> str:
+    """The range of some measured numbers, in words."""
+    low, high = figure(values.min(), digits), figure(values.max(), digits)
+    return low if low == high else f"from {low} to {high}"

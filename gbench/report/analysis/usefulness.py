@@ -1,0 +1,46 @@
+"""Whether each bound says anything, and how far it lies above the gap."""
+
+from collections.abc import Iterator
+
+from gbench.report.analysis.estimates import gap_points
+from gbench.report.analysis.ranking.matrix import RunMatrix
+from gbench.report.analysis.ranking.runs import Runs
+from gbench.report.analysis.ranking.scores import differ_beyond_noise, kendall
+from gbench.report.analysis.results import Frame, Results, span, theorems_in
+from gbench.tasks import TASKS
+
+
+def guarantee(frame: Frame, bound: str) -> Frame:
+    """For each row with a value: the limit that the bound puts on the true error."""
+    base = frame["margin_error"] if "margin_error" in frame else frame["train_error"].fillna(0)
+    return (frame[f"bound_{bound}"] + base).dropna()
+
+
+def vacuous(frame: Frame, bound: str) -> Frame:
+    """For each row with a value: whether that limit is no better than guessing."""
+    limits = guarantee(frame, bound)
+    known = frame.reindex(index=limits.index, columns=["task", "classes", "constant_error"])
+    rows = known.astype(object).where(known.notna(), None).to_dict("records")
+    return limits >= [TASKS[row["task"]].guessing(row) for row in rows]
+
+
+def usefulness_rows(results: Results) -> Iterator[list[str]]:
+    """Each bound's status, its ratio to the gap, how often it beats guessing, and Kendall's τ."""
+    keys, matrix = results.swept or ["task"], RunMatrix([Runs.of(results)])
+    for bound, status in theorems_in(results.frame).items():
+        rows = results.frame.dropna(subset=f"bound_{bound}")
+        points = gap_points(rows, keys).assign(bound=rows.groupby(keys)[f"bound_{bound}"].mean())
+        clear = points[points["clear"] & (points["gap"] > 0)]
+        ratio = span(clear["bound"] / clear["gap"], 3) if len(clear) else "gap in noise"
+        count = f"{(~vacuous(rows, bound)).sum()} of {len(rows)}"
+        yield [bound, status, ratio, count, _tau(matrix, f"bound_{bound}")]
+
+
+def _tau(matrix: RunMatrix, column: str) -> str:
+    """On the runs that a ranking uses, so that the two agree."""
+    rows = matrix.frame.dropna(subset=column)
+    points = gap_points(rows, "setting")
+    if len(points) < 3 or rows[column].nunique() < 2 or not differ_beyond_noise(points):
+        return ""
+    tau, p = kendall(matrix.array(matrix.frame[column]), matrix.gaps)
+    return f"{tau:.2f} (p = {p:.2g})"

@@ -1,0 +1,1 @@
+"""From rows and numbers to figures."""

@@ -1,0 +1,221 @@
+"""Lays out one figure for each sweep."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbench.report.analysis.results import Frame, Results, grouped
+from gbench.report.plots.look import current_look
+from gbench.report.plots.panels import Panel, shown_bounds
+from gbench.report.plots.sheet import Picture, Sheet
+from gbench.report.plots.style import MARKERS, SERIES, literal
+from gbench.report.text.names import column_title, decoder_title, settings_title
+
+_PRESET_KEYS = {"width": "cnn.width", "depth": "cnn.depth", "sharing": "cnn"}
+_DECODER_COLOURS = {"nnms": 0, "nbp": 1, "minsum": 2, "noms": 3, "bp": 4}
+_THEOREM_INPUTS = ["n", "d_v", "T", "m", "w", "b_lambda", "delta"]
+_ERRORS = {
+    "test_error": ("-", "o"),
+    "train_error": ("--", "x"),
+    "baseline_error": (":", "."),
+    "tuned_error": ((0, (5, 1, 1, 1, 1, 1)), "+"),
+    "margin_error": (":", "."),
+}
+# The settings that a caption names.
+CAPTIONED = {
+    "decoder": ["code", "channel", "ebn0_db", "p", *_THEOREM_INPUTS],
+    "cnn": ["dataset", "cnn", "depth", "width", "weight_decay", "epochs", "m"],
+}
+
+
+def sweep_figure(results: Results, partner: Results | None, slug: str) -> Picture | None:
+    """None for a single point. `partner` is a sweep of `gbench bound` to take the bounds from."""
+    if results.frame.empty:
+        return None
+    with current_look().applied():
+        through_training = results.preset == "epochs" or not results.swept
+        if through_training and (lines := training_lines(results)) is not None:
+            return _cnn_figure(results, lines, "epoch", slug)
+        if results.everything[key := x_key(results)].nunique() < 2:
+            return None
+        if results.task == "decoder":
+            return _decoder_figure(results, partner, slug)
+        return _cnn_figure(results, results.frame, key, slug)
+
+
+def training_lines(results: Results) -> Frame | None:
+    """The networks' history from after the first step, if that has two points or more."""
+    if results.task != "cnn" or not results.history_rows:
+        return None
+    lines = results.history.query("epoch > 0")
+    return lines if lines["epoch"].nunique() > 1 else None
+
+
+def x_key(results: Results) -> str:
+    """The swept key that goes along the x axis."""
+    if _PRESET_KEYS.get(results.preset or "") in results.swept:
+        return _PRESET_KEYS[results.preset or ""]
+    keys = results.swept or ["task"]
+    counts = {key: results.everything[key].nunique() for key in reversed(keys)}
+    return max(counts, key=lambda key: (counts[key] > 1, results.is_numeric(key), counts[key]))
+
+
+def bound_sweep_for(results: Results, sweeps: Sequence[Results]) -> Results | None:
+    """A sweep of `gbench bound` along the same key that covers these points."""
+
+    def settings(sweep: Results) -> set[tuple[Any, ...]]:
+        return set(sweep.frame[["decoder", *_THEOREM_INPUTS]].itertuples(index=False))
+
+    if results.task != "decoder" or not results.is_measured:
+        return None
+    for other in sweeps:
+        same_axes = set(other.swept) - {"decoder"} == set(results.swept) - {"decoder"}
+        is_bounds = other.task == "decoder" and not other.is_measured
+        if is_bounds and same_axes and settings(other) >= settings(results):
+            return other
+    return None
+
+
+def facets_of(rows: Frame, keys: list[str], most: int = 4) -> tuple[list[tuple[str, Frame]], str]:
+    """A few of `grouped`'s parts, evenly spread; and a sentence if those are not all."""
+    facets = grouped(rows, keys)
+    if len(facets) <= most:
+        return facets, ""
+    chosen = np.linspace(0, len(facets) - 1, most).round().astype(int)
+    note = f" {most} of {len(facets)} settings are drawn; the table has all."
+    return [facets[index] for index in chosen], note
+
+
+def fixed_settings(rows: Frame, columns: Sequence[str]) -> str:
+    """In words, those of these columns that have one value in all rows."""
+    constant = [name for name in columns if rows[name].nunique(dropna=False) == 1]
+    return settings_title(rows[constant].iloc[0].dropna().items())
+
+
+def decoder_places(kinds: Frame) -> dict[str, int]:
+    """Each decoder's place in the palette. Others take the places that the usual ones leave."""
+    usual = {kind: _DECODER_COLOURS[kind] for kind in kinds if kind in _DECODER_COLOURS}
+    free = [place for place in (5, 6, 4, 3, 2, 1, 0) if place not in usual.values()]
+    others = sorted(set(kinds) - set(usual))
+    return usual | dict(zip(others, itertools.cycle(free), strict=False))
+
+
+def _scored_apart(history: Frame) -> list[str]:
+    """The scoring keys in which jobs' histories differ, since other commands trained them.
+
+    With gamma=auto, a job's gamma is a result that changes as it trains.
+    """
+    return [
+        key
+        for key in ("delta", "gamma")
+        if history[key].nunique() > 1 and history.groupby("job_id")[key].nunique().max() == 1
+    ]
+
+
+def _decoder_figure(results: Results, partner: Results | None, slug: str) -> Picture:
+    key, theory = x_key(results), (partner or results).frame
+    others = [other for other in results.swept if other not in (key, "decoder")]
+    facets, note = facets_of(results.frame, others)
+    columns = 3 if results.is_measured else 1
+    sheet = Sheet.flowing(columns * len(facets), 2.4, most=columns)
+    values = np.unique((partner or results).everything[key])
+    every, certified = (dict(grouped(f, others)) for f in (results.everything, results.certified))
+    places = decoder_places(theory["decoder"])
+    markers = {kind: MARKERS[place] for kind, place in places.items() if key != "decoder"}
+    axes = iter(sheet.figure.axes)
+    for label, rows in facets:
+        panels = [Panel(next(axes), key, values) for _ in range(columns)]
+        limits = dict(grouped(theory, others))[label]
+        # The light-cone bound is tighter once the train error is known.
+        if partner and "bound_light_cone" in rows:
+            own = rows[list({key, "decoder", "bound_light_cone", "status_light_cone"})]
+            limits = pd.concat([limits.assign(bound_light_cone=np.nan), own])
+        panels[0].bounds(limits, markers=markers)
+        panels[0].vacuity(limits)
+        panels[-1].marks(every[label])
+        for kind, part in rows.groupby("decoder") if results.is_measured else []:
+            index, name = places[kind], literal(decoder_title(kind), 20)
+            pairing = " (paired)" if part["w"].notna().any() else ""
+            panels[1].gap(part, f"{name} gap{pairing}", SERIES[index], MARKERS[index])
+            for column, (line, marker) in _ERRORS.items():
+                if column in part:
+                    style = {"color": SERIES[index], "linestyle": line, "marker": marker}
+                    # Tuned min-sum is a baseline beside the decoder, and no state of it.
+                    whose = "" if column == "tuned_error" else f"{name} "
+                    style |= {} if whose else {"color": "#000000"}
+                    panels[2].line(part, column, label=whose + column_title(column), **style)
+            if label in certified:
+                own = certified[label][certified[label]["decoder"] == kind]
+                panels[2].certificates(own, SERIES[index], name)
+        names = ("bound on the gap", "measured gap", "BER")
+        for panel, name in zip(panels, names, strict=False):
+            panel.finish(name, fixed_settings(rows, others))
+
+    caption = f"{results.name}: {fixed_settings(results.frame, CAPTIONED['decoder'])}."
+    caption += f" The theorems are those of {partner.name}." if partner else ""
+    if results.is_measured:
+        caption += " Bands span the seeds. A paired gap has the untrained decoder's subtracted."
+    return sheet.picture(slug, caption + note)
+
+
+def cnn_facet_keys(results: Results, rows: Frame, key: str) -> list[str]:
+    """The keys that tell one panel from another, where `key` goes along the x axis."""
+    if key == "epoch":
+        return list(dict.fromkeys([*results.trained_by, *_scored_apart(rows)]))
+    return [other for other in results.swept if other != key]
+
+
+def runs_in_facet(results: Results, part: Frame, key: str) -> tuple[Frame, Frame]:
+    """All runs of a network panel's setting, the lost ones too; and those with a certificate.
+
+    Along the epochs, they stand at the last.
+    """
+    keys = results.trained_by if key == "epoch" else cnn_facet_keys(results, part, key)
+    runs, certified = (
+        rows[(rows[keys] == part[keys].iloc[0]).all(axis=1)]
+        for rows in (results.everything, results.certified)
+    )
+    if key != "epoch":
+        return runs, certified
+    if set(results.swept) - set(keys):  # certificates at several δ are no one line
+        certified = certified.iloc[:0]
+    return runs.assign(epoch=part[key].max()), certified.assign(epoch=part[key].max())
+
+
+def cnn_settings(results: Results, rows: Frame) -> str:
+    """What all of a figure's networks have in common. `rows` may be their history."""
+    parts = (
+        fixed_settings(results.frame, CAPTIONED["cnn"]),
+        fixed_settings(rows, ["gamma", "delta"]),
+    )
+    return ", ".join(filter(None, parts))
+
+
+def _cnn_figure(results: Results, rows: Frame, key: str, slug: str) -> Picture:
+    others, has_bounds = cnn_facet_keys(results, rows, key), bool(shown_bounds(rows))
+    facets, note = facets_of(rows, others, min(4, int(current_look().width // 1.5)))
+    sheet = Sheet([2.8, 2] if has_bounds else [2.6], len(facets), sharey="row")
+    values, finished = np.unique((rows if key == "epoch" else results.everything)[key]), []
+    for index, (_, part) in enumerate(facets):
+        *above, errors = (Panel(axes, key, values) for axes in sheet.grid[:, index])
+        for bounds in above:
+            bounds.bounds(part)
+            bounds.vacuity(part)
+        drawn = [column for column in _ERRORS if column in part]
+        for column, colour in zip(drawn, itertools.cycle(SERIES), strict=False):
+            style = dict(zip(("linestyle", "marker"), _ERRORS[column], strict=True))
+            errors.line(part, column, label=column_title(column), color=colour, **style)
+        runs, certified = runs_in_facet(results, part, key)
+        errors.certificates(certified, SERIES[len(drawn)])
+        errors.gap(part, "gap", "#000000", "s")
+        errors.marks(runs)
+        title = fixed_settings(part, others)
+        finished += [(bounds, "bound on test − margin error", title) for bounds in above]
+        finished.append((errors, "error", "" if above else title))
+    for index, (panel, name, title) in enumerate(finished):
+        panel.finish(name if index < len(sheet.grid) else "", title)
+    caption = f"{results.name}: {cnn_settings(results, rows)}. Bands span the seeds.{note}"
+    return sheet.picture(slug, caption)

@@ -1,0 +1,76 @@
+"""A grid of panels as wide as a page, with one legend below; and the picture that it becomes."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from gbench.report.plots.look import current_look
+
+_NARROWEST_PANEL = 1.9  # inches
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A finished figure."""
+
+    name: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+    @classmethod
+    def of(cls, figure: Figure, name: str, caption: str) -> "Picture":
+        """Renders it in both formats."""
+        png, pdf = io.BytesIO(), io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(png, format="png")
+            figure.set_layout_engine("none")  # it is laid out; doing so again doubles the time
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        return cls(name, caption, png.getvalue(), pdf.getvalue())
+
+
+class Sheet:
+    """Use it within a look's `applied`. `grid` holds the axes, row by row."""
+
+    def __init__(self, heights: Sequence[float], columns: int, sharey: Any = False) -> None:
+        self.figure = Figure((current_look().width, sum(heights)), layout="constrained")
+        self.grid = self.figure.subplots(
+            len(heights), columns, squeeze=False, sharey=sharey, height_ratios=heights
+        )
+
+    @classmethod
+    def flowing(cls, panels: int, height: float, sharey: bool = False, most: int = 4) -> "Sheet":
+        """With as few rows as the width and `most` columns allow, and as evenly filled."""
+        rows = math.ceil(panels / max(1, min(most, current_look().width // _NARROWEST_PANEL)))
+        sheet = cls([height] * rows, math.ceil(panels / rows), sharey)
+        for axes in sheet.grid.flat[panels:]:
+            axes.remove()
+        return sheet
+
+    def picture(self, name: str, caption: str) -> Picture:
+        """Adds the legend, with each label once, and renders the figure."""
+        entries: dict[str, Any] = {}
+        for axes in self.figure.axes:
+            handles, labels = axes.get_legend_handles_labels()
+            entries |= dict(zip(labels, handles, strict=True))
+        if entries:
+            self._add_legend(entries)
+        return Picture.of(self.figure, name, caption)
+
+    def _add_legend(self, entries: dict[str, Any]) -> None:
+        """In as many columns as fit. The figure grows by its height, so the panels keep theirs."""
+        figure, place = self.figure, "outside lower center"
+        for columns in (3, 2, 1):
+            legend = figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)  # type: ignore[call-overload]
+            with warnings.catch_warnings(action="ignore"):  # of missing glyphs
+                size = legend.get_window_extent()
+            if size.width <= 0.98 * figure.bbox.width or columns == 1:
+                break
+            legend.remove()
+        figure.set_figheight(figure.get_figheight() + size.height / figure.dpi)

@@ -1,0 +1,1 @@
+"""From rows and numbers to sentences and tables, for the terminal and the report alike."""

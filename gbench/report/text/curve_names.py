@@ -1,0 +1,122 @@
+"""Sorts the rows of curve.csv into lines, and says what each is called."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from gbench.core.files import Json
+from gbench.decoding.curves.settings import BASELINES, axis_of
+from gbench.report.text.names import decoder_title, settings_title
+
+_ARITHMETIC = ("schedule", "T", "bits")
+# What tells a baseline from another of its role.
+_OF_BASELINES = (*_ARITHMETIC, "scale", "offset", "osd_order", "step", "llr_max")
+_OVERRIDE = re.compile(r"(\S+?)=(.*?)(?= \S+=|$)")
+
+
+@dataclass(frozen=True)
+class Line:
+    """One decoder's points, from the noisiest."""
+
+    rows: list[Json]
+    extra: tuple[str, ...] = ()  # what tells it from others that would have its title
+
+    @property
+    def role(self) -> str:
+        return str(self.rows[0]["role"])
+
+    def title(self, shared: Collection[str]) -> str:
+        """Its name and its settings, but for those words that all decoders have in common.
+
+        >>> row = dict(role="job", decoder="nbp", T=5, bits=5, point="m=10", osd_order=1)
+        >>> Line([row]).title(["5 bits"])
+        'NBP + OSD-1 (T = 5, m = 10)'
+        """
+        row = self.rows[0]
+        name, order = BASELINES.get(self.role) or decoder_title(row["decoder"]), row["osd_order"]
+        if self.role == "overlay":
+            return str(row["decoder"])
+        if order is not None and self.role != "ml_lower":
+            name += f"-{order}" if self.role == "osd" else f" + OSD-{order}"
+        words = [word for word in arithmetic(row) if word not in shared]
+        if row.get("T") and not row.get("bits") and any("bits" in word for word in shared):
+            words.append("floating point")
+        if self.role == "job":
+            words += _swept(row)
+        elif row["scale"] is not None:
+            words += [f"scale {row['scale']:.3g}", f"offset {row['offset']:.3g}"]
+        return name + (f" ({', '.join((*words, *self.extra))})" if words or self.extra else "")
+
+
+def _swept(row: Json) -> Iterator[str]:
+    """The job's swept settings that its row does not show. A curve may have changed some."""
+    shown = {f"decoder.{key}": row.get(key) or "null" for key in _ARITHMETIC}
+    shown |= {"post": "none" if row["osd_order"] is None else "osd", "post.order": row["osd_order"]}
+    for key, value in _OVERRIDE.findall(row.get("point") or ""):
+        if key not in shown:
+            yield settings_title([(key, value)])
+        elif value != str(shown[key]):
+            yield f"trained with {key.removeprefix('decoder.')} = {value}"
+
+
+def arithmetic(row: Json) -> list[str]:
+    """The words for those of a schedule, a T and a width that the row's decoder has."""
+    forms = ("{}", "T = {}", "{} bits")
+    return [form.format(row[k]) for k, form in zip(_ARITHMETIC, forms, strict=True) if row.get(k)]
+
+
+def shared_words(lines: Sequence[Line]) -> list[str]:
+    """The words of `arithmetic` that hold for every decoder of the sweep."""
+    own = [arithmetic(line.rows[0]) for line in lines if line.role == "job"]
+    return [word for word in own[0] if all(word in words for words in own)] if own else []
+
+
+def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
+    """The rows of each code and channel, under a title that tells it from the others."""
+    settings = dict.fromkeys(row["baselines"] for row in rows)
+    groups = [[row for row in rows if row["baselines"] == setting] for setting in settings]
+    titles = [_code_title(own[0]) for own in groups]
+    return [
+        (title + _swept_code(own[0]) * (titles.count(title) > 1), own)
+        for title, own in zip(titles, groups, strict=True)
+    ]
+
+
+def _swept_code(row: Json) -> str:
+    """With no such key swept, the code may follow the seed."""
+    pairs = _OVERRIDE.findall(str(row["job"]))
+    own = [pair for pair in pairs if pair[0].startswith(("code", "channel"))]
+    title = settings_title(own or [pair for pair in pairs if pair[0] == "seed"])
+    return title and f", {title}"
+
+
+def _code_title(row: Json) -> str:
+    size = f"n = {row['n']}" if row["k"] is None else f"({row['n_sent']}, {row['k']})"
+    counted = ", information bits" if row.get("errors") == "information" else ""
+    return f"{row['code']} {size}, {row['channel']}{counted}"
+
+
+def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[Line]:
+    """Each job's, and then each baseline's once. With `by_seed`, titles tell seeds apart."""
+    found: dict[tuple[object, ...], dict[float, Json]] = {}
+    order, axis = ["job", *BASELINES, "overlay"], axis_of(rows[0])
+    for row in sorted(rows, key=lambda row: order.index(row["role"])):
+        own = ("job_id",) if row["role"] == "job" else ("decoder", *_OF_BASELINES)
+        if row["estimator"] in ("formula", "published"):
+            own = ("decoder",)
+        found.setdefault(tuple(row[key] for key in own), {}).setdefault(row[axis], row)
+    lines = [Line([own[x] for x in sorted(own)]) for own in found.values()]
+    namesakes: dict[str, list[Line]] = {}
+    for line in lines:
+        namesakes.setdefault(line.title(()), []).append(line)
+    return [Line(line.rows, _apart(line, namesakes[line.title(())], by_seed)) for line in lines]
+
+
+def _apart(line: Line, namesakes: Sequence[Line], by_seed: bool) -> tuple[str, ...]:
+    row = line.rows[0]
+    if line.role == "job":
+        seeds = re.findall(r"\bseed=\d+$", str(row["job"]))
+        return tuple(seeds) if by_seed and len(namesakes) > 1 else ()
+    forms = {"step": "step = {:g}", "llr_max": "LLRs within ±{:g}"}
+    differing = (key for key in forms if len({x.rows[0][key] for x in namesakes}) > 1)
+    return tuple(forms[key].format(row[key]) for key in differing if row[key])

@@ -1,0 +1,51 @@
+"""What a report advises, with the commands that follow the advice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gbench.core.shell import command_for
+from gbench.core.words import counted
+from gbench.report.analysis.estimates import gap_points
+from gbench.report.analysis.results import Results, count_models, sound_bounds
+from gbench.report.analysis.usefulness import vacuous
+from gbench.tasks import TASKS
+
+
+@dataclass(frozen=True)
+class Note:
+    """The command is kept apart from the text, so that a page shows it exactly as it is."""
+
+    text: str
+    command: str = ""
+
+
+def next_steps(results: Results) -> Iterator[Note]:
+    """Where a sweep's result is incomplete, misleading or useless, what would mend it."""
+    frame = results.frame
+    folder, resume = results.folder if results.sweep else None, ""
+    if results.sweep and folder and len(results.rows) < len(results.sweep.jobs):
+        resume = command_for("resume", folder)
+        done = f"{len(results.rows)} of {len(results.sweep.jobs)} jobs"
+        yield Note(f"{results.name} is partial: {done}. This runs the rest:", resume)
+    if lost := count_models(results.everything) - count_models(frame):
+        runs = f"{counted(lost, 'run')} diverged or collapsed in {results.name}"
+        yield Note(f"{runs}. No mean or verdict counts such runs. Lower train.lr.")
+    if not results.is_measured:
+        return
+    if not gap_points(frame, results.swept or ["task"])["clear"].any():
+        more = "test.frames" if results.task == "decoder" else "seeds with dataset.split=random"
+        noisy = f"The gap is within its noise at every point of {results.name}"
+        yield Note(f"{noisy}. Lower m, or use more {more}.")
+    was_tried = any(row.get("certificate_method") or row.get("certificate") for row in results.rows)
+    if (
+        not was_tried
+        and frame["withheld"].isna().all()
+        and all(vacuous(frame, name).all() for name in sound_bounds(frame))
+    ):
+        method = f"certify={TASKS[results.task].certify}"
+        # rescore needs every job's weights.
+        commands = [resume, command_for("rescore", folder, method)] if folder else []
+        yield Note(
+            f"No sound bound guarantees anything here. {method} gives a guarantee.",
+            " && ".join(filter(None, commands)),
+        )

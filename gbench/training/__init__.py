@@ -1,0 +1,1 @@
+"""What the training of both tasks shares: optimisers, losses, checkpoints and checks of a GPU."""

@@ -1,0 +1,131 @@
+"""The built-in optimisers, and what training asks of any optimiser or loss."""
+
+import json
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.optim import SGD, Adam, AdamW, Optimizer
+
+from gbench.core.generators import seeded
+from gbench.errors import InputError, require
+from gbench.training.checkpoint import optimiser_state
+
+
+def sgd(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> Optimizer:
+    """Stochastic gradient descent with momentum."""
+    return SGD(params, lr, momentum, weight_decay=weight_decay, fused=True)
+
+
+def adam(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> Optimizer:
+    """Adam, with the weight decay added to the gradient."""
+    return Adam(params, lr, (momentum, 0.999), weight_decay=weight_decay, fused=True)
+
+
+def adamw(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> Optimizer:
+    """Adam, with the weight decay applied to the weights themselves."""
+    return AdamW(params, lr, (momentum, 0.999), weight_decay=weight_decay, fused=True)
+
+
+def check_optimiser(optimiser: object) -> None:
+    """Refuses anything else that a user's function returns."""
+    require(
+        isinstance(optimiser, Optimizer),
+        f"it must return a torch.optim.Optimizer, not {type(optimiser).__name__}.",
+    )
+
+
+def add_weight_decay(optimiser: Optimizer, decay: float) -> None:
+    """Adds decay · weight to each gradient before each step, as torch's own optimisers do."""
+
+    @torch.no_grad()
+    def add(*_: object) -> None:
+        for weight in (weight for group in optimiser.param_groups for weight in group["params"]):
+            if weight.grad is not None:
+                weight.grad.add_(weight, alpha=decay)
+
+    if decay:
+        optimiser.register_step_pre_hook(add)
+
+
+def rate_setter(optimiser: Optimizer, lr: float) -> Callable[[float], None]:
+    """What sets a new optimiser's rate. Each group keeps its starting ratio to `lr`."""
+    ratios = [group["lr"] / lr if lr else 1.0 for group in optimiser.param_groups]
+
+    def set_rate(rate: float) -> None:
+        for group, ratio in zip(optimiser.param_groups, ratios, strict=True):
+            group["lr"] = rate * ratio
+
+    return set_rate
+
+
+def stepper(optimiser: Optimizer) -> Callable[[], object]:
+    """What takes a step of one of gbench's own optimisers.
+
+    Adam's `step` spends as long on hooks and checks as a small decoder does on its backward pass.
+    So on a CPU, once it has made its state, the operator that it would call is called directly.
+    """
+    (group,) = optimiser.param_groups
+    weights = group["params"]
+    if type(optimiser) is not Adam or not weights[0].is_cpu:
+        return optimiser.step
+    beta1, beta2 = group["betas"]
+    values, one = [weight.detach() for weight in weights], torch.tensor(1.0)
+
+    def step() -> None:
+        states = [optimiser.state[weight] for weight in weights]
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        if not all(states) or len(gradients) < len(weights):
+            optimiser.step()
+            return
+        steps = [state["step"] for state in states]
+        torch._foreach_add_(steps, one, alpha=1.0)
+        torch._fused_adam_(
+            values,
+            gradients,
+            [state["exp_avg"] for state in states],
+            [state["exp_avg_sq"] for state in states],
+            [],
+            steps,
+            lr=optimiser.param_groups[0]["lr"],  # a checkpoint replaces the group
+            beta1=beta1,
+            beta2=beta2,
+            weight_decay=group["weight_decay"],
+            eps=group["eps"],
+            amsgrad=False,
+            maximize=False,
+        )
+
+    return step
+
+
+def try_optimiser(build: Callable[[list[Tensor]], Optimizer]) -> None:
+    """Refuses one that cannot step without a closure, or whose state no checkpoint could hold."""
+    weights: list[Tensor] = [nn.Parameter(torch.ones(3, 2)), nn.Parameter(torch.ones(3))]
+    optimiser = build(weights)
+    for weight in weights:
+        weight.grad = torch.ones_like(weight)
+    with seeded(0, "trial"):
+        optimiser.step()
+    try:
+        json.dumps(optimiser_state(optimiser)[1])
+    except TypeError as error:
+        raise InputError("its state must be tensors and numbers, so that it can resume.") from error
+
+
+def trial_batch(classes: int | None, width: int) -> tuple[Tensor, Tensor]:
+    """Random outputs [32, width], with labels of these `classes` or, with None, with bits."""
+    with seeded(0, "trial"):
+        labels = torch.randint(classes, (32,)) if classes else torch.randint(2, (32, width)).float()
+        return torch.randn(32, width), labels
+
+
+def try_loss(loss: Callable[[Tensor, Tensor], Tensor], classes: int | None) -> None:
+    """Refuses one that gives no differentiable scalar."""
+    outputs, labels = trial_batch(classes, classes or 16)
+    with seeded(0, "trial"):
+        value = loss(outputs.requires_grad_(), labels)
+    require(
+        isinstance(value, Tensor) and value.ndim == 0 and value.requires_grad,
+        "it must return a scalar tensor, such as the batch's mean, that has a gradient.",
+    )

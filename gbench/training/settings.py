@@ -1,0 +1,177 @@
+"""Optimisers and losses as options, and the settings that every task's training has."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+from typing_extensions import override
+
+from gbench.core.files import Json
+from gbench.core.settings import Count, Neutral, Role, Settings
+from gbench.errors import require, suggest
+from gbench.plugins import watch
+from gbench.plugins.components import input_cache
+from gbench.plugins.dependencies import Dependencies, Hashes
+from gbench.plugins.functions import Formula
+from gbench.plugins.models import ModelSpec
+from gbench.plugins.sources import blamed
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.optim import Optimizer
+
+
+class TrainingOption(Formula):
+    """A function that takes part in training, so that a user's is part of the job's id."""
+
+    offered: ClassVar[tuple[str, ...]] = ()  # keys under `train` that it gets if it takes them
+
+    uses: tuple[str, ...] = ()  # the keys under `train` that its function takes too
+    reads: Hashes | None = None  # the files that a user's was seen to use
+    doubt: str = ""  # what suggests that it brings in another model, as distillation does
+
+    def __hash__(self) -> int:
+        return super().__hash__()
+
+    @classmethod
+    def check_name(cls, name: str, kind: str, own: Self | None) -> None:
+        """Refuses a name that is neither gbench's nor the user's `own`, for this kind of model."""
+        valid = cls.available(kind, [own] if own else [])
+        require(name in valid, f"train.{cls.group}={name} is not valid. {suggest(name, valid)}")
+
+    def takes(self, key: str) -> bool:
+        """Whether its function has a parameter of this name."""
+        return key in inspect.signature(self.load()).parameters
+
+    def bound_to(self, settings: Settings) -> Callable[..., Any]:
+        """Its function, with all but the `given` arguments filled in."""
+        keys = [*self.uses, *filter(self.takes, self.offered)]
+        own = {key: getattr(settings, key) for key in keys if hasattr(settings, key)}
+        function, arguments = self.load(), own | self.arguments
+        if self.source is None:
+            return functools.partial(function, **arguments)
+        return blamed_call(function, arguments)
+
+    @override
+    def identity(self, role: Role = Role.MODEL) -> Json:
+        reads = [[Path(path).name, x] for path, x in sorted((self.reads or {}).items()) if x]
+        return (
+            self.fingerprint() | {"uses": self.uses, "reads": reads} if role is Role.MODEL else {}
+        )
+
+
+def blamed_call(function: Callable[..., Any], arguments: Json) -> Callable[..., Any]:
+    """A user's function with these arguments, whose errors name its file and line."""
+
+    def call(**given: Any) -> Any:
+        with blamed(function):
+            return function(**given, **arguments)
+
+    return call
+
+
+class OptimiserOption(TrainingOption):
+    """A value of `train.optimizer`: a function that returns a `torch.optim.Optimizer`."""
+
+    group = "optimizer"
+    given: ClassVar[tuple[str, ...]] = ("params", "lr")
+    offered: ClassVar[tuple[str, ...]] = ("weight_decay",)
+
+
+class LossOption(TrainingOption):
+    """A value of `train.loss`: a function that returns a batch's mean loss."""
+
+    group = "loss"
+    given: ClassVar[tuple[str, ...]] = ("outputs", "labels")
+
+
+class DescentSettings(Settings):
+    """The keys under `train` that every task has."""
+
+    kind: ClassVar[str]  # of model
+
+    lr: Annotated[float, Field(ge=0, le=1e12)]
+    batch_size: Count
+    weight_decay: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    optimizer: str
+    loss: str | None
+    # The user's options that those two name, which planning fills in.
+    own_optimizer: Annotated[OptimiserOption | None, Neutral(None)] = None
+    own_loss: Annotated[LossOption | None, Neutral(None)] = None
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        OptimiserOption.check_name(self.optimizer, self.kind, self.own_optimizer)
+        if self.loss is not None:
+            LossOption.check_name(self.loss, self.kind, self.own_loss)
+        for own in self.own:
+            own.admit()
+        return self
+
+    @property
+    def own(self) -> list[TrainingOption]:
+        """The user's options among the two."""
+        return [option for option in (self.own_optimizer, self.own_loss) if option]
+
+    @property
+    def applied_decay(self) -> float:
+        """The weight decay, which a user's optimiser may set in its own file."""
+        arguments = self.own_optimizer.arguments if self.own_optimizer else {}
+        return float(arguments.get("weight_decay", self.weight_decay))
+
+    def doubt(self, model: ModelSpec) -> str:
+        """Why training this model may bring in samples besides those that it is given."""
+        for option in () if model.pretrained_elsewhere else self.own:
+            if option.doubt:
+                return (
+                    f"train.{option.group}={option.name} may use weights that have seen this data, "
+                    f"since {option.doubt}. If they never did, run or rescore with "
+                    f"{model.config_group}.pretrained_elsewhere=true"
+                )
+        return ""
+
+    def new_optimiser(self, weights: Iterable["Tensor"]) -> "Optimizer":
+        """Of these weights, at the starting rate."""
+        from gbench.training.optimisers import add_weight_decay, check_optimiser
+
+        option = self.own_optimizer or OptimiserOption.builtin()[self.optimizer]
+        optimiser: Optimizer = option.bound_to(self)(params=list(weights), lr=self.lr)
+        if option.source is not None:
+            check_optimiser(optimiser)
+            if not option.takes("weight_decay") and "weight_decay" not in option.arguments:
+                add_weight_decay(optimiser, self.weight_decay)
+        return optimiser
+
+    def loss_function(self, default: str = "") -> Callable[["Tensor", "Tensor"], "Tensor"]:
+        """From a batch's outputs and labels to its mean loss. A null `loss` is the `default`."""
+        function = (self.own_loss or LossOption.builtin()[self.loss or default]).bound_to(self)
+        return lambda outputs, labels: function(outputs=outputs, labels=labels)
+
+    def tried(self, classes: int | None) -> Self:
+        """The same, once a user's options have kept their contracts and shown what they read.
+
+        The labels are of this many `classes`, or with None they are bits.
+        """
+        return _tried(self, classes) if self.own else self  # type: ignore[return-value]
+
+
+@input_cache
+def _tried(settings: DescentSettings, classes: int | None) -> DescentSettings:
+    from gbench.plugins.pretrained import reads_data
+    from gbench.training.optimisers import try_loss, try_optimiser
+
+    trials: dict[str, Callable[[], None]] = {
+        "own_optimizer": lambda: try_optimiser(settings.new_optimiser),
+        "own_loss": lambda: try_loss(settings.loss_function(), classes),
+    }
+    changes = {}
+    for key, trial in trials.items():
+        if option := getattr(settings, key):
+            with blamed(option.load()), watch.watching() as seen:
+                trial()
+            used = Dependencies.of(option.source, option.function, option.arguments, seen)
+            changes[key] = option.changed(reads=used.hashes(), doubt=reads_data(used))
+    return settings.changed(**changes)
