@@ -19,7 +19,7 @@ SWEEPS := m T n d_v snr epochs width depth weight_decay sharing cnn-m
 
 # The files of tests that start few jobs or none, and the examples in docstrings.
 UNIT_TESTS := gbench tests/bounds tests/test_api.py \
-	$(addprefix tests/core/test_,identity.py intervals.py loader.py) \
+	$(addprefix tests/core/test_,identity.py intervals.py) tests/plugins/test_loader.py \
 	$(addprefix tests/decoding/test_,channels.py codes.py decoders.py protocol.py standards.py) \
 	$(addprefix tests/networks/test_,data_files.py frozen.py fused.py schedules.py users_*.py) \
 	$(addprefix tests/report/test_,counting.py own_tables.py panels.py)

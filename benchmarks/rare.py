@@ -1,7 +1,8 @@
 """Sets the intervals of `estimator=rare` against rates that are known.
 
-A rate is known from a closed form, or from a plain simulation to 1,000 failed frames, which is
-within 6% of the truth. An interval counts as covering only if it holds that very number.
+A rate is known from a closed form, or from the counts in PLAIN, which `plain_counts` made by plain
+simulation. Most are within 2% of the truth, and all within 3.5%, so that they are much finer than
+the intervals. An interval counts as covering only if it holds that very number.
 """
 
 import dataclasses
@@ -26,7 +27,19 @@ from gbench.decoding.curves.simulation import Tally, simulate
 from gbench.decoding.frames import FrameStream
 
 SEEDS = (1, 2, 3)
-_PLAIN_ERRORS = 1000
+_PLAIN_ERRORS, _PLAIN_BITS = 10_000, 10**11  # a plain simulation stops at either
+# Its failed frames and all its frames, by the case's name and its Eb/N0.
+PLAIN = {
+    ("NR (600,40), 5 bits", 5): (10_000, 70_718_264),
+    ("NR (600,40), 5 bits", 6): (3336, 299_401_197),
+    ("NR (512,256), 5 bits", 4.25): (9821, 173_611_111),
+    ("Tanner, min-sum", 5): (10_000, 240_887_437),
+    ("BCH (63,45), BP", 9): (10_000, 57_676_502),
+    ("Hamming (15,11), min-sum", 9.5): (10_000, 5_483_364_077),
+    ("WiMAX (576,432), 5 bits", 5): (8263, 173_611_111),
+    ("Wi-Fi (648,324), offset", 3): (4690, 154_320_987),
+    ("Regular (96,48), layered BP", 5.75): (10_000, 95_822_679),
+}
 Q = stats.norm.sf
 
 
@@ -51,8 +64,8 @@ class Case:
     def known_fer(self) -> float:
         if self.fer is not None:
             return self.fer
-        *_, last = simulate({"": self.decoder}, self.stream(0), _PLAIN_ERRORS, 10**10, True)
-        return last[""].frame_errors / last[""].frames
+        errors, frames = PLAIN[self.name, self.ebn0_db]
+        return errors / frames
 
 
 class Sum(nn.Module):
@@ -115,6 +128,14 @@ def simulated() -> Iterator[Case]:
     yield case("Wi-Fi (648,324), offset", wifi, 3, "minsum", T=10, offset=0.5, **layered)
     regular = code_of("regular", n=96, d_v=3, d_c=6)
     yield case("Regular (96,48), layered BP", regular, 5.75, "bp", T=10, **layered)
+
+
+def plain_counts() -> None:
+    """Prints the entries of PLAIN, in about 20 minutes."""
+    for case in simulated():
+        frames = _PLAIN_BITS // case.code.n
+        *_, last = simulate({"": case.decoder}, case.stream(0), _PLAIN_ERRORS, frames, True)
+        print((case.name, case.ebn0_db), (last[""].frame_errors, last[""].frames), flush=True)
 
 
 def estimated(case: Case, seed: int) -> dict:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.bounds import BoundScore, NetworkFacts
-from gbench.bounds.catalogue import Bound, user_bounds
+from gbench.bounds.catalogue import Bound
 from gbench.core.modules import as_input, evaluating, outputs_of
 from gbench.errors import require
 from gbench.measures import Subject
@@ -27,7 +27,7 @@ from gbench.plugins.trust import trusting
 from gbench.report.sweep import write_sweep_report
 from gbench.runner.monitor import Display
 from gbench.runner.planning.plan import plan_sweep
-from gbench.runner.sweeps import Outputs, run_sweep
+from gbench.runner.sweeps import Outputs, run_sweeps
 from gbench.store.folder import JobFolder
 from gbench.store.models import chosen_certificate, stored_model
 from gbench.store.stored import StoredSweep
@@ -58,12 +58,12 @@ def run(*overrides: str) -> pd.DataFrame:
         {100: 585.0, 1000: 192.0}
     """
     plan = plan_sweep([str(word) for word in overrides])
-    outcome = run_sweep(plan, Display(print), Outputs(write_sweep_report))
+    outcome = run_sweeps([plan], Display(print), Outputs(write_sweep_report))
     if outcome.status == 130:
         raise KeyboardInterrupt
     if outcome.status:
         warnings.warn("Some jobs failed, so rows or columns are missing.", stacklevel=2)
-    return _frame(StoredSweep.open(outcome.folder))
+    return _frame(StoredSweep.open(outcome.folders[0]))
 
 
 def load_results(name: str | Path, root: str | Path = "runs") -> pd.DataFrame:
@@ -186,7 +186,7 @@ def score_network(
         "initial must be a copy.deepcopy of the network, made before training.",
     )
     folder = Path(config_dir) if config_dir else None
-    extra, own = (user_bounds(folder), list(Measure.users(folder))) if folder else ((), [])
+    extra, own = list(Bound.users(folder)), list(Measure.users(folder))
     require(extra or own or not folder, f"{folder} has no bound/*.yaml or measure/*.yaml file.")
     chosen = chosen_measures([measures] if isinstance(measures, str) else measures, own)
     images, labels, outputs = _checked_outputs(network, images, labels)

@@ -28,6 +28,10 @@ def parse_config(values: Json) -> "JobConfig":
 
     task = values["task"]
     require(task in TASKS, f"task={task} is not valid. {suggest(task, TASKS)}")
+    if "curve" in values:
+        from gbench.decoding.curves.config import CurveConfig
+
+        return parse(CurveConfig, values)
     config: JobConfig = parse(importlib.import_module(f"{_JOBS[task][0]}.config").Config, values)
     return config
 

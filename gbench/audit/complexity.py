@@ -54,7 +54,7 @@ def _trials(
     for bound in bounds:
         if target := getattr(bound, claim):
             try:
-                claimed = float(bound.load(target)(facts))
+                claimed = float(bound.function_beside(target)(facts))
             except NotApplicable:
                 claimed = None
             yield Trial(

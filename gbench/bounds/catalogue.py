@@ -1,22 +1,22 @@
 """Finds bounds by their YAML files, gbench's and a user's alike, and evaluates them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterable
 from typing import Literal, Self
 
 from typing_extensions import override
 
 from gbench.bounds.facts import DecoderFacts, NetworkFacts
 from gbench.bounds.outcome import Approximate, BoundScore, NotApplicable, Refuted, Status
-from gbench.plugins.functions import Formula
-from gbench.plugins.sources import blamed
+from gbench.plugins.functions import FunctionComponent
+from gbench.plugins.sources import blamed, load_target, split_target
 
 
-class Bound(Formula):
+class Bound(FunctionComponent):
     """A limit on a decoder's test less train error, or a network's test less margin error."""
 
-    group = "bound"
+    config_group = "bound"
 
     applies_to: Literal["decoder", "network"]  # type: ignore[assignment]
     status: Status = "approximate"
@@ -28,14 +28,19 @@ class Bound(Formula):
     rademacher: str | None = None
     loss_rademacher: str | None = None
 
-    @classmethod
     @override
-    def users(cls, config_dir: Path, only: str = "*") -> Iterator[Self]:
-        for bound in super().users(config_dir, only):
-            for other in filter(None, [bound.rademacher, bound.loss_rademacher]):
-                bound.load(other)
-            # Rows know a bound by its name alone, so this one must not pass for gbench's own.
-            yield bound.changed(status="approximate") if bound.name in cls.builtin() else bound
+    def checked(self) -> Self:
+        for name in filter(None, [self.rademacher, self.loss_rademacher]):
+            self.function_beside(name)
+        bound = super().checked()
+        # Rows know a bound by its name alone, so another must not pass for gbench's own.
+        is_other = bound.name in self.builtin() and not bound.is_builtin
+        return bound.changed(status="approximate") if is_other else bound
+
+    def function_beside(self, name: str) -> Callable[..., float]:
+        """Imports another function of the bound's module, such as its `rademacher`."""
+        module, own = split_target(self.origin.target)[0], re.split("[.:]", name)[-1]
+        return load_target(f"{module}.{own}", self.origin.source)
 
     @property
     @override
@@ -54,8 +59,8 @@ class Bound(Formula):
             if subject is None:
                 return BoundScore(None, self.status, "needs the trained model")
             inputs.append(subject())
-        function = self.load()
-        with blamed(function if self.source else None):
+        function = self.function
+        with blamed(function if self.origin.source else None):
             try:
                 answer = function(*inputs, **self.arguments)
                 value = float(answer.value if isinstance(answer, Approximate) else answer)
@@ -73,11 +78,6 @@ def weakened(score: BoundScore, reason: str) -> BoundScore:
     """The same score, for a model that misses one of the bound's hypotheses."""
     status: Status = "refuted" if score.status == "refuted" else "approximate"
     return BoundScore(score.value, status, "; ".join(filter(None, [score.reason, reason])))
-
-
-def user_bounds(config_dir: Path, only: str = "*") -> tuple[Bound, ...]:
-    """The bounds in `config_dir`/bound. One with the name of gbench's own replaces it."""
-    return tuple(Bound.users(config_dir, only))
 
 
 def score_all(

@@ -2,26 +2,43 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from typing_extensions import override
 
 from gbench.certificates.risks import Risk, tally
 from gbench.errors import require, suggest
-from gbench.plugins.functions import Formula
-from gbench.training.settings import blamed_call
+from gbench.plugins.functions import FunctionComponent
 
 # Names that would give a user's risk the columns of something else.
 _TAKEN = {"error", "error_lo", "error_hi", "fer", "frames", "samples"}
 _TAKEN |= {"bits", "method", "joint", "trained"}
 
 
-class Method(Formula):
+class Method(FunctionComponent):
     """One value of `certify`."""
 
-    group = "certificate"
+    config_group = "certificate"
 
     uses: tuple[str, ...] = ()  # the job's settings that its class takes, by keyword
     # Whether it needs the model before training to owe nothing to the training samples.
     assumes_clean_start: bool = True
+
+    @override
+    def takes(self, key: str) -> bool:
+        return key not in self.uses and super().takes(key)
+
+    @override
+    def checked(self) -> Self:
+        given = self.changed(**dict.fromkeys(self.uses))
+        found = FunctionComponent.checked(given).arguments
+        return self.changed(**{key: found[key] for key in self.arguments})
+
+
+def method_name(certify: object) -> str | None:
+    """The method that a value of `certify` stands for, which is None for false."""
+    name = None if certify is None else str(certify)
+    return {"true": "compression", "false": None}.get(str(name).lower(), name)
 
 
 def method_named(name: str) -> Method:
@@ -31,26 +48,24 @@ def method_named(name: str) -> Method:
     return Method.builtin()[name]
 
 
-class RiskOption(Formula):
+class RiskOption(FunctionComponent):
     """One name in `risks`.
 
     A user's function gives each sample's loss. gbench's own take the classes' names, and give
     whole risks.
     """
 
-    group = "risk"
+    config_group = "risk"
     given: ClassVar[tuple[str, ...]] = ("outputs", "labels")
 
     def risks(self, classes: Sequence[str]) -> list[Risk]:
         """One, or one for each of the classes with these names."""
-        if self.source is None:
-            return list(self.load()(classes))
+        if self.origin.source is None:
+            return list(self.function(classes))
         import torch
 
-        function = blamed_call(self.load(), self.arguments)
-
         def losses(outputs: Any, labels: Any) -> Any:
-            found = torch.as_tensor(function(outputs=outputs.clone(), labels=labels.clone()))
+            found = torch.as_tensor(self.call(outputs=outputs.clone(), labels=labels.clone()))
             return found.double().nan_to_num(1.0, torch.inf, -torch.inf)  # undefined is lost
 
         return [Risk(self.name, losses)]

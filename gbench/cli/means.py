@@ -49,8 +49,8 @@ def _columns(sweep: Sweep, rows: Sequence[Json]) -> list[str]:
     names += ["bound_light_cone" if sweep.computed else "error_bound"]
     if any(row.get("certificate") is not None for row in rows):  # the sentences are about those
         names = [name for name in names if name not in ("bound", "error_bound")]
-    names += [f"bound_{bound['name']}" for bound in config["bounds"]]
-    names += [f"measure_{measure['name']}" for measure in config["own_measures"]]
+    names += [f"bound_{bound['_name_']}" for bound in config["bounds"]]
+    names += [f"measure_{measure['_name_']}" for measure in config["own_measures"]]
     return [name for name in dict.fromkeys(names) if any(row.get(name) is not None for row in rows)]
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import sys
 import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,8 +12,7 @@ from gbench.errors import DamagedFileError, InputError
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-FORMAT_VERSION = 2
-READ_EVENT = "gbench.read"  # an audit event, which safetensors does not raise itself
+FORMAT_VERSION = 3
 
 Json = dict[str, Any]
 Arrays = dict[str, "NDArray[Any]"]
@@ -75,7 +73,6 @@ def read_arrays(path: Path, *, notes_only: bool = False) -> tuple[Arrays, Json]:
     """The arrays and notes that `write_arrays` wrote."""
     from safetensors import SafetensorError, safe_open
 
-    sys.audit(READ_EVENT, path)
     try:
         with safe_open(path, framework="numpy") as file:
             names = [] if notes_only else file.keys()

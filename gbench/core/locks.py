@@ -4,12 +4,15 @@ import contextlib
 import errno
 import fcntl
 import os
+import socket
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from gbench.errors import InputError
 
+LEASE_S = 120
 _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -49,3 +52,44 @@ def is_held(path: Path) -> bool:
     except OSError:  # no such lock, or a store on which nothing can be running
         return False
     return False
+
+
+@contextlib.contextmanager
+def leased(path: Path, wait_s: float) -> Iterator[None]:
+    """Holds the lock at `path` against other nodes too, or raises BlockingIOError.
+
+    On BeeGFS, or on Lustre with `localflock`, flock holds on one node only. So the holder also
+    makes a file with its node's name, and touches it now and then. One that has not been touched
+    for `LEASE_S` is a dead process's. A process that finds its lease taken ends at once.
+    """
+    lease, node, done = path.with_suffix(".lease"), socket.gethostname(), threading.Event()
+
+    def holder() -> str | None:
+        with contextlib.suppress(FileNotFoundError):
+            return lease.read_text()
+        return None
+
+    def renew() -> None:
+        while not done.wait(LEASE_S / 12):
+            with contextlib.suppress(OSError):  # a file server may be away for a moment
+                if holder() not in (node, None):
+                    os._exit(1)
+                os.utime(lease)
+
+    with locked(path, wait_s):
+        with contextlib.suppress(FileNotFoundError):
+            touched = lease.stat().st_mtime
+            path.touch()  # which gives the time by the file server's clock
+            if holder() == node or path.stat().st_mtime - touched > LEASE_S:
+                lease.unlink()
+        try:
+            with lease.open("x") as file:
+                file.write(node)
+        except FileExistsError:
+            raise BlockingIOError from None
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+            lease.unlink(missing_ok=True)

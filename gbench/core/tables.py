@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from gbench.core.table_formats import FORMATS, as_csv
 from gbench.errors import InputError, require
 
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)", re.IGNORECASE | re.ASCII)
@@ -87,12 +88,17 @@ def without_header(lines: list[str]) -> TextTable:
 
 def text_bytes(path: Path) -> int:
     """The size of a table's text, once it is unpacked."""
+    if path.suffix.lower() in FORMATS:
+        return path.stat().st_size  # or more, which shows only once it is read
     with _text(path) as file:
         return file.seek(0, io.SEEK_END)
 
 
 @contextmanager
 def _text(path: Path) -> Iterator[IO[str]]:
+    if path.suffix.lower() in FORMATS:
+        yield io.StringIO(as_csv(path), newline="")
+        return
     opener = COMPRESSIONS.get(path.suffix.lower(), open)
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:

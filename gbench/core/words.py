@@ -1,6 +1,7 @@
 """English for messages and reports."""
 
 import decimal
+from collections.abc import Sequence
 
 
 def counted(number: int, noun: str) -> str:
@@ -20,3 +21,13 @@ def upper_figure(value: float, digits: int = 4) -> str:
     """
     rounded = decimal.Context(digits, decimal.ROUND_CEILING).create_decimal(repr(float(value)))
     return f"{float(rounded):.{digits}g}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Names for a message, of which only the first few are shown.
+
+    >>> listed(["a", "b", "c"], most=2)
+    'a, b and 1 more'
+    """
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -2,11 +2,10 @@
 
 import zipfile
 import zlib
-from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 from typing_extensions import override
 
 from gbench.bounds import DecoderFacts
@@ -16,7 +15,6 @@ from gbench.core.settings import Neutral, Role
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.code import Code
 from gbench.decoding.codes.spec import CodeSpec
-from gbench.decoding.curves.settings import Curve
 from gbench.decoding.decoders.spec import DecoderOutline, DecoderSpec
 from gbench.decoding.facts import decoder_facts
 from gbench.decoding.osd.settings import OsdSpec
@@ -25,6 +23,7 @@ from gbench.errors import require
 from gbench.job.config import Content, Doubts, JobConfig, Memory, Work
 from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CODE
+from gbench.plugins.components import loading
 
 # Rough costs, by which planning estimates a job's time. Seconds are those of the core of `Work`.
 _MESSAGE_S = 2.1e-10  # one min-sum message in the kernels
@@ -54,14 +53,13 @@ class Config(JobConfig):
     rescored_as: ClassVar[dict[str, str]] = {"channel.ebn0_db": "certified_ebn0_db"}
 
     m: Annotated[int, Field(ge=1, le=10**18)]
-    code: Annotated[CodeSpec, BeforeValidator(CodeSpec.load)]
-    channel: Annotated[ChannelSpec, BeforeValidator(ChannelSpec.load)]
-    decoder: Annotated[DecoderSpec, BeforeValidator(DecoderSpec.load)]
+    code: Annotated[CodeSpec, loading(CodeSpec)]
+    channel: Annotated[ChannelSpec, loading(ChannelSpec)]
+    decoder: Annotated[DecoderSpec, loading(DecoderSpec)]
     post: Annotated[OsdSpec | None, Neutral(None)] = None
     recipe: Annotated[Literal["paper", "practical"], Neutral("paper")] = "paper"
     train: Training
     test: Testing
-    curve: Annotated[Curve | None, Role.SCORING, Neutral(None)] = None  # set by `gbench curve`
     certified_ebn0_db: Annotated[float | None, Role.SCORING, Neutral(None)] = None
 
     @model_validator(mode="after")
@@ -259,14 +257,12 @@ class Config(JobConfig):
 
     @override
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
-        if self.curve is not None:
-            return [Evaluator("curve", methodcaller("curve"), self.curve.decisive(), version=4)]
         test, doubts = {"frames": self.test.frames}, self.doubts(folder)
         measured = test | ({"doubt": True} if doubts.samples else {})
         return [
-            Evaluator("errors", methodcaller("errors"), measured, version=2),
-            Evaluator("tuned", methodcaller("tuned"), measured, required=False),
-            *([Evaluator("post", methodcaller("post_share"), test)] if self.post else []),
+            Evaluator("errors", lambda job: job.errors(), measured, version=2),
+            Evaluator("tuned", lambda job: job.tuned(), measured, required=False),
+            *([Evaluator("post", lambda job: job.post_share(), test)] if self.post else []),
             *self.bound_evaluators({}, doubts.either),
             *self.measure_evaluators(),
             *self.certificate_evaluators(test, doubts),

@@ -208,13 +208,6 @@ class DecoderJob(Job):
         share = share_run(decoder, self.stream("test"), frames, device=self.device)
         return Score({"post_share": share})
 
-    def curve(self) -> Score:
-        """The evaluator of a curve."""
-        from gbench.decoding.curves.run import CurveRun
-
-        assert self.config.curve is not None
-        return CurveRun(self, self.config.curve).score()
-
     @cached_property
     def _facts(self) -> DecoderFacts:
         largest = largest_weight(self._decoder)

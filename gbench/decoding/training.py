@@ -20,7 +20,7 @@ from gbench.decoding.settings import Training
 from gbench.simd.threads import one_thread
 from gbench.training.checkpoint import Checkpointer
 from gbench.training.cross_check import check_first_step, stand_in_loss
-from gbench.training.optimisers import rate_setter, stepper
+from gbench.training.optimisers import rate_setter
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of outputs and bits
 
@@ -36,7 +36,6 @@ class Descent(ABC):
         self.weights = [weight for weight in decoder.parameters() if weight.requires_grad]
         self.optimiser = settings.new_optimiser(self.weights)
         self._set_rate = rate_setter(self.optimiser, settings.lr)
-        self._update = self.optimiser.step if settings.own_optimizer else stepper(self.optimiser)
         self._loss = settings.loss_function(self.default_loss)
         self._may_draw = bare_core(decoder) is None or bool(settings.own)  # random numbers
         self._clamp_weights = as_decoder(decoder).clamp_weights
@@ -77,7 +76,7 @@ class Descent(ABC):
         self.find_gradients(step)
         if self.settings.clip is not None:
             torch.nn.utils.clip_grad_norm_(self.weights, self.settings.clip)
-        self._update()
+        self.optimiser.step()
         self._clamp_weights()
 
     def loss(self, frames: Frames) -> Tensor:

@@ -8,6 +8,7 @@ from gbench.core.files import Json
 # A guarantee is violated if a test contradicts it at the first δ. At the second, a proved one shows
 # that an assumption is false.
 STRICT_DELTAS = (1e-4, 1e-6)
+_DECLINING = ("bound_", "measure_", "certificate")
 
 # The columns that any task's rows have. A task's own go between the two groups.
 LEADING_COLUMNS: dict[str, type] = {
@@ -29,6 +30,7 @@ LEADING_COLUMNS: dict[str, type] = {
     "error_bound": float,
     "violated": str,
     "withheld": str,
+    "declined": str,
     "n_params": int,
 }
 TRAILING_COLUMNS: dict[str, type] = {
@@ -97,3 +99,20 @@ def is_usable(row: Json) -> bool:
 def violated_in(row: Json) -> list[str]:
     """The bounds, by name, and the certificates' columns that the row's test errors contradict."""
     return str(row.get("violated") or "").split()
+
+
+def declined_cell(records: Iterable[Json]) -> str | None:
+    """The column `declined`, which says why the evaluators with these records left values empty."""
+    by_reason: dict[str, list[str]] = {}
+    for record in records:
+        columns = record["columns"]
+        empty = [name for name, x in columns.items() if x is None and name.startswith(_DECLINING)]
+        if empty and record.get("reason") and "withheld" not in columns:
+            by_reason.setdefault(record["reason"].replace(" | ", " "), []).extend(empty)
+    return " | ".join(f"{' '.join(names)}: {why}" for why, names in by_reason.items()) or None
+
+
+def declined_in(row: Json) -> list[tuple[list[str], str]]:
+    """Each group of a row's empty columns, with the reason that its column `declined` gives."""
+    parts = (part.partition(": ") for part in str(row.get("declined") or "").split(" | "))
+    return [(names.split(), reason) for names, _, reason in parts if reason]

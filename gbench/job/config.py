@@ -1,9 +1,9 @@
 """The settings that every job has, and what the runner asks of a task before any work."""
 
-import operator
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -11,15 +11,21 @@ from pydantic import Field, field_validator, model_validator
 
 from gbench.bounds import BoundScore
 from gbench.bounds.catalogue import Bound
-from gbench.certificates.catalogue import Method, RiskOption, chosen_risks, method_named
+from gbench.certificates.catalogue import (
+    Method,
+    RiskOption,
+    chosen_risks,
+    method_name,
+    method_named,
+)
 from gbench.core.files import Json
 from gbench.core.settings import Neutral, Role, Settings
 from gbench.errors import InputError, require
 from gbench.job.evaluators import Evaluator, Score
 from gbench.measures.catalogue import Measure, chosen_measures
-from gbench.plugins.components import Component
+from gbench.plugins.components import Component, loading
 from gbench.plugins.dependencies import Hashes
-from gbench.plugins.functions import Formula
+from gbench.plugins.functions import FunctionComponent
 from gbench.training.settings import DescentSettings
 
 Content = dict[str, str]  # hashes of a job's inputs; all but "test" decide its model
@@ -84,12 +90,16 @@ class JobConfig(Settings):
     seed: Annotated[int, Field(ge=0, le=2**53)]
     delta: Annotated[float, Role.SCORING]
     certify: Annotated[str | None, Role.SCORING] = None
+    # The method that `certify` names, if the command sets its arguments.
+    own_certificate: Annotated[Method | None, loading(Method), Role.SCORING, Neutral(None)] = None
     holdout: Annotated[float, Field(gt=0, lt=1), Role.SCORING, Neutral(0.1)] = 0.1
     risks: Annotated[tuple[str, ...], Role.SCORING, Neutral(())] = ()
-    own_risks: Annotated[tuple[RiskOption, ...], Role.SCORING, Neutral(())] = ()
+    own_risks: Annotated[
+        tuple[RiskOption, ...], loading(RiskOption), Role.SCORING, Neutral(())
+    ] = ()
     # The user's own, and the names of any bound or measure that `rescore` has dropped.
-    bounds: Annotated[tuple[Bound, ...], Role.SCORING] = ()
-    own_measures: Annotated[tuple[Measure, ...], Role.SCORING, Neutral(())] = ()
+    bounds: Annotated[tuple[Bound, ...], loading(Bound), Role.SCORING] = ()
+    own_measures: Annotated[tuple[Measure, ...], loading(Measure), Role.SCORING, Neutral(())] = ()
     dropped: Annotated[tuple[str, ...], Role.SCORING, Neutral(())] = ()
     device: Annotated[Literal["auto", "cpu", "cuda"], Role.PLACEMENT] = "auto"
     backend: Annotated[Literal["auto", "torch", "fused"], Role.PLACEMENT] = "auto"
@@ -99,7 +109,7 @@ class JobConfig(Settings):
     @field_validator("certify")
     @classmethod
     def _method(cls, name: str | None) -> str | None:
-        name = {"true": "compression", "false": None}.get(str(name), name)
+        name = method_name(name)
         return name and method_named(name).name
 
     @model_validator(mode="after")
@@ -109,8 +119,7 @@ class JobConfig(Settings):
             not self.certify or method_named(self.certify).serves(self.kind),
             f"certify={self.certify} is not for a {self.kind}. Use certify=true or holdout.",
         )
-        for option in self.risk_options():
-            option.admit()
+        self.risk_options()
         return self
 
     @property
@@ -142,13 +151,20 @@ class JobConfig(Settings):
 
     @property
     def components(self) -> list[Component]:
-        return [part for part in vars(self).values() if isinstance(part, Component)]
+        """Those that decide the model, but for its optimiser and its loss."""
+        parts = (part for part in vars(self).values() if isinstance(part, Component))
+        return [part for part in parts if not isinstance(part, FunctionComponent)]
+
+    @property
+    def users_code(self) -> list[Component]:
+        """The user's components that run while the model is trained."""
+        parts = (*self.components, *self.training.own)
+        return [part for part in parts if part.origin.source and not part.by_content]
 
     @property
     def reads(self) -> Hashes | None:
         """The files that its components use, or None if a user's was not watched."""
-        watched = [x.origin.reads for x in self.components if x.origin.source and not x.by_content]
-        watched += [option.reads for option in self.training.own]
+        watched = [part.origin.reads for part in self.users_code]
         if None in watched:
             return None
         return {path: known for reads in watched for path, known in (reads or {}).items()}
@@ -173,7 +189,7 @@ class JobConfig(Settings):
 
     def score_identity(self) -> Json:
         """All the settings that decide the rest of the row."""
-        users: dict[str, Sequence[Formula]] = {
+        users: dict[str, Sequence[FunctionComponent]] = {
             "bounds": self.bounds,
             "own_measures": self.own_measures,
             "own_risks": self.own_risks,
@@ -218,11 +234,11 @@ class JobConfig(Settings):
                 declined = Score.of_bound(bound.name, BoundScore(None, bound.status)).columns
                 evaluator = Evaluator(
                     f"bound_{bound.name}",
-                    operator.methodcaller("bound", bound),
-                    {"delta": self.delta, **settings, **_formula_settings(bound)},
+                    partial(lambda own, job: job.bound(own), bound),
+                    {"delta": self.delta, **settings, **_function_settings(bound)},
                     bound.version + revision,
-                    required=bound.source is not None,
-                    own_formulas=(bound,) if bound.source else (),
+                    required=not bound.is_builtin,
+                    own_functions=(bound,) if bound.origin.source else (),
                 )
                 yield _unless(doubt, declined, evaluator)
 
@@ -232,27 +248,33 @@ class JobConfig(Settings):
             if measure.name not in self.dropped and measure.serves(self.kind):
                 yield Evaluator(
                     f"measure_{measure.name}",
-                    operator.methodcaller("measure", measure),
-                    _formula_settings(measure),
+                    partial(lambda own, job: job.measure(own), measure),
+                    _function_settings(measure),
                     measure.version,
-                    own_formulas=(measure,) if measure.source else (),
+                    own_functions=(measure,) if measure.origin.source else (),
                 )
 
     def certificate_evaluators(self, tested_on: Json, doubts: Doubts) -> Iterator[Evaluator]:
         """Of the risks and the certificate, if asked for. `tested_on` holds the test's settings."""
         options = self.risk_options()
-        users = tuple(option for option in options if option.source)
+        users = tuple(option for option in options if option.origin.source)
         if options:  # `verify` takes the risks from here
             tested_on = tested_on | {"risks": list(self.risks)}
             tested_on["own_risks"] = [option.dump() for option in users]
-            yield Evaluator("risks", operator.methodcaller("risks"), tested_on, own_formulas=users)
+            yield Evaluator("risks", lambda job: job.risks(), tested_on, own_functions=users)
         if self.certify:
-            method = method_named(self.certify)
+            method = self.own_certificate or method_named(self.certify)
             own = {key: getattr(self, key) for key in method.uses}
+            own |= {key: method.arguments[key] for key in method.overridden}
             settings = {"method": method.name, "own": own, "delta": self.delta, **tested_on}
-            run = operator.methodcaller("certificate", method)
             settings |= self.assertions()
-            evaluator = Evaluator("certificate", run, settings, method.version, own_formulas=users)
+            evaluator = Evaluator(
+                "certificate",
+                lambda job: job.certificate(method, own),
+                settings,
+                method.version,
+                own_functions=users,
+            )
             declined = {"certificate": None, "certificate_method": method.name}
             yield _unless(doubts.against(method), declined, evaluator)
 
@@ -265,8 +287,8 @@ def _unless(doubt: str, declined: Json, evaluator: Evaluator) -> Evaluator:
     return replace(evaluator, run=lambda job: score, settings=evaluator.settings | {"doubt": True})
 
 
-def _formula_settings(formula: Bound | Measure) -> Json:
+def _function_settings(function: Bound | Measure) -> Json:
     """gbench's own are told apart by their versions."""
-    if formula.source is None:
+    if function.is_builtin:
         return {}
-    return formula.fingerprint() | {"status": getattr(formula, "status", None)}
+    return function.fingerprint() | {"status": getattr(function, "status", None)}

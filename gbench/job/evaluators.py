@@ -8,7 +8,7 @@ from gbench.bounds import BoundScore
 from gbench.core.files import Json, digest
 from gbench.core.stats import Moments, difference_se, interval
 from gbench.job.columns import STRICT_DELTAS
-from gbench.plugins.functions import Formula
+from gbench.plugins.functions import FunctionComponent
 
 
 @dataclass
@@ -54,7 +54,9 @@ class Evaluator:
     version: int = 1  # a stored result of a lower version is computed again
     # A job that lacks one that nobody asked for, such as a newer bound, still counts as finished.
     required: bool = True
-    own_formulas: tuple[Formula, ...] = ()  # the user's bound, measure or risks that it runs
+    own_functions: tuple[
+        FunctionComponent, ...
+    ] = ()  # the user's bound, measure or risks that it runs
 
     @property
     def key(self) -> str:

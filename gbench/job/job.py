@@ -164,12 +164,12 @@ class Job(ABC):
 
     def certifier(self, method: Method, own: Json) -> tuple[Certifier, Path]:
         """A method at work on this job with its `own` settings, and the file of its evidence."""
-        certifier: Certifier = method.load()(self.problem, **own, **method.arguments)
-        return certifier, self.folder / f"{certifier.stem(method.name)}{certifier.suffix}"
+        certifier: Certifier = method.function(self.problem, **method.arguments | own)
+        others = "".join(f"-{key}={own[key]}" for key in sorted(own.keys() - set(method.uses)))
+        return certifier, self.folder / f"{certifier.stem(method.name)}{others}{certifier.suffix}"
 
-    def certificate(self, method: Method) -> Score:
+    def certificate(self, method: Method, own: Json) -> Score:
         """The evaluator of a certificate. Its evidence is made once, and serves every δ."""
-        own = {key: getattr(self.config, key) for key in method.uses}
         certifier, evidence = self.certifier(method, own)
         try:
             with progress.portion(0, 0.8):

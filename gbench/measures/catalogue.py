@@ -8,7 +8,7 @@ from typing import Literal
 from gbench.bounds import NotApplicable
 from gbench.errors import require, suggest
 from gbench.measures.subject import Subject
-from gbench.plugins.functions import Formula
+from gbench.plugins.functions import FunctionComponent
 from gbench.plugins.sources import blamed
 
 
@@ -20,10 +20,10 @@ class MeasureScore:
     reason: str = ""
 
 
-class Measure(Formula):
+class Measure(FunctionComponent):
     """A number that may predict the gap. Its column is `measure_<name>`."""
 
-    group = "measure"
+    config_group = "measure"
 
     sets: tuple[str, ...] = ()  # the values of `measures` that choose it, besides `all`
     # How `gbench rank` compares runs of different m: by √(value/m), (value - ln m)/2, or as it is.
@@ -33,10 +33,10 @@ class Measure(Formula):
         """Its value, or why it declines."""
         from gbench.core.generators import seeded
 
-        function = self.load()
-        with blamed(function if self.source else None), seeded(subject.seed, "measure"):
+        function, is_users = self.function, self.origin.source is not None
+        with blamed(function if is_users else None), seeded(subject.seed, "measure"):
             try:
-                answer = function(subject.detached() if self.source else subject, **self.arguments)
+                answer = function(subject.detached() if is_users else subject, **self.arguments)
             except NotApplicable as declined:
                 return MeasureScore(None, str(declined))
             value = float(answer.detach() if hasattr(answer, "detach") else answer)

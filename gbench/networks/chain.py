@@ -1,19 +1,24 @@
 """Reads a network as a chain of bias-free linear maps with ReLU, which is what bounds are for."""
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.func import functional_call
 from torch.nn import functional
 
 from gbench.bounds import NotApplicable
+from gbench.core.modules import evaluating
 from gbench.networks.folding import acts_as, folded
 from gbench.networks.layers import Layer
 
 _PASSIVE = (nn.Identity, nn.Dropout, nn.Dropout2d)
+_KNOWN = (*_PASSIVE, nn.Linear, nn.Conv2d, nn.ReLU, nn.Flatten, nn.MaxPool2d, nn.AvgPool2d)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ def chain_of(network: nn.Module, inputs: Tensor) -> list[Link]:
         modules = _flattened(folded(network, inputs[:2].to(next(network.parameters(), inputs))))
     links: list[Link] = []
     ends_linear, axes = False, inputs.ndim
-    for module in (module for module in modules if not acts_as(module, *_PASSIVE)):
+    for module in _active(modules, inputs):
         name = type(module).__name__
         if isinstance(module, nn.Flatten) and acts_as(module, nn.Flatten):
             if (module.start_dim % axes, module.end_dim % axes) != (1, axes - 1):
@@ -79,6 +84,29 @@ def without_biases(links: list[Link], channels: int) -> list[Link]:
         result.append(dataclasses.replace(link, weight=wider, bias=None))
         channels = len(weight)
     return result
+
+
+def _active(modules: list[nn.Module], inputs: Tensor) -> Iterator[nn.Module]:
+    """Leaves out each layer that is the identity in eval mode, such as dropout or augmentation.
+
+    Only a layer that hands on its very input, untouched, is that for every input. One that
+    branches on the values cannot run on the meta device, where tensors have none.
+    """
+    is_known = all(type(x).__module__.startswith("gbench.") or acts_as(x, *_KNOWN) for x in modules)
+    probe: Any = None if is_known else torch.empty(2, *inputs.shape[1:], device="meta")
+    for module in modules:
+        if probe is not None:
+            given, version = probe, probe._version
+            try:
+                tensors = itertools.chain(module.named_parameters(), module.named_buffers())
+                with evaluating(module), torch.no_grad():
+                    probe = functional_call(module, {k: x.to("meta") for k, x in tensors}, given)
+            except Exception:  # any layer of a user's may fail there, and then counts as active
+                probe = None
+            if probe is given and given._version == version and not acts_as(module, nn.Flatten):
+                continue
+        if not acts_as(module, *_PASSIVE):
+            yield module
 
 
 def _flattened(network: nn.Module) -> list[nn.Module]:

@@ -1,11 +1,10 @@
 """A classifier job's settings, identity, needs and evaluators."""
 
 import math
-from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, field_validator
+from pydantic import field_validator
 from typing_extensions import override
 
 from gbench.bounds import NotApplicable
@@ -19,7 +18,7 @@ from gbench.networks.datasets.dataset import Shape
 from gbench.networks.datasets.spec import DatasetSpec
 from gbench.networks.models.spec import NetworkSize, NetworkSpec
 from gbench.networks.training.settings import Schedule, Training
-from gbench.plugins.components import input_cache
+from gbench.plugins.components import input_cache, loading
 
 # Seconds on the core of `Work`, which `python -m benchmarks estimates` sets against real runs.
 _FLOP_S = 0.6e-11  # a floating-point operation in torch
@@ -44,8 +43,8 @@ class Config(JobConfig):
     m: Count | None
     gamma: Annotated[float | Literal["auto"], Role.SCORING]
     measures: Annotated[tuple[str, ...], Role.SCORING, Neutral(("none",))] = ("none",)
-    cnn: Annotated[NetworkSpec, BeforeValidator(NetworkSpec.load)]
-    dataset: Annotated[DatasetSpec, BeforeValidator(DatasetSpec.load)]
+    cnn: Annotated[NetworkSpec, loading(NetworkSpec)]
+    dataset: Annotated[DatasetSpec, loading(DatasetSpec)]
     train: Training
 
     @field_validator("gamma", mode="before")
@@ -133,8 +132,13 @@ class Config(JobConfig):
     @override
     def doubts(self, folder: Path | None = None) -> Doubts:
         data = self.dataset.data
-        weights = self.cnn.doubt(data.shape, data.classes) or self.train.doubt(self.cnn)
-        return Doubts(data.doubt, weights)
+        if self.cnn.origin.source is None:
+            return Doubts(data.doubt, self.train.doubt(self.cnn))
+        from gbench.networks.head_start import head_start
+
+        cause = "" if self.cnn.pretrained_elsewhere else head_start(self.cnn, self.dataset)
+        weights = self.cnn.doubt(data.shape, data.classes, cause=cause)
+        return Doubts(data.doubt, weights or self.train.doubt(self.cnn))
 
     @override
     def notes(self) -> list[str]:
@@ -232,9 +236,9 @@ class Config(JobConfig):
         # Only the bounds that measure a distance from the initial weights need those to be sound.
         of_bounds = margin | ({"initial": "unknown"} if doubts.weights else {})
         return [
-            Evaluator("errors", methodcaller("errors"), test),
-            Evaluator("loss", methodcaller("loss"), test, version=2, required=False),
-            Evaluator("margins", methodcaller("margins"), chosen, 1 + revision),
+            Evaluator("errors", lambda job: job.errors(), test),
+            Evaluator("loss", lambda job: job.loss(), test, version=2, required=False),
+            Evaluator("margins", lambda job: job.margins(), chosen, 1 + revision),
             *self.bound_evaluators(of_bounds, doubts.samples, revision),
             *self.measure_evaluators(self.measures),
             *self.certificate_evaluators(test, doubts),
@@ -243,7 +247,7 @@ class Config(JobConfig):
 
 @input_cache
 def _check_certifiable(method: str, network: NetworkSpec, shape: Shape, classes: int) -> None:
-    certifier: Any = method_named(method).load()
+    certifier: Any = method_named(method).function
     try:
         certifier.check(lambda: network.skeleton(shape, classes))
     except NotApplicable as reason:

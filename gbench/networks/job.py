@@ -115,7 +115,9 @@ class NetworkJob(Job):
             return self._final.subject(of_bounds=True).detached()
 
         return Score.of_checked_bound(
-            bound.name, lambda delta: scoring.tightened(delta / own).score(bound, subject), own
+            bound.name,
+            lambda delta: scoring.with_delta_share(delta / own).score(bound, subject),
+            own,
         )
 
     @override

@@ -39,7 +39,7 @@ class Examples:
 
 
 class Input(nn.Module):
-    """Prepares inputs for a stored network as its job did."""
+    """Standardises inputs as a network's job did. A cell with no value gets the mean."""
 
     prepares_inputs = True
     mean: Tensor
@@ -55,7 +55,8 @@ class Input(nn.Module):
 
     @override
     def forward(self, images: Tensor) -> Tensor:
-        return (images - self.mean).div_(self.spread).to(self.dtype)
+        centred = (images - self.mean).nan_to_num_(0.0, torch.inf, -torch.inf)
+        return centred.div_(self.spread).to(self.dtype)
 
 
 class Restricted(nn.Module):

@@ -16,7 +16,7 @@ from gbench.networks.margins import errors_at
 
 # `gamma=auto` pays δ/12 for the right to choose among these after seeing the data.
 GAMMA_GRID = tuple(2.0**power for power in range(-8, 4))
-_ELSEWHERE = "; the measures (measures=norms) and certificates (certify=holdout) take any model"
+_ELSEWHERE = "; certify=holdout takes any model"
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Scoring:
         score = bound.score(self.facts, subject)
         return weakened(score, self.caveat) if self.caveat and score.value is not None else score
 
-    def tightened(self, share: float) -> "Scoring":
-        """The same at this share of its δ."""
+    def with_delta_share(self, share: float) -> "Scoring":
+        """Returns a copy whose bounds may each fail with probability `share` × δ."""
         facts = dataclasses.replace(self.facts, delta=self.facts.delta * share)
         return dataclasses.replace(self, facts=facts)
 

@@ -32,7 +32,6 @@ class FreshModules:
         lazy = [p for p in first.parameters() if nn.parameter.is_lazy(p)]
         require(not lazy, "it has lazy layers. Give each layer its size.")
         self.keeps_parts = bool(_storages(first) & _storages(second))
-        self.has_gaps = any(map(_has_gaps, first.parameters()))
 
     def __call__(self) -> nn.Module:
         """A new module, from the global generators."""

@@ -1,6 +1,6 @@
-"""Components: the codes, channels, decoders, networks and data sets that a job is made of.
+"""The one loader of components, from decoders and data sets to bounds and optimisers.
 
-An option file names a `_target_`, and its other keys are that target's settings. Each group has
+An option's file names a `_target_`, and its other keys are that target's settings. Each group has
 a base class, such as `DecoderSpec`. A target is a subclass of it, which owns its typed settings,
 or any other function or class, which the group's adapter calls with the file's keys.
 """
@@ -9,6 +9,7 @@ import contextlib
 import functools
 import inspect
 import json
+import typing
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -18,14 +19,21 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 import pydantic
 from typing_extensions import override
 
-from gbench.core.files import Json, digest_file
-from gbench.core.settings import Role, Settings, parse
+from gbench.core.files import Json
+from gbench.core.settings import Role, Settings, explain_fault, parse
 from gbench.errors import InputError, require, suggest
-from gbench.plugins import names, watch
-from gbench.plugins.dependencies import Dependencies, Hashes, is_file
+from gbench.plugins import names, reads, trust
+from gbench.plugins.dependencies import Hashes, hashes_of
 from gbench.plugins.options import builtin_options
-from gbench.plugins.sources import Source, blamed, forget_modules
-from gbench.plugins.targets import Target, checked_arguments
+from gbench.plugins.sources import (
+    Source,
+    blamed,
+    find_source,
+    forget_modules,
+    is_loaded,
+    load_target,
+    place_of,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,7 +48,7 @@ def input_cache(function: Function) -> Function:
 
 def forget_inputs() -> None:
     """Makes the next command read its files afresh, as it must in a notebook."""
-    if watch.is_watching():  # a user's component has called gbench, within a command
+    if reads.is_watching():  # a user's component has called gbench, within a command
         return
     for cache in (*_input_caches, _load):
         cache.cache_clear()
@@ -52,13 +60,8 @@ class Origin(Settings):
 
     name: str = ""  # as rows show it
     target: str = ""
-    source: Source | None = None
-    # Hashes of the files that its arguments name, such as weights to start from.
-    files: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
-    # The other files that a user's code was seen to use, once it has been tried.
-    reads: Hashes | None = None
-    # Whether earlier releases ran this code wrongly, so that their jobs must not be taken up.
-    revised: bool = False
+    source: Source | None = None  # None for gbench's own
+    reads: Hashes | None = None  # what else a user's code uses, once it has been tried
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,6 @@ class Findings:
 
     reads: Hashes = field(default_factory=dict)
     doubt: str = ""  # why no guarantee may rest on it
-    revised: bool = False  # see `Origin`
 
 
 class Component(Settings):
@@ -76,6 +78,7 @@ class Component(Settings):
     config_group: ClassVar[str]
     # Whether jobs are identified by what it builds, so that equal content is the same job.
     by_content: ClassVar[bool] = False
+    has_stable_names: ClassVar[bool] = True  # see `names`
 
     origin: Annotated[Origin, Role.PLACEMENT] = Origin()
 
@@ -85,8 +88,8 @@ class Component(Settings):
         """The class that stands in for a plain function or class of this group."""
 
     @classmethod
-    def importing(cls) -> contextlib.AbstractContextManager[None]:
-        """The context in which a user's file of this group is imported."""
+    def importing(cls, source: Source) -> contextlib.AbstractContextManager[None]:
+        """The context in which a user's code of this group is imported."""
         return contextlib.nullcontext()
 
     @classmethod
@@ -96,6 +99,22 @@ class Component(Settings):
             return node
         require(isinstance(node, Mapping), f"{cls.config_group} must be a group of keys.")
         return cast(Self, _load(cls, json.dumps(dict(node))))
+
+    @classmethod
+    def from_values(cls, origin: Origin, values: Json) -> "Component":
+        """Imports the target, and checks the other keys of its option as its settings."""
+        group, target = cls.config_group, _target(cls, origin)
+        if inspect.isclass(target) and issubclass(target, cls):
+            return parse(target, values | {"origin": origin}, f"{group}.")
+        require(
+            '"_target_"' not in json.dumps(values),
+            f"{group} has a nested _target_. Build that part inside your own function.",
+        )
+        adapter, named = cls.adapter(), inspect.signature(target).parameters
+        own = {key: values[key] for key in values.keys() & cls.model_fields.keys() - {"origin"}}
+        passed = {key: value for key, value in values.items() if key not in own or key in named}
+        arguments = checked_arguments(target, passed, adapter.given, f"{group}.")
+        return parse(adapter, own | {"origin": origin, "arguments": arguments}, f"{group}.")
 
     @classmethod
     def named(cls, name: str, **settings: Any) -> Self:
@@ -108,6 +127,7 @@ class Component(Settings):
 
     @property
     def function(self) -> Callable[..., Any]:
+        """The target, which is imported when it is first asked for."""
         return _target(type(self), self.origin)
 
     @property
@@ -125,25 +145,26 @@ class Component(Settings):
             for name in vars(kind)
         )
 
-    def dependencies(self, seen: watch.Accesses) -> Dependencies:
+    def hashes(self, seen: reads.Accesses) -> Hashes:
         """The files on which a user's component depends, given what it was `seen` to touch."""
         assert self.origin.source is not None
         settings = {key: value for key, value in self.dump().items() if not key.startswith("_")}
-        return Dependencies.of(self.origin.source, self.origin.target, settings, seen)
+        return hashes_of(self.origin.source, self.origin.target, settings, seen)
 
     def tried(self, findings: Findings) -> Self:
-        """The same component, with an identity that covers the `findings`."""
+        """Returns a copy whose identity covers what trying the user's component has shown."""
         if self.origin.source is None:
             return self
-        paths = {key: str(Path(self.dump()[key]).absolute()) for key in self.origin.files}
-        files = {k: v for k, v in self.origin.files.items() if findings.reads.get(paths[k]) != ""}
-        origin = self.origin.changed(files=files, reads=findings.reads, revised=findings.revised)
-        return self.model_copy(update={"origin": origin})
+        return self.model_copy(update={"origin": self.origin.changed(reads=findings.reads)})
 
     def untried(self) -> Self:
-        """The same component as it was before `tried`, so that it is tried only once."""
-        origin = self.origin.changed(files={}, reads=None, revised=False)
-        return self.model_copy(update={"origin": origin})
+        """Returns the component as it was before `tried`, under which its trial is cached."""
+        return self.model_copy(update={"origin": self.origin.changed(reads=None)})
+
+    @property
+    def inputs(self) -> list[list[str]]:
+        """The name and the hash of each file that it was found to read."""
+        return [[Path(path).name, x] for path, x in sorted((self.origin.reads or {}).items()) if x]
 
     @override
     def dump(self) -> Json:
@@ -165,13 +186,10 @@ class Component(Settings):
         if role is Role.MODEL and (origin.source or not self.by_content):
             found["_target_"] = names.in_ids(origin.target)
         if role is Role.MODEL and origin.source:
-            found["_source_"] = [origin.source.digest, origin.files]
-            known = {"", *origin.files.values()}
-            reads = sorted((origin.reads or {}).items())
-            if others := [[Path(path).name, x] for path, x in reads if x not in known]:
-                found["_reads_"] = others
-            if origin.revised:
-                found["_revised_"] = True
+            # These keys are spelled as the ids of stored jobs have them.
+            found["_source_"] = [origin.source.digest, {}]
+            found |= {"_reads_": self.inputs} if self.inputs else {}
+            found |= {"_revised_": True} if self.is_altered and not self.by_content else {}
         return found
 
     def __hash__(self) -> int:
@@ -187,8 +205,8 @@ class Adapter(Component):
 
     def call(self, **given: Any) -> Any:
         """What the target returns. An error in it names the user's file and line."""
-        with blamed(self.function):
-            return self.function(**given, **json.loads(json.dumps(self.arguments)))
+        with blamed(function := self.function):
+            return function(**given, **json.loads(json.dumps(self.arguments)))
 
     @override
     def dump(self) -> Json:
@@ -197,29 +215,32 @@ class Adapter(Component):
         return values | arguments
 
 
+def loading(base: type[Component]) -> pydantic.BeforeValidator:
+    """Marks a field of some settings that holds a component of this group, several, or None."""
+
+    def load(node: Any) -> Any:
+        return list(map(load, node)) if isinstance(node, list | tuple) else node and base.load(node)
+
+    return pydantic.BeforeValidator(load)
+
+
 def located(group: str, node: Json, name: str, config_dir: Path | None) -> Json:
-    """A composed node with its option's name, and the user's code as it is now."""
+    """Returns an option's keys with its `name`, and with any user's code as it is now."""
     if "_target_" not in node:
         return node
-    folder = config_dir and config_dir / group
-    source = _locate(str(node["_target_"]), folder).source
-    marks: Json = {"_name_": name}
-    if source is not None:
-        paths = {k: v for k, v in node.items() if isinstance(v, str) and is_file(v)}
-        marks |= {
-            "_source_": source.dump(),
-            "_files_": {k: _hash(Path(v)) for k, v in paths.items()},
-        }
-    return marks | node
+    source = _find_source(str(node["_target_"]), config_dir and config_dir / group)
+    return {"_name_": name} | ({"_source_": source.dump()} if source else {}) | node
 
 
-_locate = input_cache(Target.locate)
-_hash = input_cache(digest_file)
+_find_source = input_cache(find_source)
 
 
 def _target(base: type[Component], origin: Origin) -> Callable[..., Any]:
-    with base.importing() if origin.source else contextlib.nullcontext():
-        return Target(origin.target, origin.source).load()
+    if origin.source is None:
+        return load_target(names.location(origin.target))
+    is_new = not is_loaded(origin.target, origin.source)
+    with base.importing(origin.source) if is_new else contextlib.nullcontext():
+        return load_target(origin.target, origin.source)
 
 
 def _builtin(group: str, name: str) -> Json:
@@ -234,46 +255,50 @@ def _builtin(group: str, name: str) -> Json:
 def _load(base: type[Component], text: str) -> Component:
     values, group = json.loads(text), base.config_group
     marks = {key.strip("_"): values.pop(key) for key in list(values) if key.startswith("_")}
-    if "target" not in marks:
-        _refuse_kind(group, values)
-        raise InputError(f"A {group} option needs a _target_, which names its function.")
-    for key in marks.keys() - Origin.model_fields.keys():
-        raise InputError(f"{group}._{key}_ is not supported. A _target_ gets plain arguments.")
-    if base.by_content:
-        marks.pop("files", None)
+    require("target" in marks, f"A {group} option needs a _target_, which names its function.")
+    if unknown := sorted(marks.keys() - Origin.model_fields.keys()):
+        raise InputError(f"{group}._{unknown[0]}_ is not supported. A _target_ gets plain keys.")
     origin = parse(Origin, marks, f"{group}._")
-    if origin.source is None and (name := names.stable_name(group, origin.target)):
-        _refuse_kind(group, values)
+    name = base.has_stable_names and not origin.source and names.stable_name(group, origin.target)
+    if name:
         origin = origin.changed(target=name)
     else:
         given = {key: value for key, value in values.items() if key not in base.model_fields}
-        Target(origin.target, origin.source).admit(given)
-    target = _target(base, origin)
-    if inspect.isclass(target) and issubclass(target, base):
-        return parse(target, values | {"origin": origin}, f"{group}.")
-    return _adapted(base, target, origin, values)
+        trust.admit_code(origin.target, origin.source, given)
+    return base.from_values(origin, values)
 
 
-def _refuse_kind(group: str, values: Json) -> None:
-    """Says which `_target_` to write for a `kind`. A user's own function may take such a key."""
-    if "kind" in values:
-        kind = str(values["kind"])
-        target = names.stable_name(group, _builtin(group, kind)["_target_"])
-        raise InputError(
-            f"In your {group} option, write `_target_: {target}` in place of `kind: {kind}`."
-        )
+def checked_arguments(
+    function: Callable[..., Any],
+    arguments: Json,
+    given: tuple[str, ...] = (),
+    prefix: str = "",
+    positional: int = 0,
+) -> Json:
+    """Refuses `arguments` that the function cannot take, and returns them as it annotates them.
+
+    gbench also gives it the keywords in `given`, after `positional` other values. A message names
+    a key with `prefix` before it.
+    """
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*[None] * positional, **dict.fromkeys(given), **arguments)
+    except TypeError as error:
+        keywords = [f"{name}=..." for name in (*given, *arguments)]
+        gets = ", ".join(["..."] * positional + keywords)
+        raise InputError(f"{place_of(function)}: {error}. gbench calls it with ({gets}).") from None
+    checked = dict(arguments)
+    for key in arguments.keys() & signature.parameters.keys():
+        hint = signature.parameters[key].annotation
+        kind = {"int": int, "float": float, "bool": bool}.get(getattr(hint, "__name__", hint))
+        if typing.get_origin(hint) is Annotated and hint.__origin__ in (int, float):
+            kind = hint  # with its limits
+        try:
+            if kind is not None and arguments[key] is not None:
+                checked[key] = _validator(kind).validate_python(arguments[key])
+        except pydantic.ValidationError as error:
+            raise InputError(explain_fault(error.errors()[0], prefix + key, [])) from None
+    return checked
 
 
-def _adapted(
-    base: type[Component], target: Callable[..., Any], origin: Origin, values: Json
-) -> Component:
-    adapter, group = base.adapter(), base.config_group
-    require(
-        '"_target_"' not in json.dumps(values),
-        f"{group} has a nested _target_. Build that part inside your own function.",
-    )
-    own = {key: values[key] for key in values.keys() & base.model_fields.keys() - {"origin"}}
-    named = inspect.signature(target).parameters
-    passed = {key: value for key, value in values.items() if key not in own or key in named}
-    arguments = checked_arguments(target, passed, adapter.given, f"{group}.")
-    return parse(adapter, own | {"origin": origin, "arguments": arguments}, f"{group}.")
+_validator = functools.cache(pydantic.TypeAdapter)

@@ -22,7 +22,6 @@ class ModuleSize:
     values: float  # that the forward pass computes or keeps
     saved_bytes: float  # for the backward pass
     operations: int  # that keep something for the backward pass, whatever the batch
-    has_strided_gradients: bool = False  # laid out otherwise than their weights
 
 
 def examine(
@@ -99,12 +98,9 @@ def size_of(module: nn.Module, inputs: Tensor) -> ModuleSize:
         torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor),
     ):
         outputs = module.train()(inputs.clone())
-    is_strided = False
     if learned:
         require(outputs.requires_grad, "the module's outputs have no gradient for its parameters.")
-        gradients = torch.autograd.grad(outputs.square().sum(), learned, materialize_grads=True)
-        pairs = zip(gradients, learned, strict=True)
-        is_strided = any(g.squeeze().stride() != w.squeeze().stride() for g, w in pairs)
+        torch.autograd.grad(outputs.square().sum(), learned, materialize_grads=True)
     return ModuleSize(
         n_params=sum(p.numel() for p in learned),
         state_bits=sum(8 * t.element_size() * t.numel() for t in module.state_dict().values()),
@@ -112,5 +108,4 @@ def size_of(module: nn.Module, inputs: Tensor) -> ModuleSize:
         values=sum(count for count, _ in saved) / len(inputs),
         saved_bytes=sum(count * size for count, size in saved) / len(inputs),
         operations=len(saved),
-        has_strided_gradients=is_strided,
     )

@@ -1,4 +1,4 @@
-"""The files besides its own text on which a user's code depends, and which a job's id covers."""
+"""Hashes the files besides its own text on which a user's code depends, and checks them later."""
 
 import ast
 import contextlib
@@ -6,100 +6,62 @@ import importlib.machinery
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any
 
 from gbench.core.files import digest, digest_file
-from gbench.errors import InputError, require
-from gbench.plugins import watch
+from gbench.errors import require
+from gbench.plugins.libraries import is_installed
+from gbench.plugins.reads import Accesses, at_import
 from gbench.plugins.sources import Source, imports_of
 
 # The hash of each file, by its path. A listed folder ends in a slash. A file that the code writes
 # is no input, and has an empty hash.
 Hashes = dict[str, str]
 
-# Libraries open these outside Python, where no audit event shows it.
-_READ_NATIVELY = (".safetensors", ".h5", ".hdf5", ".nc", ".onnx", ".parquet", ".pt", ".so")
 
-
-@dataclass(frozen=True)
-class Dependencies:
-    """What some code was seen or is known to use."""
-
-    code: list[ast.AST]  # its own modules, and those that it imports and are not installed
-    accesses: watch.Accesses
-
-    @classmethod
-    def of(cls, source: Source, target: str, settings: Any, seen: watch.Accesses) -> "Dependencies":
-        """From what the code was `seen` to touch, with what it imports and what it names."""
-        found, own, trees = watch.Accesses(), source.modules(target), {}
-        found.add(seen)
-        waiting = [*own, *(path for path in seen.read if _is_users_module(path))]
-        while waiting:
-            if (path := waiting.pop()) in trees:
-                continue
-            with contextlib.suppress(SyntaxError):  # a package may hold files that nothing imports
-                trees[path] = ast.parse("")
-                trees[path] = ast.parse(own[path] if path in own else path.read_bytes())
-            earlier = watch.at_import.get(path, watch.Accesses())
-            found.add(earlier)
+def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Hashes:
+    """The files that the code was `seen` to use, that it imports, or that its `settings` name."""
+    own, found = source.modules(target), Accesses()
+    found.add(seen)
+    modules, waiting = set(), [*own, *filter(_is_users_module, seen.read)]
+    while waiting:
+        if (path := waiting.pop()) not in modules:
+            modules.add(path)
+            found.add(earlier := at_import.get(path, Accesses()))
             waiting += filter(_is_users_module, earlier.read)
-            if not watch.is_installed(path):
-                names = {name.partition(".")[0] for name in imports_of(trees[path])}
-                waiting += (x for name in names - source.tops for x in _files_of(name, source))
-        literals = (n.value for tree in trees.values() for n in ast.walk(tree) if _is_text(n))
-        found.read |= trees.keys() | {*_named(literals, source), *_named(_texts(settings), source)}
-        found.read |= {Path(text).absolute() for text in _texts(settings) if is_file(text)}
-        found.read -= own.keys()
-        return cls(list(trees.values()), found)
-
-    @property
-    def data_files(self) -> list[Path]:
-        """The inputs that are not Python, those of installed packages too."""
-        inputs = self.accesses.read - self.accesses.written
-        return sorted(path for path in inputs if path.suffix != ".py" and is_file(str(path)))
-
-    def hashes(self) -> Hashes:
-        """Of all that is not installed."""
-        read, listed, written = (
-            sorted(path for path in paths if not watch.is_installed(path))
-            for paths in (self.accesses.read, self.accesses.listed, self.accesses.written)
-        )
-        hashes = {str(path): digest_file(path) for path in read if is_file(str(path))}
-        for folder in filter(Path.is_dir, listed):
-            names = [p.name for p in folder.iterdir() if p.is_file() and p not in written]
-            hashes[f"{folder}/"] = digest(sorted(names))
-        return hashes | dict.fromkeys(map(str, written), "")
-
-
-def is_file(text: str) -> bool:
-    """For any text, even one that no path could be."""
-    return os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+            waiting += _imported_by(path, own.get(path), source)
+    found.read |= modules | {Path(text).absolute() for text in _texts(settings) if _is_file(text)}
+    inputs = sorted(found.read - own.keys())
+    hashes = {str(x): digest_file(x) for x in inputs if _is_file(x) and not is_installed(x)}
+    for folder in sorted(x for x in found.listed if x.is_dir() and not is_installed(x)):
+        files = (x for x in folder.iterdir() if x.is_file() and x not in found.written)
+        hashes[f"{folder}/"] = digest(sorted(x.name for x in files if x.name[0] != "."))
+    return hashes | dict.fromkeys(map(str, sorted(found.written)), "")
 
 
 def changed_files(hashes: Hashes) -> list[str]:
-    """Those that are still there, with other content."""
+    """The files that are still there, but with other content."""
     return [
         path
         for path, known in hashes.items()
-        if known and is_file(path) and digest_file(Path(path)) != known
+        if known and _is_file(path) and digest_file(Path(path)) != known
     ]
 
 
 def check_unchanged(hashes: Hashes, reader: str) -> None:
-    """Refuses to go on with a file that is not what the job's id says."""
-    for path in changed_files(hashes):
-        raise InputError(
-            f"{path}, which {reader} uses, has changed since the job was planned. Restore it, or "
-            "run the sweep's command again for the new content."
-        )
+    """Refuses a file that is not what the job's id says. `reader` names what uses it."""
+    require(
+        not (changed := changed_files(hashes)),
+        f"{', '.join(changed)}, which {reader} uses, has changed since the job was planned. "
+        "Restore it, or run the sweep's command again for the new content.",
+    )
 
 
-def check_foreseen(seen: watch.Accesses, hashes: Hashes, own: Iterable[Path]) -> None:
-    """Refuses a result that rests on a file which planning did not see, and the id lacks."""
+def check_foreseen(seen: Accesses, hashes: Hashes, own: Iterable[Path]) -> None:
+    """Refuses a file that was `seen` to be read, unless it is in `hashes` or the code's `own`."""
     for path in sorted(seen.read - seen.written - set(own)):
-        if str(path) not in hashes and not watch.is_installed(path) and is_file(str(path)):
+        if str(path) not in hashes and not is_installed(path) and _is_file(path):
             require(
                 digest_file(path) in hashes.values(),  # the same file in another place
                 f"Your code reads {path} only once the job is under way, so the job's id would "
@@ -107,25 +69,26 @@ def check_foreseen(seen: watch.Accesses, hashes: Hashes, own: Iterable[Path]) ->
             )
 
 
+def _is_file(text: str | Path) -> bool:
+    return os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+
+
 def _is_users_module(path: Path) -> bool:
-    return path.suffix == ".py" and not watch.is_installed(path) and path.is_file()
+    return path.suffix == ".py" and not is_installed(path) and path.is_file()
 
 
-def _files_of(name: str, source: Source) -> list[Path]:
-    """Of a top-level module or package that is not installed. Nothing is imported."""
-    found = getattr(sys.modules.get(name), "__spec__", None)
-    found = found or importlib.machinery.PathFinder.find_spec(name, [*sys.path, source.folder])
-    if found is None or not found.has_location:
-        return []  # of a folder with no __init__.py, only what is really imported counts
-    path = Path(str(found.origin)).absolute()
-    if watch.is_installed(path):
-        return []
-    is_package = found.submodule_search_locations is not None
-    return list(filter(_is_users_module, path.parent.rglob("*.py") if is_package else [path]))
-
-
-def _is_text(node: ast.AST) -> TypeGuard[ast.Constant]:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+def _imported_by(path: Path, text: str | bytes | None, source: Source) -> Iterator[Path]:
+    """The user's modules that a file imports. One that was imported before is not opened again."""
+    names: set[str] = set()
+    text = path.read_bytes() if text is None else text
+    with contextlib.suppress(SyntaxError):  # a package may hold files that nothing imports
+        names = set() if is_installed(path) else imports_of(ast.parse(text))
+    for name in {name.partition(".")[0] for name in names} - source.tops:
+        found = getattr(sys.modules.get(name), "__spec__", None)
+        found = found or importlib.machinery.PathFinder.find_spec(name, [*sys.path, source.folder])
+        if found and found.has_location and not is_installed(file := Path(str(found.origin))):
+            files = file.parent.rglob("*.py") if found.submodule_search_locations else [file]
+            yield from filter(_is_users_module, map(Path.absolute, files))
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -134,13 +97,3 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, list | Mapping):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _texts(item)
-
-
-def _named(texts: Iterable[Any], source: Source) -> Iterator[Path]:
-    """The files that are read natively, which these texts name, or whose folder they name."""
-    for text in {text for text in texts if text.strip("./") and "\n" not in text}:
-        for base in (Path.cwd(), Path(source.folder)):
-            path = base / text
-            with contextlib.suppress(PermissionError):
-                paths = path.iterdir() if os.path.isdir(path) else [path]  # noqa: PTH112
-                yield from (p for p in paths if p.suffix in _READ_NATIVELY and is_file(str(p)))

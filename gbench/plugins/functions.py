@@ -1,124 +1,121 @@
-"""Formulas, such as bounds and measures: a YAML file names a function, gbench's or a user's."""
+"""Components that are one function, such as a bound, a measure, a loss or an optimiser.
+
+They load as any other component does. But a job may have several of one group, so each is found by
+its file's name, and its code is imported only when it is checked or called.
+"""
 
 import functools
+import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
+from typing_extensions import override
+
 from gbench.core.files import Json
-from gbench.core.settings import Settings, parse
+from gbench.core.settings import parse
 from gbench.errors import InputError, require
 from gbench.plugins import trust
-from gbench.plugins.options import option_files, read_option
-from gbench.plugins.sources import Source, split_target
-from gbench.plugins.targets import Target, checked_arguments
-
-# gbench fills these fields in. In a file, such a key is an argument like any other.
-_DERIVED = ("function", "arguments", "source", "function_in_ids")
+from gbench.plugins.components import Adapter, Origin, checked_arguments, input_cache, located
+from gbench.plugins.options import builtin_options, option_files, read_option
 
 
-class Formula(Settings):
-    """A named function with its arguments. Each subclass has a folder of YAML files."""
+class FunctionComponent(Adapter):
+    """A function with its arguments, which are the keys of its file that are no field here."""
 
-    group: ClassVar[str]  # the folder of its YAML files
-    # The keywords that its function gets from gbench. With none, it gets one positional argument.
-    given: ClassVar[tuple[str, ...]] = ()
+    has_stable_names: ClassVar[bool] = False
 
-    name: str
-    function: str  # its file's `_target_`
     summary: str = ""
     applies_to: tuple[Literal["decoder", "network"], ...] = ("decoder", "network")
     version: int = 1  # raising it makes stored values count as out of date
-    arguments: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
-    source: Source | None = None  # None for gbench's own
-    function_in_ids: str = ""  # set by store/upgrade.py, where stored ids spell it otherwise
+    overridden: tuple[str, ...] = ()  # the arguments that a command has set
 
-    def __hash__(self) -> int:
-        return hash((self.name, self.function, self.source))
+    @classmethod
+    @override
+    def adapter(cls) -> type[Adapter]:
+        return cls
+
+    @classmethod
+    @override
+    def from_values(cls, origin: Origin, values: Json) -> Self:
+        keys = cls.model_fields.keys() - {"origin", "arguments"}
+        own = {key: value for key, value in values.items() if key in keys}
+        arguments = {key: values[key] for key in sorted(values.keys() - keys)}
+        return parse(cls, own | {"origin": origin, "arguments": arguments})
 
     @classmethod
     @functools.cache
     def builtin(cls) -> dict[str, Self]:
-        """The formulas of this group that come with gbench, by name."""
-        return {name: cls._read(path) for name, path in option_files(cls.group).items()}
+        """The options of this group that come with gbench, by name."""
+        return {name: cls.named(name) for name in builtin_options(cls.config_group)}
+
+    @classmethod
+    def users(cls, config_dir: Path | None) -> Iterator[Self]:
+        """All the options of this group in a user's folder. Each is imported and checked."""
+        files = option_files(cls.config_group, config_dir) if config_dir else {}
+        return (_from_file(cls, path) for path in files.values())
+
+    @classmethod
+    def find(cls, name: str, config_dir: Path | None) -> Self | None:
+        """The option with this name in a user's folder, or else gbench's, or else None."""
+        path = option_files(cls.config_group, config_dir).get(name) if config_dir else None
+        return _from_file(cls, path) if path else cls.builtin().get(name)
 
     @classmethod
     def available(cls, kind: str, own: Iterable[Self] = ()) -> dict[str, Self]:
-        """All for a "decoder" or for a "network", by name. A user's `own` replace gbench's."""
+        """The options for a "decoder" or a "network", by name. A user's `own` replace gbench's."""
         every = cls.builtin() | {each.name: each for each in own if each.serves(kind)}
         return {name: each for name, each in every.items() if each.serves(kind)}
 
     def serves(self, kind: str) -> bool:
-        """Whether it applies to a "decoder", or to a "network"."""
+        """Whether it applies to this kind of model, which is "decoder" or "network"."""
         return kind in self.applies_to
 
-    @classmethod
-    def users(cls, config_dir: Path, only: str = "*") -> Iterator[Self]:
-        """The formulas of this group in a user's folder, or `only` the one with that name.
-
-        Each is imported now, so that a mistake shows before a job starts.
-        """
-        for name, path in option_files(cls.group, config_dir).items():
-            if only not in ("*", name):
-                continue
-            formula = cls._read(path)
-            require(
-                re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII),
-                f"{path}: rename it. A {cls.group}'s name has letters, digits and _ only.",
-            )
-            try:
-                formula = formula._located(path.parent)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from error
-            trust.remember(str(path.parent.resolve()))  # `rescore` may read this folder again
-            yield formula
-
-    @classmethod
-    def _read(cls, path: Path) -> Self:
-        values = read_option(path)
-        if "_target_" not in values and "function" in values:
-            target = str(values["function"]).replace(":", ".")
-            raise InputError(
-                f"{path}: write `_target_: {target}` in place of its `function:` line, with any "
-                "arguments as keys beside it."
-            )
-        require("_target_" in values, f"{path}: it needs a _target_, which names its function.")
-        function, keys = values.pop("_target_"), cls.model_fields.keys() - set(_DERIVED)
-        arguments = {key: values.pop(key) for key in sorted(values.keys() - keys)}
-        derived = {"name": path.stem, "function": function, "arguments": arguments}
-        try:
-            return parse(cls, values | derived)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-
-    def _located(self, folder: Path) -> Self:
-        """The same formula with its code as it is now, and with checked arguments."""
-        target = Target.locate(self.function, folder)
-        target.admit(self.arguments)
-        arguments = checked_arguments(
-            target.load(), self.arguments, self.given, positional=self.positional
-        )
-        return self.changed(source=target.source, arguments=arguments)
+    @property
+    def is_builtin(self) -> bool:
+        """Whether it is one of gbench's own options, with its arguments as they come."""
+        return self == self.builtin().get(self.name)
 
     @property
     def positional(self) -> int:
-        """How many positional arguments its function gets."""
+        """How many positional arguments its function gets from gbench."""
         return 0 if self.given else 1
 
-    def admit(self) -> None:
-        """Refuses a stored formula whose code this user has never run."""
-        Target(self.function, self.source).admit(self.arguments)
+    def takes(self, key: str) -> bool:
+        """Whether a user may set an argument with this name."""
+        if key in self.arguments:
+            return True
+        names = list(inspect.signature(self.function).parameters)[self.positional :]
+        return key in names and key not in (*self.given, *type(self).model_fields)
 
-    def load(self, other: str | None = None) -> Callable[..., Any]:
-        """Imports its function, or the `other` function of the same module."""
-        if other is None:
-            return Target(self.function, self.source).load()
-        module = split_target(self.function)[0]
-        name = other if other.isidentifier() else split_target(other)[1]
-        return Target(f"{module}.{name}", self.source).load()
+    def with_arguments(self, arguments: Json) -> Self:
+        """Returns a checked copy in which a command has set these arguments."""
+        overridden = sorted({*self.overridden, *arguments})
+        return self.changed(overridden=overridden, **arguments).checked() if arguments else self
+
+    def checked(self) -> Self:
+        """Imports the function, and returns a copy with arguments of the types that it asks for."""
+        prefix, function = f"{self.config_group}.", self.function
+        checked = checked_arguments(function, self.arguments, self.given, prefix, self.positional)
+        return self.changed(**checked)
 
     def fingerprint(self) -> Json:
-        """What decides its values, apart from the model."""
-        found = {"function": self.function_in_ids or self.function, "arguments": self.arguments}
-        return found | ({"source": self.source.digest} if self.source else {})
+        """All that decides the function's values, apart from what gbench gives it."""
+        found: dict[str, Any] = {"function": self.origin.target, "arguments": self.arguments}
+        return found | ({"source": self.origin.source.digest} if self.origin.source else {})
+
+
+@input_cache
+def _from_file(kind: type[FunctionComponent], path: Path) -> Any:
+    group, node = kind.config_group, read_option(path)
+    try:
+        require(
+            re.fullmatch(r"[A-Za-z]\w*", path.stem, re.ASCII),
+            f"rename it. A {group}'s name has letters, digits and _ only.",
+        )
+        found = kind.load(located(group, node, path.stem, path.parents[1])).checked()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    trust.remember(str(path.parent.resolve()))  # `rescore` may read this folder again
+    return found

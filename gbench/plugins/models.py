@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,38 +11,40 @@ from typing_extensions import override
 
 from gbench.core.settings import Neutral, Role
 from gbench.errors import require
-from gbench.plugins import watch
 from gbench.plugins.components import Component, Findings, input_cache
-from gbench.plugins.sources import blamed
+from gbench.plugins.sources import Source, blamed
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from gbench.plugins.builds import FreshModules
     from gbench.plugins.contracts import ModuleSize
+    from gbench.plugins.pretrained import Intake
 
-_RESTORED = "<restored weights>"  # stands among a model's files for one that was not seen
+_KEPT = "<kept parts>"  # stands among the files of a module that is built from the same parts again
 
 
 @dataclass(frozen=True)
-class Trial:
-    """What one run of a user's module on made-up inputs showed."""
+class Examination:
+    """What running a user's module on made-up inputs showed."""
 
     size: "ModuleSize"
     findings: Findings
-    keeps_parts: bool  # whether its `build` hands out the same weights again
 
 
 class TorchComponent(Component):
-    """A component that draws from the global generators, as a user's may on import too."""
+    """A component whose code may make tensors and draw random numbers, even on import."""
 
     @classmethod
     @override
-    def importing(cls) -> contextlib.AbstractContextManager[None]:
+    @contextlib.contextmanager
+    def importing(cls, source: Source) -> Iterator[None]:
         """What is drawn then must be the same in every process."""
         from gbench.core.generators import seeded
+        from gbench.plugins.pretrained import intake_on_import
 
-        return seeded(0, "import")
+        with seeded(0, "import"), intake_on_import(source).recording():
+            yield
 
 
 class ModelSpec(TorchComponent):
@@ -59,48 +61,40 @@ class ModelSpec(TorchComponent):
     def made_up(self, *given: Any) -> tuple["Tensor", tuple[int, ...], str]:
         """A batch of inputs, the shape of one output, and what outputs are called."""
 
-    def was_trained_wrongly(self, module: "nn.Module", size: "ModuleSize") -> bool:
-        """Whether earlier releases' training gave this module other weights than it gets now."""
-        return size.has_strided_gradients
-
     def new(self, *given: Hashable) -> "nn.Module":
         """An untrained module that shares nothing with any other, from the global generators."""
         if self.origin.source is None:
             return self.build(*given)
-        if planned := (self.origin.reads or {}).get(_RESTORED):
-            self._check_restored(planned, *given)
-        return _fresh(self.untried(), *given)[0]()
+        from gbench.plugins.pretrained import LOADED
 
-    def _check_restored(self, planned: str, *given: Hashable) -> None:
-        from gbench.core.generators import seeded
-
-        with seeded(0, "trial"):  # so that the job's own draws stay as they are
-            restored = self.trial(*given).findings.reads.get(_RESTORED)
+        found, planned = self.findings(*given).reads, self.origin.reads or {}
         require(
-            restored == planned,
+            planned.get(LOADED) in (None, found.get(LOADED)),
             f"The weights that {self.config_group}={self.name} loads have changed since the job "
             "was planned. Restore them, or run the sweep's command again for the new ones.",
         )
+        return builder_of(self.untried(), *given)[0]()
 
-    def trial(self, *given: Hashable) -> Trial:
-        """Of a user's module. It raises InputError if the module breaks its contract."""
-        return _trial(self.untried(), *given)
+    def examination(self, *given: Hashable) -> Examination:
+        """Tries a user's module. It raises InputError if the module breaks its contract."""
+        return _examined(self.untried(), *given)
 
     def findings(self, *given: Hashable) -> Findings:
-        """There are none for gbench's own."""
-        return Findings() if self.origin.source is None else self.trial(*given).findings
+        """What a user's module brings in. One of gbench's own brings in nothing."""
+        return Findings() if self.origin.source is None else self.examination(*given).findings
 
-    def doubt(self, *given: Hashable) -> str:
-        """Why its initial weights cannot be taken as independent of the data, if they cannot."""
-        if self.origin.source is None:
-            return ""
-        group, trial = self.config_group, self.trial(*given)
-        if trial.keeps_parts and not self.origin.revised:
+    def doubt(self, *given: Hashable, cause: str = "") -> str:
+        """Why its initial weights may owe something to the data, or "" if they cannot.
+
+        `cause` is any reason for doubt that the task has found.
+        """
+        group, findings = self.config_group, self.findings(*given)
+        if _KEPT in findings.reads and self.origin.reads is None:  # it was never examined
             return (
-                f"{group}={self.name} keeps a part from one build to the next, and the release "
-                "that ran this job trained that part again and again. Run the sweep's command again"
+                f"{group}={self.name} keeps a part from one build to the next, which other jobs "
+                "may have trained before this one. Run the sweep's command again"
             )
-        if self.pretrained_elsewhere or not (cause := trial.findings.doubt):
+        if self.pretrained_elsewhere or not (cause := findings.doubt or cause):
             return ""
         return (
             f"{group}={self.name} may start from weights that have seen this data, since {cause}. "
@@ -117,29 +111,33 @@ class ModelSpec(TorchComponent):
 
 
 @input_cache
-def _fresh(spec: ModelSpec, *given: Any) -> tuple["FreshModules", watch.Accesses]:
-    """With what the first builds touched, which later ones may take from a cache."""
+def builder_of(spec: ModelSpec, *given: Any) -> tuple["FreshModules", "Intake"]:
+    """What builds a user's untrained modules, and the record of what its first runs took in."""
     from gbench.plugins.builds import FreshModules
+    from gbench.plugins.pretrained import Intake
 
-    with blamed(spec.function), watch.watching() as seen:
-        return FreshModules(functools.partial(spec.build, *given)), seen
+    with blamed(spec.function), (intake := Intake()).recording():
+        return FreshModules(functools.partial(spec.build, *given)), intake
 
 
 @input_cache
-def _trial(spec: ModelSpec, *given: Any) -> Trial:
-    from gbench.core.generators import seeded
-    from gbench.plugins.contracts import examine
-    from gbench.plugins.pretrained import outside_source, unseen_weights
+def _examined(spec: ModelSpec, *given: Any) -> Examination:
+    import torch
 
-    build, at_first = _fresh(spec, *given)
-    with blamed(spec.function), watch.watching() as seen:
-        size = examine(build, *spec.made_up(*given))
-    seen.add(at_first)
-    dependencies = spec.dependencies(seen)
-    is_revised = build.keeps_parts or build.has_gaps or spec.is_altered
-    with seeded(0, "trial"):
-        is_revised = is_revised or spec.was_trained_wrongly(build(), size)
-    doubt, reads = outside_source(build, dependencies), dependencies.hashes()
-    if restored := unseen_weights(build, dependencies):
-        reads[_RESTORED] = restored
-    return Trial(size, Findings(reads, doubt, is_revised), build.keeps_parts)
+    from gbench.plugins.builds import outputs_in_eval
+    from gbench.plugins.contracts import examine
+    from gbench.plugins.pretrained import findings_of
+
+    def run() -> "nn.Module":
+        module, inputs = build(), made_up()[0]
+        with contextlib.suppress(Exception), torch.no_grad():  # `examine` names the fault
+            outputs_in_eval(module, inputs)
+            module.train()(inputs)
+        return module
+
+    (build, intake), made_up = builder_of(spec, *given), functools.partial(spec.made_up, *given)
+    with blamed(spec.function):
+        findings = findings_of(spec, run, intake)
+        size = examine(build, *made_up())
+    kept = {_KEPT: "kept"} if build.keeps_parts else {}
+    return Examination(size, Findings(findings.reads | kept, findings.doubt))

@@ -15,6 +15,15 @@ from gbench.core.files import CONF_DIR, Json
 from gbench.errors import InputError, require
 
 
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-6 as a number, as Hydra does and plain YAML does not."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[\d.]+[eE][-+]?\d+$"), list("-+0123456789.")
+)
+
+
 def option_files(group: str, config_dir: Path = CONF_DIR) -> dict[str, Path]:
     """The file of each option that one folder has for a group, by the option's name."""
     return {path.stem: path for path in sorted((config_dir / group).glob("*.y*ml"))}
@@ -23,7 +32,7 @@ def option_files(group: str, config_dir: Path = CONF_DIR) -> dict[str, Path]:
 def read_option(path: Path) -> Json:
     """The keys in an option's file."""
     try:
-        values: Json = yaml.safe_load(path.read_bytes())
+        values: Json = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}") from error
     require(isinstance(values, dict), f"{path}: expected keys, such as _target_.")

@@ -1,107 +1,136 @@
-"""Tells whether a user's module starts from weights that may have seen the data."""
+"""Tells whether a user's code brings in weights that may have seen the data.
 
-import ast
-import re
+It goes by what the code does. A tensor that torch computes, such as a random layer or a table of
+sines, comes from the seed or from a formula. Any other was loaded from a file, or was handed to
+torch as numbers. Handed numbers count if no seed changes them and they are too many to be typed
+constants.
+"""
+
+import contextlib
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from typing_extensions import override
 
-from gbench.core.files import digest_arrays
+from gbench.core.files import digest, digest_arrays
 from gbench.core.generators import seeded
-from gbench.plugins import watch
-from gbench.plugins.builds import Build
-from gbench.plugins.dependencies import Dependencies
-from gbench.plugins.sources import imports_of
+from gbench.plugins.components import Component, Findings, input_cache
+from gbench.plugins.dependencies import Hashes
+from gbench.plugins.reads import Accesses, watching
+from gbench.plugins.sources import Source
 
-_WEIGHT_FILES = (".bin", ".ckpt", ".h5", ".npy", ".npz", ".pkl", ".pt", ".pth", ".safetensors")
+# Stands among a component's files for the tensors that it brings in.
+LOADED = "<loaded tensors>"
 _SETTINGS_FILES = (".cfg", ".csv", ".ini", ".json", ".toml", ".txt", ".yaml", ".yml")
 _SETTINGS_BYTES = 2048
-# Code with one of these names may load or fit weights without a file that Python sees.
-_RESTORERS = {"from_pretrained", "load_file", "load_state_dict", "safe_open"}
-_LOADERS = _RESTORERS | {"b64decode", "backward", "fit", "lstsq"}
-_FITTING_LIBRARIES = {"catboost", "lightgbm", "sklearn", "xgboost"}
-_TYPED_NUMBERS = 64  # more than this in the code are taken for pasted weights
+_TYPED_NUMBERS = 64  # different ones. Code that reads a file may have only those of a mask
+_aten = torch.ops.aten
 
 
-def reads_data(dependencies: Dependencies) -> str:
-    """Names a file that the code reads and that is no short text of settings, or is ""."""
-    for path in _own_files(dependencies):
-        if path.suffix not in _SETTINGS_FILES or path.stat().st_size > _SETTINGS_BYTES:
-            return f"it reads {path.name}"
-    return ""
+@dataclass
+class Intake:
+    """What a user's code has taken in: files, and tensors by their hashes."""
+
+    files: Accesses = field(default_factory=Accesses)
+    loaded: set[str] = field(default_factory=set)
+    handed: dict[str, tuple[torch.Size, int]] = field(default_factory=dict)  # and different values
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """Adds what the code takes in meanwhile."""
+        with watching(self.files), _Recorder(self):
+            yield
 
 
-def _own_files(dependencies: Dependencies) -> list[Path]:
-    files = dependencies.data_files
-    return [path for path in files if path.suffix in _WEIGHT_FILES or not watch.is_installed(path)]
+class _Recorder(TorchDispatchMode):
+    """Marks the memory of each result, and notes each input whose memory has no such mark."""
+
+    def __init__(self, intake: Intake) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.intake = intake
+
+    @override
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        operation, result = func.overloadpacket, func(*args, **kwargs or {})
+        if operation is _aten.set_:  # it only wraps memory, which may hold a file
+            return result
+        is_handed = operation is _aten.lift_fresh
+        for tensor in () if is_handed else _dense((args[operation is _aten.copy_ :], kwargs)):
+            if (origin := getattr(tensor.untyped_storage(), "origin", "loaded")) != "computed":
+                self._note(tensor, origin)
+        for tensor in _dense(result):
+            tensor.untyped_storage().origin = "handed" if is_handed else "computed"  # type: ignore[attr-defined]
+        return result
+
+    def _note(self, tensor: Tensor, origin: str) -> None:
+        content = digest_arrays(tensor.detach().cpu().reshape(-1).clone().view(torch.uint8).numpy())
+        if origin == "loaded":
+            self.intake.loaded.add(content)
+        elif tensor.is_floating_point():
+            self.intake.handed[content] = tensor.shape, len(tensor.unique())
 
 
-def outside_source(build: Build, dependencies: Dependencies) -> str:
-    """Where the module's initial values seem to come from, or "" if from its seed and its code.
+def _dense(values: Any) -> Iterator[Tensor]:
+    for value in tree_leaves(values):
+        is_dense = isinstance(value, Tensor) and value.layout == torch.strided
+        if is_dense and not value.is_meta and not nn.parameter.is_lazy(value) and value.numel():
+            yield value
 
-    Any data file counts, unless it is a short text whose numbers the module does not hold. So
-    does a model that a library fits, and code that loads or fits numbers which no seed changes.
+
+@input_cache
+def intake_on_import(source: Source) -> Intake:
+    """The record of what a user's code takes in while it is imported."""
+    return Intake()
+
+
+def findings_of(component: Component, run: Callable[[], object], earlier: Intake) -> Findings:
+    """The files and tensors that a user's component brings in, and any doubt that they raise.
+
+    Args:
+        component: One that has a source.
+        run: Builds it and uses it once, from the global generators. It returns what it built.
+        earlier: What the component took in when it ran before, and may have kept in a cache.
     """
-    if cause := reads_data(dependencies):
-        return cause
-    files = _own_files(dependencies)
-    nodes = [node for tree in dependencies.code for node in ast.walk(tree)]
-    loaders = _LOADERS & _calls(dependencies)
-    imported = {name.partition(".")[0] for tree in dependencies.code for name in imports_of(tree)}
-    if "fit" in loaders and imported & _FITTING_LIBRARIES:
-        return f"it fits a model with {min(imported & _FITTING_LIBRARIES)}"
-    numbers = sum(isinstance(getattr(node, "value", None), float) for node in nodes)
-    is_suspect = files or loaders or numbers > _TYPED_NUMBERS
-    if not is_suspect or not len(fixed := _fixed_values(build, _real_arrays)):
-        return ""
-    for path in files:
-        typed = {float(x) for x in re.findall(r"\d*\.\d+(?:e[+-]?\d+)?", path.read_text("latin-1"))}
-        if sum(bool(fixed.abs().isclose(torch.tensor(x), 1e-6).any()) for x in typed) > 2:
-            return f"it takes weights from {path.name}"
-    if loaders:
-        return f"it calls {min(loaders)}"
-    return f"its code holds {numbers} numbers" if numbers > _TYPED_NUMBERS else ""
-
-
-def unseen_weights(build: Build, dependencies: Dependencies) -> str:
-    """A hash of the weights that the code restores from a file which no one saw it open, or "".
-
-    Safetensors and HDF5 are opened outside Python, and a computed path is named nowhere.
-    """
-    is_seen = any(path.suffix in _WEIGHT_FILES for path in dependencies.data_files)
-    if is_seen or not _RESTORERS & _calls(dependencies):
-        return ""
-    fixed = _fixed_values(build, lambda module: module.state_dict().values())
-    return digest_arrays(fixed.numpy()) if len(fixed) else ""
-
-
-def _calls(dependencies: Dependencies) -> set[str]:
-    nodes = (node for tree in dependencies.code for node in ast.walk(tree))
-    called = (node.func for node in nodes if isinstance(node, ast.Call))
-    return {getattr(each, "attr", getattr(each, "id", "")) for each in called}
-
-
-def _fixed_values(build: Build, arrays: Callable[[nn.Module], Iterable[Tensor]]) -> Tensor:
-    """Those that two seeds both give. Masks and layers that start at one value do not count."""
-    modules = []
-    for seed in (0, 1):
-        with seeded(seed, "outside weights"):
-            modules.append(build())
-    fixed = [
-        first.float().flatten()
-        for first, second in zip(*map(arrays, modules), strict=False)
-        if first.shape == second.shape and first.equal(second) and len(first.unique()) > 2
+    assert component.origin.source is not None
+    again, intakes = Intake(), [intake_on_import(component.origin.source), earlier]
+    for seed, intake in enumerate((earlier, again)):
+        with seeded(seed, "outside weights"), intake.recording():
+            built = run()
+    reads, shapes = component.hashes(earlier.files), {shape for shape, _ in again.handed.values()}
+    fixed = {
+        content: count
+        for intake in intakes
+        for content, (shape, count) in intake.handed.items()
+        if count > 2 and (content in again.handed or shape not in shapes)
+    }
+    files = _data_files(reads)
+    if sum(fixed.values()) <= _TYPED_NUMBERS and not files:
+        fixed = {}
+    tensors = sorted({*fixed, *(content for intake in intakes for content in intake.loaded)})
+    large = [
+        x for x in files if x.suffix not in _SETTINGS_FILES or x.stat().st_size > _SETTINGS_BYTES
     ]
-    return torch.cat([torch.zeros(0), *fixed])
+    causes = [f"it reads {path.name}" for path in large]
+    causes += ["it brings in numbers that neither its seed nor torch gives"] * bool(tensors)
+    causes += [f"it holds a fitted {type(x).__name__}" for x in _estimators(component, built)]
+    return Findings(reads | ({LOADED: digest(tensors)} if tensors else {}), next(iter(causes), ""))
 
 
-def _real_arrays(module: nn.Module) -> Iterator[Tensor]:
-    attributes = (value for part in module.modules() for value in vars(part).values())
-    for value in (*module.parameters(), *module.buffers(), *attributes):
-        if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-            yield torch.tensor(value)
-        elif torch.is_tensor(value) and value.is_floating_point() and value.layout == torch.strided:
-            yield value.detach()
+def _data_files(reads: Hashes) -> list[Path]:
+    paths = (Path(path) for path, content in reads.items() if content)
+    return [path for path in paths if path.suffix != ".py" and path.is_file()]
+
+
+def _estimators(component: Component, built: object) -> Iterable[object]:
+    """The fitted models of scikit-learn's kind in the module, or in the globals of its file."""
+    holders = [sys.modules.get(component.function.__module__)]
+    holders += built.modules() if isinstance(built, nn.Module) else []  # type: ignore[arg-type]
+    held = tree_leaves([dict(getattr(holder, "__dict__", {})) for holder in holders])
+    return (x for x in held if hasattr(type(x), "fit") and hasattr(x, "n_features_in_"))

@@ -20,8 +20,9 @@ from typing import Any
 
 from gbench.core.settings import Settings
 from gbench.errors import InputError, StopRequested, require
-from gbench.plugins import watch
+from gbench.plugins import reads
 from gbench.plugins.importer import FrozenModules
+from gbench.plugins.libraries import is_installed
 
 
 class Source(Settings):
@@ -53,6 +54,12 @@ def find_source(target: str, folder: Path | None) -> Source | None:
     top = split_target(target)[0].partition(".")[0]
     if top == "gbench":
         return None
+    name = split_target(target)[1]
+    require(
+        top != "__main__",
+        f"{target} is defined in a script or a notebook, which a job cannot import. Move it to a "
+        f"file such as {(folder or Path()) / 'mine.py'}, and write `_target_: mine.{name}`.",
+    )
     if folder is not None and (folder / f"{top}.py").is_file():
         return _frozen(folder.resolve(), top)
     if folder is not None and (folder / top / "__init__.py").is_file():
@@ -63,13 +70,14 @@ def find_source(target: str, folder: Path | None) -> Source | None:
         where = f"create {folder / top}.py, or " if folder else ""
         raise InputError(f"{target} names the module {top}: {where}install it.")
     home = Path(place).parents[bool(found.origin and found.submodule_search_locations)]
-    if (
-        place.endswith(".py")
-        and not found.submodule_search_locations
-        and not watch.is_installed(home)
-    ):
+    if place.endswith(".py") and not found.submodule_search_locations and not is_installed(place):
         return _frozen(home, top)
     return Source(folder=str(home), digest=_package_digest(home, target))
+
+
+def is_loaded(target: str, source: Source) -> bool:
+    """Whether the user's module that has `target` has been imported since `forget_modules`."""
+    return (source, split_target(target)[0]) in _checked
 
 
 def load_target(target: str, source: Source | None = None) -> Callable[..., Any]:
@@ -81,7 +89,7 @@ def load_target(target: str, source: Source | None = None) -> Callable[..., Any]
         except ModuleNotFoundError as error:
             raise InputError(f"{target} cannot be found: {error}.") from error
     else:
-        with blamed(), watch.watching():
+        with blamed(), reads.watching():
             module = _module(source, target, module_name)
     found: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(found):
@@ -103,7 +111,7 @@ def users_fault(error: BaseException) -> str | None:
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}."
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename in watch.users_files]
+    own = [frame for frame in frames if frame.filename in reads.users_files]
     return f"{own[-1].filename}, line {own[-1].lineno}: {what}" if own else None
 
 
@@ -125,9 +133,8 @@ def blamed(function: Callable[..., Any] | None = None) -> Iterator[None]:
 
 
 def split_target(target: str) -> tuple[str, str]:
-    """The module and the name in "module.name"."""
-    require(":" not in target, f"Write {target.replace(':', '.')} in place of {target}.")
-    module, _, name = target.rpartition(".")
+    """The module and the name in "module.name" or "module:name"."""
+    module, _, name = target.replace(":", ".").rpartition(".")
     require(module and name, f"Write {target} with its module, as in my_module.{name or 'build'}.")
     return module, name
 
@@ -175,10 +182,11 @@ def imports_of(tree: ast.AST, package: str = "") -> set[str]:
 def _package_files(home: Path, target: str) -> list[Path]:
     """All of a package that the user edits; of an installed one, the target's own module."""
     parts = split_target(target)[0].split(".")
-    if not watch.is_installed(home) and (home / parts[0]).is_dir():
-        return sorted((home / parts[0]).rglob("*.py"))
     module = home.joinpath(*parts)
-    return [path for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]
+    own = [path for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]
+    if is_installed(own[0] if own else module) or not (home / parts[0]).is_dir():
+        return own
+    return sorted((home / parts[0]).rglob("*.py"))
 
 
 def _package_digest(home: Path, target: str) -> str:
@@ -191,17 +199,16 @@ _checked: set[tuple[Source, str]] = set()
 
 def forget_modules() -> None:
     """Makes users' code run afresh when it is next needed, since their files may have changed."""
-    if not _checked or watch.is_watching():  # a user's component may itself call gbench
+    if not _checked or reads.is_watching():  # a user's component may itself call gbench
         return
     for modules in _frozen_modules.values():
         modules.unload()
-    files = {str(path) for path in watch.ever.read if not watch.is_installed(path)}
+    files = {str(path) for path in reads.at_import if not is_installed(path)}
     for name, module in list(sys.modules.items()) if files else []:
         if getattr(module, "__dict__", {}).get("__file__") in files:
             del sys.modules[name]
-    _frozen_modules.clear()
-    _checked.clear()
-    watch.forget()
+    for remembered in (_frozen_modules, _checked, reads.at_import):
+        remembered.clear()
     importlib.invalidate_caches()
 
 
@@ -213,7 +220,7 @@ def _module(source: Source, target: str, name: str) -> ModuleType:
             f"The module {name} in {home} has changed or gone since the job was planned. Restore "
             "it, or run the sweep's command again.",
         )
-        watch.users_files.update(map(str, source.modules(target)))
+        reads.users_files.update(map(str, source.modules(target)))
         _checked.add((source, name))
     if source.texts:
         if source not in _frozen_modules:
@@ -222,5 +229,6 @@ def _module(source: Source, target: str, name: str) -> ModuleType:
     if source.folder not in sys.path:
         sys.path.append(source.folder)
     if name not in sys.modules:
-        watch.ever.read.update(source.modules(target))
+        for path in source.modules(target):
+            reads.at_import.setdefault(path, reads.Accesses())
     return importlib.import_module(name)

@@ -28,8 +28,8 @@ from gbench.job.devices import device_name
 from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CHECKPOINT, INITIAL_WEIGHTS, WEIGHTS
 from gbench.job.job import Job
-from gbench.plugins import watch
-from gbench.plugins.dependencies import Dependencies, Hashes, check_foreseen, check_unchanged
+from gbench.plugins.dependencies import Hashes, check_foreseen, check_unchanged
+from gbench.plugins.reads import watching
 from gbench.runner.failures import explain
 from gbench.runner.provenance import software
 from gbench.store import upgrade
@@ -147,14 +147,13 @@ def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
 def _within_identity(job: Job) -> Iterator[None]:
     """Fails if a user's component reads a file that the job's id does not cover as it is now."""
     config = job.config
-    sources = [(x.origin.source, x.origin.target) for x in config.components if x.origin.source]
-    sources += [(x.source, x.function) for x in config.training.own if x.source]
-    if not sources or config.reads is None:
+    origins = [x.origin for x in (*config.components, *config.training.own) if x.origin.source]
+    if not origins or config.reads is None:
         yield
         return
-    with watch.watching() as seen:
+    with watching() as seen:
         yield
-    own = [path for source, target in sources for path in source.modules(target)]
+    own = [path for x in origins if x.source for path in x.source.modules(x.target)]
     check_foreseen(seen, config.reads, own)
     if seen.read:
         check_unchanged(config.reads, "the job")
@@ -174,7 +173,7 @@ def _evaluate(evaluators: list[Evaluator], job: Job, outcome: str, notices: list
     try:
         for evaluator in evaluators:
             # A user's code may take the whole process down.
-            is_due = evaluator.own_formulas or time.monotonic() - saved_at > _SAVE_EVERY_S
+            is_due = evaluator.own_functions or time.monotonic() - saved_at > _SAVE_EVERY_S
             if is_due and not is_saved:
                 write_json(job.folder / SCORES, {"scores": records})
                 saved_at, is_saved = time.monotonic(), True
@@ -196,17 +195,13 @@ def _evaluate(evaluators: list[Evaluator], job: Job, outcome: str, notices: list
 
 
 def _run(evaluator: Evaluator, job: Job) -> tuple[Score, Hashes]:
-    """The score, and the files that a user's formula read, so that editing one makes it stale."""
-    if not evaluator.own_formulas:
+    """The score, and the files that a user's function read, so that editing one makes it stale."""
+    if not evaluator.own_functions:
         with _within_identity(job):
             return evaluator.run(job), {}
-    with watch.watching() as seen:
+    with watching() as seen:
         score = evaluator.run(job)
-    reads: Hashes = {}
-    for formula in evaluator.own_formulas:
-        assert formula.source is not None
-        reads |= Dependencies.of(formula.source, formula.function, formula.arguments, seen).hashes()
-    return score, reads
+    return score, {k: x for own in evaluator.own_functions for k, x in own.hashes(seen).items()}
 
 
 def _record(evaluator: Evaluator, job: Job, outcome: str, notices: list[str]) -> Json:

@@ -1,22 +1,29 @@
 """Sees a sweep through: registers it, runs what is missing, and writes its tables and report."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import contextlib
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from gbench.core.files import Json
+from gbench.core.locks import locked
 from gbench.core.shell import command_for
 from gbench.core.words import counted
 from gbench.job.config import Work
-from gbench.runner.estimate import forecast
-from gbench.runner.launchers import slurm
-from gbench.runner.monitor import Display
+from gbench.runner.estimate import forecast, job_seconds
+from gbench.runner.launchers import local, slurm
+from gbench.runner.launchers.settings import Launch
+from gbench.runner.monitor import Display, Monitor
 from gbench.runner.planning.plan import SweepPlan
-from gbench.runner.run import run_jobs
 from gbench.store.folder import Inspection, JobFolder
 from gbench.store.gather import gather, write_history, write_results
 from gbench.store.job_spec import JobSpec
 from gbench.store.sweep import RESULTS, Sweep, locate, name_locked, register
+
+# "queued" means that the command has stopped waiting, and Slurm still has the jobs.
+Ending = Literal["ended", "interrupted", "queued"]
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,16 @@ class Outputs:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a command ended."""
+    """How a command's sweeps ended."""
 
-    status: int  # the exit status
-    folder: Path
+    ending: Ending
+    folders: list[Path]  # of each sweep
+    lacking: list[int]  # how many jobs of each are not complete
+
+    @property
+    def status(self) -> int:
+        """The command's exit status."""
+        return {"ended": int(any(self.lacking)), "interrupted": 130, "queued": 0}[self.ending]
 
 
 def inspect_all(plan: SweepPlan) -> list[Inspection]:
@@ -40,66 +53,93 @@ def inspect_all(plan: SweepPlan) -> list[Inspection]:
     return [JobFolder.of(plan.root, spec).inspect(spec) for spec in plan.sweep.jobs]
 
 
-def forecast_for(plan: SweepPlan, inspections: list[Inspection]) -> list[str]:
-    """The time that the jobs which still need training will take."""
-    pairs = zip(plan.sweep.jobs, inspections, strict=True)
-    specs = list({spec.job_id: spec for spec, found in pairs if found.trained is None}.values())
-    return list(forecast(specs, [work_of(plan.root, spec) for spec in specs], plan.launch))
+def forecast_for(root: Path, launch: Launch, specs: Iterable[JobSpec]) -> list[str]:
+    """Lines on the time that training and scoring these jobs will take."""
+    jobs = list({spec.job_id: spec for spec in specs}.values())
+    return list(forecast(jobs, [_work(root, spec) for spec in jobs], launch))
 
 
-def work_of(root: Path, spec: JobSpec) -> Work:
-    """What is left of a job's training and scoring."""
+def _work(root: Path, spec: JobSpec) -> Work:
     return spec.typed_config().work(JobFolder.of(root, spec).path)
 
 
-def run_sweep(plan: SweepPlan, display: Display, outputs: Outputs) -> Outcome:
-    """Runs the jobs that are not complete, and says how that went."""
-    if plan.launch.is_slurm:
+def run_sweeps(
+    plans: Sequence[SweepPlan], display: Display, outputs: Outputs | None = None
+) -> Outcome:
+    """Runs the jobs that the sweeps lack, as one pool, and writes each sweep's tables.
+
+    The plans have one root and one launcher. With `outputs`, each sweep also shows its ending.
+    """
+    root, launch = plans[0].root, max((plan.launch for plan in plans), key=lambda x: x.largest_job)
+    launch = replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})
+    if launch.is_slurm:
         slurm.check_available()
-    open_sweep(plan, display)
-    sweep, inspections = plan.sweep, inspect_all(plan)
-    pending, total = _pending(plan, inspections, display), len(plan.sweep.jobs)
-    if not pending:
-        return Outcome(0, close_sweep(plan, display, outputs, plan.report, inspections))
-
-    for line in forecast_for(plan, inspections):
+    for line in dict.fromkeys(line for plan in plans for line in _open(plan)):
         display.say(line)
-    ending = run_jobs(
-        plan.root, pending, total, plan.launch, display, [sweep.running_lock(plan.root)]
-    )
-    if plan.launch.is_slurm and ending != "ended":
-        folder = locate(sweep, plan.root, plan.name)
-        display.say(f"  To look:   {command_for('status', folder)}")
-        return Outcome(130 if ending == "interrupted" else 0, folder)
-    folder = close_sweep(plan, display, outputs, plan.report and ending == "ended")
-    if ending == "interrupted":
+    trained = [plan for plan in plans if not plan.sweep.computed]
+    specs = {spec.key: spec for plan in trained for spec in plan.sweep.jobs}
+    found = {key: JobFolder.of(root, spec).inspect(spec) for key, spec in specs.items()}
+    name = plans[0].name if len(plans) == 1 else counted(len(trained), "sweep")
+    for line in _state(name, list(found.values())) if found else ():
+        display.say(line)
+
+    ending: Ending = "ended"
+    if pending := [spec for key, spec in specs.items() if not found[key].is_complete]:
+        for line in forecast_for(root, launch, (x for x in pending if not found[x.key].trained)):
+            display.say(line)
+        if plans[1:]:  # the longest go first, or the last of them would run alone
+            pending.sort(key=lambda spec: -job_seconds(_work(root, spec), 1))
+        locks = [plan.sweep.running_lock(root) for plan in trained]
+        ending = run_jobs(root, pending, len(specs), launch, display, locks)
+        found |= {spec.key: JobFolder.of(root, spec).inspect(spec) for spec in pending}
+
+    outcome = Outcome(ending, [], [])
+    for plan in plans:
+        own = [] if plan.sweep.computed else [found[spec.key] for spec in plan.sweep.jobs]
+        if launch.is_slurm and ending != "ended":
+            folder = locate(plan.sweep, root, plan.name)
+            display.say(f"  To look:   {command_for('status', folder)}")
+        else:
+            folder = _close(plan, display, outputs, plan.report and ending == "ended", own)
+        outcome.folders.append(folder)
+        outcome.lacking.append(failed := sum(not each.is_complete for each in own))
+        if failed and ending == "ended":
+            display.say(
+                f"{failed} of {len(own)} jobs failed, and the same command tries them again. "
+                f"This says why: {command_for('status', folder)}"
+            )
+    if ending == "interrupted" and not launch.is_slurm:
         display.say("Interrupted. The same command goes on from here.")
-        return Outcome(130, folder)
-    if failed := incomplete(plan.root, pending):
-        display.say(
-            f"{len(failed)} of {total} jobs failed, and the same command tries them again. "
-            f"This says why: {command_for('status', folder)}"
-        )
-    return Outcome(int(bool(failed)), folder)
+    return outcome
 
 
-def incomplete(root: Path, specs: Iterable[JobSpec]) -> list[JobSpec]:
-    """Those of the jobs that still lack something."""
-    return [spec for spec in specs if not JobFolder.of(root, spec).inspect(spec).is_complete]
+def run_jobs(
+    root: Path,
+    pending: Sequence[JobSpec],
+    total: int,
+    launch: Launch,
+    display: Display,
+    running_locks: Sequence[Path] = (),
+) -> Ending:
+    """Runs the pending jobs through the launcher, and says how that ended.
+
+    `total` counts the finished jobs too. A local run holds `running_locks`, for `gbench status`.
+    """
+    monitor = Monitor(root, pending, total, uuid.uuid4().hex[:12], display)
+    if launch.is_slurm:
+        return slurm.run(root, launch, monitor)
+    with contextlib.ExitStack() as stack:
+        for lock in running_locks:
+            with contextlib.suppress(BlockingIOError):  # the same sweep runs in another shell too
+                stack.enter_context(locked(lock, wait_s=0.1))
+        return "ended" if local.run(root, launch, monitor) else "interrupted"
 
 
-def _pending(plan: SweepPlan, inspections: list[Inspection], display: Display) -> list[JobSpec]:
-    for found in inspections:
-        if found.damage:
-            display.say(f"{found.damage} Its job makes it again.")
+def _state(name: str, inspections: list[Inspection]) -> Iterator[str]:
+    yield from (f"{x.damage} Its job makes it again." for x in inspections if x.damage)
     total, finished = len(inspections), sum(found.is_finished for found in inspections)
-    jobs = counted(total, "job")
-    display.say(f"{plan.name}: {jobs}, {finished} finished, {total - finished} to run.")
-    for line in outdated_notice(inspections):
-        display.say(line)
-    return [
-        s for s, found in zip(plan.sweep.jobs, inspections, strict=True) if not found.is_complete
-    ]
+    yield f"{name}: {counted(total, 'job')}, {finished} finished, {total - finished} to run."
+    yield from outdated_notice(inspections)
 
 
 def outdated_notice(inspections: list[Inspection]) -> list[str]:
@@ -109,22 +149,19 @@ def outdated_notice(inspections: list[Inspection]) -> list[str]:
     return [f"{len(outdated)} of them get {names} from their stored weights."] if outdated else []
 
 
-def open_sweep(plan: SweepPlan, display: Display) -> None:
-    """Gives the sweep its folder."""
-    for notice in (*plan.notices, *plan.notes):
-        display.say(notice)
+def _open(plan: SweepPlan) -> Iterator[str]:
+    """Gives the sweep its folder, and yields what the user should know before it runs."""
+    yield from (*plan.notices, *plan.notes)
     if moved := register(plan.sweep, plan.root, plan.name):
-        display.say(
-            f"The earlier table of {plan.root / plan.name} differs, and is kept in {moved}."
-        )
+        yield f"The earlier table of {plan.root / plan.name} differs, and is kept in {moved}."
 
 
-def close_sweep(
+def _close(
     plan: SweepPlan,
     display: Display,
-    outputs: Outputs | None = None,
-    with_report: bool = False,
-    inspections: list[Inspection] | None = None,
+    outputs: Outputs | None,
+    with_report: bool,
+    inspections: list[Inspection],
 ) -> Path:
     """Writes the tables. The name stays locked until their place has been told."""
     with name_locked(plan.root, plan.name):
@@ -132,7 +169,7 @@ def close_sweep(
         sweep = Sweep.read(folder)
         is_ours = [spec.wanted for spec in sweep.jobs] == [s.wanted for s in plan.sweep.jobs]
         is_ours = is_ours and [s.key for s in sweep.jobs] == [s.key for s in plan.sweep.jobs]
-        rows = gather(sweep, folder, inspections if inspections and is_ours else ())
+        rows = gather(sweep, folder, inspections if is_ours else ())
         write_results(sweep, folder, rows)
         history = write_history(folder, rows)
         if outputs:
@@ -141,5 +178,6 @@ def close_sweep(
             display.say(f"\nAnother command took the name {plan.name}, so this is {folder.name}.")
         if outputs and with_report and rows:
             display.say(f"\nReport:  {outputs.report(sweep, folder, rows, history)}")
-        display.say(f"Results: {folder / RESULTS}")
+        if outputs:
+            display.say(f"Results: {folder / RESULTS}")
     return folder

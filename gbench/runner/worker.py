@@ -19,7 +19,7 @@ from pathlib import Path
 
 from gbench.core import progress
 from gbench.core.files import Json
-from gbench.core.locks import locked
+from gbench.core.locks import leased
 from gbench.errors import StopRequested
 from gbench.runner.failures import explain
 from gbench.runner.worker_slot import STOP_SIGNALS, forget_failure
@@ -60,7 +60,7 @@ def _serve(request: Json, should_stop: Callable[[], bool]) -> Json:
     spec = JobSpec.read(request["spec"])
     folder = JobFolder.of(Path(request["root"]), spec)
     try:
-        with locked(folder.path / LOCK, wait_s=0.1):
+        with leased(folder.path / LOCK, wait_s=0.1):
             if folder.inspect(spec).is_complete:
                 return {"state": "done"}
             with (

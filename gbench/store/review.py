@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gbench.core.files import Json, digest
+from gbench.job.columns import declined_cell
 from gbench.store import violations
 from gbench.store.folder import Inspection
 from gbench.store.job_spec import JobSpec
@@ -62,6 +63,7 @@ def reviewed(entries: Sequence[Entry]) -> list[Json]:
     for entry in entries:
         row = dict(entry.row)
         if entry.found.records:
+            row["declined"] = declined_cell(entry.found.records.values())
             row["violated"] = " ".join(each.name for each in entry.violated) or None
         if has_records and row.get("certificate") is not None:
             row["certificate_joint"] = _joint(entry, len(given))

@@ -10,6 +10,7 @@ import re
 import shlex
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from gbench.core.files import Json, digest_file, read_arrays, read_json
 from gbench.errors import DamagedFileError, InputError
@@ -110,16 +111,20 @@ def _launcher_words(words: list[str]) -> list[str]:
 
 def config(settings: Json) -> Json:
     """Upgrades a job's settings. What they name must still pass the gate of plugins/trust.py."""
-    upgraded = settings | {key: settings.get(key, []) for key in ("own_measures", "dropped")}
     parts = {group: _component(group, settings[group]) for group in _KINDS if group in settings}
-    formulas = {key: list(map(_formula, upgraded[key])) for key in ("bounds", "own_measures")}
-    return upgraded | parts | formulas
+    for key in ("bounds", "own_measures", "own_risks"):
+        parts[key] = list(map(function, settings.get(key, [])))
+    if train := settings.get("train"):
+        own = (key for key in ("own_optimizer", "own_loss") if train.get(key))
+        parts["train"] = train | {key: function(train[key]) for key in own}
+    kept = {key: x for key, x in settings.items() if key != "curve" or x is not None}
+    return {"dropped": []} | kept | parts
 
 
-def _component(group: str, node: Json) -> Json:
+def _component(group: str, node: Json) -> Any:
     # A built-in target's former module path needs no change: plugins/names.py ignores the module.
     if "_target_" in node:
-        kept = {key: value for key, value in node.items() if key != "_unused_"}
+        kept = {k: x for k, x in node.items() if k not in ("_unused_", "_files_", "_revised_")}
         return _base_graph(kept) | {"_target_": str(node["_target_"]).replace(":", ".")}
     if (kind := node.get("kind")) not in _KINDS[group]:
         return node
@@ -138,17 +143,24 @@ def _base_graph(node: Json) -> Json:
     return node | {"graph": 1} if was_early else node
 
 
-def _formula(stored: Json) -> Json:
-    formula = dict(stored)
-    if "source_hash" in formula:  # format 1 named the file, and kept its hash
-        folder = str(Path(formula["source"]).parent)
-        formula["source"] = {"folder": folder, "digest": formula.pop("source_hash")}
-    if ":" in formula["function"]:
-        formula["function_in_ids"] = formula["function"]
-    for key in ("function", "rademacher", "loss_rademacher"):
-        if formula.get(key):
-            formula[key] = formula[key].replace(":", ".")
-    return formula
+def function(stored: Json) -> Json:
+    """Upgrades a bound, a measure, a risk, an optimiser or a loss to the form of any component."""
+    if "_target_" in stored:
+        return stored
+    own = dict(stored)
+    spelled = own.pop("function_in_ids", "")
+    if "source_hash" in own:  # format 1 named the file, and kept its hash
+        own["source"] = {
+            "folder": str(Path(own["source"]).parent),
+            "digest": own.pop("source_hash"),
+        }
+    target = re.sub(r"^gbench\.core\.", "gbench.training.", spelled or own["function"])
+    del own["function"]
+    marks = {f"_{key}_": own.pop(key, None) for key in ("name", "source", "reads")}
+    arguments: Json = own.pop("arguments", {})
+    return (
+        {k: x for k, x in marks.items() if x is not None} | {"_target_": target} | own | arguments
+    )
 
 
 def with_sizes(content: Json, folder: Path) -> Json:

@@ -59,46 +59,6 @@ def rate_setter(optimiser: Optimizer, lr: float) -> Callable[[float], None]:
     return set_rate
 
 
-def stepper(optimiser: Optimizer) -> Callable[[], object]:
-    """What takes a step of one of gbench's own optimisers.
-
-    Adam's `step` spends as long on hooks and checks as a small decoder does on its backward pass.
-    So on a CPU, once it has made its state, the operator that it would call is called directly.
-    """
-    (group,) = optimiser.param_groups
-    weights = group["params"]
-    if type(optimiser) is not Adam or not weights[0].is_cpu:
-        return optimiser.step
-    beta1, beta2 = group["betas"]
-    values, one = [weight.detach() for weight in weights], torch.tensor(1.0)
-
-    def step() -> None:
-        states = [optimiser.state[weight] for weight in weights]
-        gradients = [weight.grad for weight in weights if weight.grad is not None]
-        if not all(states) or len(gradients) < len(weights):
-            optimiser.step()
-            return
-        steps = [state["step"] for state in states]
-        torch._foreach_add_(steps, one, alpha=1.0)
-        torch._fused_adam_(
-            values,
-            gradients,
-            [state["exp_avg"] for state in states],
-            [state["exp_avg_sq"] for state in states],
-            [],
-            steps,
-            lr=optimiser.param_groups[0]["lr"],  # a checkpoint replaces the group
-            beta1=beta1,
-            beta2=beta2,
-            weight_decay=group["weight_decay"],
-            eps=group["eps"],
-            amsgrad=False,
-            maximize=False,
-        )
-
-    return step
-
-
 def try_optimiser(build: Callable[[list[Tensor]], Optimizer]) -> None:
     """Refuses one that cannot step without a closure, or whose state no checkpoint could hold."""
     weights: list[Tensor] = [nn.Parameter(torch.ones(3, 2)), nn.Parameter(torch.ones(3))]

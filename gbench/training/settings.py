@@ -1,9 +1,7 @@
 """Optimisers and losses as options, and the settings that every task's training has."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -12,11 +10,9 @@ from typing_extensions import override
 from gbench.core.files import Json
 from gbench.core.settings import Count, Neutral, Role, Settings
 from gbench.errors import require, suggest
-from gbench.plugins import watch
-from gbench.plugins.components import input_cache
-from gbench.plugins.dependencies import Dependencies, Hashes
-from gbench.plugins.functions import Formula
-from gbench.plugins.models import ModelSpec
+from gbench.plugins.components import input_cache, loading
+from gbench.plugins.functions import FunctionComponent
+from gbench.plugins.models import ModelSpec, TorchComponent
 from gbench.plugins.sources import blamed
 
 if TYPE_CHECKING:
@@ -24,59 +20,38 @@ if TYPE_CHECKING:
     from torch.optim import Optimizer
 
 
-class TrainingOption(Formula):
+class TrainingOption(TorchComponent, FunctionComponent):
     """A function that takes part in training, so that a user's is part of the job's id."""
 
     offered: ClassVar[tuple[str, ...]] = ()  # keys under `train` that it gets if it takes them
 
     uses: tuple[str, ...] = ()  # the keys under `train` that its function takes too
-    reads: Hashes | None = None  # the files that a user's was seen to use
     doubt: str = ""  # what suggests that it brings in another model, as distillation does
-
-    def __hash__(self) -> int:
-        return super().__hash__()
 
     @classmethod
     def check_name(cls, name: str, kind: str, own: Self | None) -> None:
         """Refuses a name that is neither gbench's nor the user's `own`, for this kind of model."""
         valid = cls.available(kind, [own] if own else [])
-        require(name in valid, f"train.{cls.group}={name} is not valid. {suggest(name, valid)}")
-
-    def takes(self, key: str) -> bool:
-        """Whether its function has a parameter of this name."""
-        return key in inspect.signature(self.load()).parameters
+        key = f"train.{cls.config_group}"
+        require(name in valid, f"{key}={name} is not valid. {suggest(name, valid)}")
 
     def bound_to(self, settings: Settings) -> Callable[..., Any]:
-        """Its function, with all but the `given` arguments filled in."""
+        """Its function, with the arguments that it takes from its file and from `settings`."""
         keys = [*self.uses, *filter(self.takes, self.offered)]
         own = {key: getattr(settings, key) for key in keys if hasattr(settings, key)}
-        function, arguments = self.load(), own | self.arguments
-        if self.source is None:
-            return functools.partial(function, **arguments)
-        return blamed_call(function, arguments)
+        function = functools.partial(self.function, **own | self.arguments)
+        return blamed(self.function)(function) if self.origin.source else function
 
     @override
     def identity(self, role: Role = Role.MODEL) -> Json:
-        reads = [[Path(path).name, x] for path, x in sorted((self.reads or {}).items()) if x]
-        return (
-            self.fingerprint() | {"uses": self.uses, "reads": reads} if role is Role.MODEL else {}
-        )
-
-
-def blamed_call(function: Callable[..., Any], arguments: Json) -> Callable[..., Any]:
-    """A user's function with these arguments, whose errors name its file and line."""
-
-    def call(**given: Any) -> Any:
-        with blamed(function):
-            return function(**given, **arguments)
-
-    return call
+        found = self.fingerprint() | {"uses": self.uses, "reads": self.inputs}
+        return found if role is Role.MODEL else {}
 
 
 class OptimiserOption(TrainingOption):
     """A value of `train.optimizer`: a function that returns a `torch.optim.Optimizer`."""
 
-    group = "optimizer"
+    config_group = "optimizer"
     given: ClassVar[tuple[str, ...]] = ("params", "lr")
     offered: ClassVar[tuple[str, ...]] = ("weight_decay",)
 
@@ -84,7 +59,7 @@ class OptimiserOption(TrainingOption):
 class LossOption(TrainingOption):
     """A value of `train.loss`: a function that returns a batch's mean loss."""
 
-    group = "loss"
+    config_group = "loss"
     given: ClassVar[tuple[str, ...]] = ("outputs", "labels")
 
 
@@ -98,17 +73,15 @@ class DescentSettings(Settings):
     weight_decay: Annotated[float, Field(ge=0, le=1e6)] = 0.0
     optimizer: str
     loss: str | None
-    # The user's options that those two name, which planning fills in.
-    own_optimizer: Annotated[OptimiserOption | None, Neutral(None)] = None
-    own_loss: Annotated[LossOption | None, Neutral(None)] = None
+    # The options that those two name, unless they are gbench's as they come.
+    own_optimizer: Annotated[OptimiserOption | None, loading(OptimiserOption), Neutral(None)] = None
+    own_loss: Annotated[LossOption | None, loading(LossOption), Neutral(None)] = None
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         OptimiserOption.check_name(self.optimizer, self.kind, self.own_optimizer)
         if self.loss is not None:
             LossOption.check_name(self.loss, self.kind, self.own_loss)
-        for own in self.own:
-            own.admit()
         return self
 
     @property
@@ -127,9 +100,9 @@ class DescentSettings(Settings):
         for option in () if model.pretrained_elsewhere else self.own:
             if option.doubt:
                 return (
-                    f"train.{option.group}={option.name} may use weights that have seen this data, "
-                    f"since {option.doubt}. If they never did, run or rescore with "
-                    f"{model.config_group}.pretrained_elsewhere=true"
+                    f"train.{option.config_group}={option.name} may use weights that have seen "
+                    f"this data, since {option.doubt}. If they never did, run or rescore "
+                    f"with {model.config_group}.pretrained_elsewhere=true"
                 )
         return ""
 
@@ -139,9 +112,9 @@ class DescentSettings(Settings):
 
         option = self.own_optimizer or OptimiserOption.builtin()[self.optimizer]
         optimiser: Optimizer = option.bound_to(self)(params=list(weights), lr=self.lr)
-        if option.source is not None:
+        if option.origin.source is not None:
             check_optimiser(optimiser)
-            if not option.takes("weight_decay") and "weight_decay" not in option.arguments:
+            if not option.takes("weight_decay"):
                 add_weight_decay(optimiser, self.weight_decay)
         return optimiser
 
@@ -160,7 +133,7 @@ class DescentSettings(Settings):
 
 @input_cache
 def _tried(settings: DescentSettings, classes: int | None) -> DescentSettings:
-    from gbench.plugins.pretrained import reads_data
+    from gbench.plugins.pretrained import Intake, findings_of
     from gbench.training.optimisers import try_loss, try_optimiser
 
     trials: dict[str, Callable[[], None]] = {
@@ -169,9 +142,8 @@ def _tried(settings: DescentSettings, classes: int | None) -> DescentSettings:
     }
     changes = {}
     for key, trial in trials.items():
-        if option := getattr(settings, key):
-            with blamed(option.load()), watch.watching() as seen:
-                trial()
-            used = Dependencies.of(option.source, option.function, option.arguments, seen)
-            changes[key] = option.changed(reads=used.hashes(), doubt=reads_data(used))
+        if (option := getattr(settings, key)) and option.origin.source:
+            with blamed(option.function):
+                findings = findings_of(option, trial, Intake())
+            changes[key] = option.tried(findings).changed(doubt=findings.doubt)
     return settings.changed(**changes)

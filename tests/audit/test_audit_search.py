@@ -13,7 +13,7 @@ from gbench.audit.least_squares import least_squares
 from gbench.audit.network_searches import NETWORK_SEARCHES, lookup_table, rescaled, table_weights
 from gbench.audit.search import forecast, search_trials
 from gbench.audit.trial import DELTA, network_of
-from gbench.bounds.catalogue import Bound, user_bounds
+from gbench.bounds.catalogue import Bound
 from gbench.networks.facts import network_facts
 
 MLP, LINEAR, TABLE = NETWORK_SEARCHES
@@ -44,7 +44,7 @@ def bound_of(folder, search, formula):
     kind = "network" if search in NETWORK_SEARCHES else "decoder"
     write(folder / "bound/mine.py", f"from math import log\ndef bound(f):\n    return {formula}\n")
     write(folder / "bound/mine.yaml", f"_target_: mine.bound\napplies_to: {kind}\nstatus: proved")
-    return user_bounds(folder)
+    return tuple(Bound.users(folder))
 
 
 # Where the claim has only m, the last size is the first at which it is below the model's gap:

@@ -173,7 +173,7 @@ def failures(case):
     for seed in range(trials):
         problem, evidence = kind(seed), Path("evidence")
         own = dict.fromkeys(method.uses, 0.3)
-        certifier = method.load()(problem, **own, **method.arguments)
+        certifier = method.function(problem, **own, **method.arguments)
         evidence.write_bytes(certifier.make())
         certificate = certifier.assess(evidence).at(DELTA)["certificate"]
         assert certificate < 1
@@ -203,7 +203,7 @@ class BetterThanTrained(LinearProblem):
 def test_the_trained_models_limit_holds_and_needs_the_disagreement():
     evidence, failed = Path("evidence"), {"certificate": 0, "certificate_trained": 0}
     for seed in range(60):
-        certifier = method_named("holdout").load()(problem := BetterThanTrained(seed), 0.9)
+        certifier = method_named("holdout").function(problem := BetterThanTrained(seed), 0.9)
         evidence.write_bytes(certifier.make())
         found, truth = certifier.conclude(evidence).at(DELTA), problem.true_error(problem.trained())
         assert found["certificate_trained"] < 1

@@ -83,17 +83,36 @@ def test_a_networks_key_selects_the_task_and_interpolations_resolve():
     ("content", "message"),
     [
         ("train:\n  step: 5\n", "Unknown key train.step. Did you mean train.steps?"),
-        ("defaults:\n  - override /decodr: nbp\n", "Did you mean decoder?"),
+        ("defaults:\n  - override /decodr: nbp\n", "Could not override 'decodr'"),
         ("defaults: [e]\n", "builds on itself"),
         ("m: [1\n", "e.yaml"),
         ("m: 1\nm: 2\n", "duplicate key m"),
         ("m: 5\nname: run${m}\n", "cannot resolve run${m}"),
-        ("- m\n", "expected keys"),
+        ("- m\n", "In 'experiment/e'"),
     ],
 )
 def test_a_faulty_file_names_its_fault(content, message):
     write("conf/experiment/e.yaml", content)
     assert message in gbench("plan +experiment=e --config-dir conf", status=2).err
+
+
+def test_hydras_own_rules_of_order_groups_and_suffixes_hold():
+    write("conf/experiment/big.yaml", "m: 900\n")
+    write("conf/experiment/last.yaml", "defaults: [_self_, big]\nm: 40\n")
+    write("conf/experiment/few/one.yaml", "defaults:\n  - override /decoder: bp.yaml\nm: 60\n")
+    assert jobs("+experiment=last -cd conf") == jobs("m=900")
+    assert jobs("+experiment/few=one -cd conf") == jobs("m=60 decoder=bp")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    ["callbacks: {own: {_target_: own.Callback}}", "job: {env_set: {A: b}}", "verbose: true"],
+)
+def test_a_key_of_hydras_that_would_have_no_effect_is_refused(keys):
+    write("conf/experiment/e.yaml", f"hydra:\n  {keys}\n")
+    write("conf/sweep/s.yaml", f"# @package _global_\nhydra:\n  {keys}\n")
+    for line in ("+experiment=e", "sweep=s"):
+        assert "would have no effect" in gbench(f"plan {line} -cd conf", status=2).err
 
 
 def test_a_missing_file_gets_a_hint():

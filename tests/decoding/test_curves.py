@@ -150,7 +150,7 @@ def test_an_interrupted_curve_resumes_to_the_same_numbers():
 
     answers = iter([False, True])
     with pytest.raises(StopRequested), progress.watched(has_begun_the_second_point):
-        job.curve()
+        job.config.evaluators({})[0].run(job)
     counts = [json.loads(path.read_text()) for path in job.folder.glob("curves/*")]
     assert any(0 < each.get("frame_errors", 0) < 50 for each in counts)
     gbench(f"{command} root=again launcher=local")

@@ -11,7 +11,6 @@ from support import REPOSITORY, channel_of, code_of, decoder_of, dense, irregula
 from gbench.decoding.code import Code
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import measure
-from gbench.training.optimisers import adam, rate_setter, stepper
 
 CODES = {
     "tanner": tanner(),
@@ -145,23 +144,3 @@ print((entries[0] == expected).sum())
     target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     found = subprocess.check_output([sys.executable, "-c", program], env=os.environ | target)
     assert int(found) == 64
-
-
-def test_the_direct_adam_step_is_torchs_own():
-    generator, ends = torch.Generator(), []
-    for is_direct in (False, True):
-        generator.manual_seed(0)
-        weights = [torch.ones(shape, requires_grad=True) for shape in ((3, 37), (5,))]
-        optimiser = adam(weights, 0.1, weight_decay=0.01, momentum=0.8)
-        step = stepper(optimiser) if is_direct else optimiser.step
-        for number in range(8):
-            for weight in weights:
-                weight.grad = torch.randn(weight.shape, generator=generator)
-            if number == 3:
-                weights[1].grad = None
-            if number == 5:
-                optimiser.load_state_dict(copy.deepcopy(optimiser.state_dict()))
-            rate_setter(optimiser, optimiser.param_groups[0]["lr"])(0.1 / (1 + number))
-            step()
-        ends.append([weight.tolist() for weight in weights])
-    assert ends[0] == ends[1]

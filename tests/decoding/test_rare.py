@@ -233,7 +233,7 @@ def test_an_interrupted_estimate_resumes_to_the_same_numbers():
         return len(list(job.folder.glob("curves/*.safetensors"))) == 2
 
     with pytest.raises(StopRequested), progress.watched(has_begun_the_second_decoder):
-        job.curve()
+        job.config.evaluators({})[0].run(job)
     gbench(f"{command} root=again launcher=local")
     assert Path("again/x/curve.csv").read_text() == Path("runs/x/curve.csv").read_text()
 

@@ -365,3 +365,64 @@ def test_a_hold_outs_standardisation_owes_nothing_to_the_held_out_samples():
     run_here(f"{OWN} certify=holdout holdout=0.25")
     mean, _ = read_arrays(job_folders()[0] / "holdout-0.25.safetensors")[1]["standardisation"]
     assert sorted(mean) == pytest.approx([0] * 10 + [1 / 30] * 30)
+
+
+def test_code_that_never_runs_and_a_table_of_sines_cost_no_certificate():
+    above = f"""{PROJECTED}
+import copy
+if __name__ == "__main__":
+    build((40,), 2).load_state_dict(torch.load("start.pt")).fit().backward()
+"""
+    body = "net = Net(torch.arange(8000.0).view(40, 200).sin()); net.register_buffer('a', "
+    network(body + "torch.tensor([0.4, 0.5, 0.6])); return copy.deepcopy(net)", above)
+    assert run_here(f"{OWN} train.epochs=1 certify=holdout")[0]["certificate"] > 0.5
+
+
+def test_a_network_that_beats_chance_before_training_has_seen_such_data():
+    """Its data comes from a formula, so it fits itself with no file and no typed number."""
+    made = "x = torch.randn(300, 40, generator=torch.Generator().manual_seed(1)); y = x[:, 0] > 0"
+    exec(made, found := {"torch": torch})
+    np.savez("coins.npz", x=found["x"], y=found["y"])
+    fit = "net.weight.data = torch.stack([x[~y].mean(0), x[y].mean(0)])"
+    network(f"{made}; net = nn.Linear(40, 2); {fit}; return net")
+    assert "right before it is trained" in gbench(f"plan {OWN}").out
+    network("return nn.Linear(40, 2)")
+    assert "withheld" not in gbench(f"plan {OWN}").out
+
+
+JITTER = """
+class Jitter(nn.Module):
+    def forward(self, x):
+        return x + torch.randn_like(x) if self.training else {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("in_eval", "is_bounded"),
+    [("x", True), ("x.clamp(max=1e9)", False), ("x if x.max() < 1e9 else 0 * x", False)],
+)
+def test_a_layer_costs_the_bounds_only_if_it_acts_in_eval_mode_and_then_is_named(
+    in_eval, is_bounded
+):
+    network(f"return nn.Sequential(Jitter(), *{LAYERS})", JITTER.format(in_eval))
+    out, (row,) = gbench(f"{OWN} train.epochs=1 report=true").out, rows_of("x")
+    assert bool(row["bound_galanti_corrected"]) == is_bounded
+    for text in (out, row["declined"], Path("runs/x/report.html").read_text()):
+        assert ("Jitter is not a convolution" in text) != is_bounded
+
+
+def test_a_transformer_gets_the_measures_that_need_no_layers_and_reasons_for_the_rest():
+    block = "nn.TransformerEncoderLayer(8, 2, 8, dropout=0.0, batch_first=True)"
+    network(
+        f"return nn.Sequential(nn.Unflatten(1, (5, 8)), {block}, nn.Flatten(), nn.Linear(40, 2))"
+    )
+    out = gbench(f"{OWN} train.epochs=1 measures=[param_norm,fro_dist,sharpness,spec_dist]").out
+    (row,), (folder,) = rows_of("x"), job_folders()
+    start, end = (read_arrays(folder / f"{x}.safetensors")[0] for x in ("init", "weights"))
+    matrices = [name for name in end if end[name].ndim > 1]
+    assert float(row["measure_param_norm"]) == pytest.approx(
+        sum((end[k] ** 2).sum() for k in matrices)
+    )
+    moved = sum(((end[k] - start[k]) ** 2).sum() for k in matrices)
+    assert float(row["measure_fro_dist"]) == pytest.approx(moved, rel=1e-5)
+    assert float(row["measure_sharpness"]) > 0 and "measure_spec_dist is empty: Multihead" in out

@@ -79,7 +79,6 @@ def test_a_table_as_it_is_really_saved(options):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (TABLE.assign(a=TABLE["a"].where(TABLE.index != 3)), "line 5: a has no value"),
         (TABLE.assign(town="Oslo"), r"dataset\.ignore=\[town\]"),
         (TABLE.assign(id=range(30)), "numbers the rows"),
         (TABLE.rename(columns={"label": "species"}), r"dataset\.label"),

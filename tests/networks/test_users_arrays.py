@@ -46,8 +46,8 @@ def test_other_usual_names(names):
 def test_what_is_not_taken_gets_a_list_of_what_is():
     assert "it holds images, kind. Give images and labels" in refusal(npz(images=X, kind=Y))
     assert load("data.npz", label="kind").classes == 3
-    Path("data.xlsx").write_text("cells")
-    assert all(form in refusal("data.xlsx") for form in (".csv", ".gz", ".npz", ".mat", "IDX"))
+    Path("data.ods").write_text("cells")
+    assert all(form in refusal("data.ods") for form in (".csv", ".gz", ".npz", ".mat", "IDX"))
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,6 @@ from users_data import load, pooled, refusal, sizes, write_classes, write_image
         ("Training Data", "Testing Data"),
         ("seg_train/seg_train", "seg_test/seg_test"),
         ("archive/trainset", "archive/testset"),
-        ("learn", "test"),
-        (".", "test"),
     ],
 )
 def test_split_folders_are_not_the_classes(train, test):
@@ -28,11 +26,21 @@ def test_split_folders_are_not_the_classes(train, test):
     assert (data.class_names, sizes(data), data.notes) == (("ant", "bee"), (10, 4), ())
 
 
-def test_each_class_may_hold_its_own_split():
+@pytest.mark.parametrize("train", ["learn", "."])
+def test_a_test_folder_beside_no_training_folder_needs_a_key(train):
+    write_classes(f"set/{train}", 5)
+    write_classes("set/test", 2)
+    assert "dataset.test" in refusal("set")
+    assert (load("set", test="test").class_names, sizes(load("set", test="test"))) == (
+        ("ant", "bee"),
+        (10, 4),
+    )
+
+
+def test_classes_that_each_hold_a_split_are_never_merged_in_silence():
     for name in ("ant", "bee"):
-        write_classes(f"set/{name}", 4, ["train"])
-        write_classes(f"set/{name}", 1, ["test"])
-    assert (load("set").class_names, sizes(load("set"))) == (("ant", "bee"), (8, 2))
+        write_classes(f"set/{name}", 4, ["train", "test"])
+    assert "may be parts of a data set" in refusal("set")
 
 
 def test_folders_that_could_be_parts_or_classes_need_a_key():
@@ -47,7 +55,7 @@ def test_folders_that_could_be_parts_or_classes_need_a_key():
 
 def test_split_folders_with_no_classes_are_refused():
     write_classes("set", 5, ["train_images", "test_images"])
-    assert "have no folder for each class" in refusal("set")
+    assert "each with a folder for each class" in refusal("set")
 
 
 def test_another_name_is_the_test_set_or_is_named_as_unused():

@@ -162,8 +162,7 @@ def test_categories_become_one_hot():
     [
         (["1", "2", "3", "x"], "line 5: c is 'x'"),
         (["5 kg", "7 kg"], "line 2: c is '5 kg'"),
-        (["NA", "NA", "4"], "line 2: c has no value"),
-        (["red", "", "blue"], "line 3: c has no value"),
+        (["NA", ""], "line 2: c has no value"),
         (["red", "Red", "blue"], "others have 'red'"),
         ([f"name {i}" for i in range(58)], "58 different texts in 60 rows"),
     ],
@@ -179,8 +178,8 @@ def test_a_second_file_is_the_test_set():
     assert (sizes(data), data.is_held_out) == ((60, 2), False)
     assert data.test.images[1, [0, 2, 3, 4]].tolist() == [0.125, 0, 0, 1]
     assert "These columns of test.csv are not used: extra." in data.notes
-    saved(table(2, c=["w"], b=["1", "?"]), "test.csv")
-    assert "line 3 of test.csv: b has no value" in refusal("train.csv", test="test.csv")
+    saved(table(2, c=["w"], b=["1", "two"]), "test.csv")
+    assert "line 3 of test.csv: b is 'two'" in refusal("train.csv", test="test.csv")
     assert "training set itself" in refusal("train.csv", test="train.csv")
 
 

@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gbench.bounds.catalogue import Bound, user_bounds
+from gbench.bounds.catalogue import Bound
 from gbench.cli.output import say, show_table
 from gbench.core.words import counted
 from gbench.errors import require
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
     arguments.only("seed")
     seed = arguments.text("seed") or "0"
     require(seed.isdecimal(), f"seed must be a whole number, not {seed}.")
-    extra = user_bounds(arguments.config_dir) if arguments.config_dir else ()
+    extra = tuple(Bound.users(arguments.config_dir))
     claims = {bound.name: " (your claim)" for bound in extra}
 
     from gbench.audit import run_audit

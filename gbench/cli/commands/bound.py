@@ -8,11 +8,8 @@ Example: gbench bound decoder=nnms,nbp m=1e4,1e6,1e9"""
 from gbench.cli.display import Bars
 from gbench.cli.means import OUTPUTS
 from gbench.runner.planning.plan import plan_sweep
-from gbench.runner.sweeps import close_sweep, open_sweep
+from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    plan, display = plan_sweep(argv, bounds_only=True), Bars()
-    open_sweep(plan, display)
-    close_sweep(plan, display, OUTPUTS, plan.report)
-    return 0
+    return run_sweeps([plan_sweep(argv, bounds_only=True)], Bars(), OUTPUTS).status

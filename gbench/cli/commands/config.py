@@ -37,6 +37,9 @@ def main(argv: list[str]) -> int:
     job = composition.values()
     for key in point.keys() & {*TEXT_KEYS, *PATH_KEYS}:
         job = with_value(job, key, point[key])
+    for prefix, function in grid.functions(point, composition).items():
+        for key, value in function.arguments.items():
+            job = with_value(job, f"{prefix}.{key}", value)
     hydra = {"hydra": {key: composition.hydra(key) for key in ("launcher", "sweeper")}}
     shown: Any = {"job": job, "hydra": hydra, "all": hydra | job}[
         arguments.options.get("--cfg", "job")

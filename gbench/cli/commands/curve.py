@@ -37,7 +37,7 @@ from gbench.report.text.table import Table
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.curves import CurvePlan, plan_curves
 from gbench.runner.planning.values import format_value
-from gbench.runner.run import run_jobs
+from gbench.runner.sweeps import run_jobs
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 

@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 from gbench.core.files import Json
-from gbench.errors import require, suggest
+from gbench.errors import InputError, require, suggest
 from gbench.plugins.options import builtin_options, option_files
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.groups import GROUPS, group_files, summary
@@ -106,15 +106,16 @@ def _entries(group: str, config_dir: Path | None) -> dict[str, Json]:
     """gbench's own are read as plain YAML, which keeps this command quick."""
     entries = dict(builtin_options(group))
     if config_dir is not None:
-        from gbench.bounds.catalogue import Bound
-        from gbench.certificates.catalogue import RiskOption
-        from gbench.measures.catalogue import Measure
-        from gbench.training.settings import LossOption, OptimiserOption
+        from gbench.runner.planning.functions import KINDS
 
-        kinds = (Bound, Measure, RiskOption, LossOption, OptimiserOption)
-        for own in next(kind for kind in kinds if kind.group == group).users(config_dir):
-            entries[own.name] = own.dump() | {
-                "sets": ["always"],
-                "summary": f"Yours. {own.summary}",
-            }
+        for name in option_files(group, config_dir):
+            try:
+                own = KINDS[group].find(name, config_dir)
+                assert own is not None
+                entries[name] = own.dump() | {
+                    "sets": ["always"],
+                    "summary": f"Yours. {own.summary}",
+                }
+            except InputError as fault:
+                entries[name] = {"summary": f"FAULTY. {fault}", "applies_to": "", "status": ""}
     return entries

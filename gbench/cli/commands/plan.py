@@ -14,11 +14,14 @@ def main(argv: list[str]) -> int:
         print(f"{spec.job_id}  {'finished' if found.is_finished else 'new':<8}  {spec.label}")
     total, finished = len(inspections), sum(found.is_finished for found in inspections)
     print(f"{plan.name}: {counted(total, 'job')}, {finished} finished, {total - finished} new.")
+    untrained = (
+        x for x, found in zip(plan.sweep.jobs, inspections, strict=True) if not found.trained
+    )
     for line in (
         *plan.notices,
         *plan.notes,
         *outdated_notice(inspections),
-        *forecast_for(plan, inspections),
+        *forecast_for(plan.root, plan.launch, untrained),
     ):
         print(line)
     return 0

@@ -20,7 +20,7 @@ from gbench.report.text.violations import violation_notes
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import OPTIONS
 from gbench.runner.planning.papers import SWEEPS, plan_papers
-from gbench.runner.together import run_together
+from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
@@ -30,12 +30,13 @@ def main(argv: list[str]) -> int:
     name = arguments.text("name") or (plans[0].name if is_one_sweep else "report")
     folder = report_folder(plans[0].root, name, [plan.root / plan.name for plan in plans])
 
-    outcomes = run_together(plans, QuietBars())
-    if outcomes.ending != "ended":
+    outcome = run_sweeps(plans, QuietBars())
+    if outcome.ending != "ended":
         say("The same command goes on from here, and draws the figures once the jobs have ended.")
-        return 130 if outcomes.ending == "interrupted" else 0
-    if outcomes.folders:
-        sweeps = load_apart(outcomes.folders)
+        return outcome.status
+    ends = zip(plans, outcome.folders, outcome.lacking, strict=True)
+    if folders := [own for plan, own, lacking in ends if lacking < len(plan.sweep.jobs)]:
+        sweeps = load_apart(folders)
         report = write_report(sweeps, folder)
         for verdict in dict.fromkeys(each.verdict for each in report.verdicts):
             say(f"\n{verdict[0].upper()}{verdict[1:]}")
@@ -47,4 +48,4 @@ def main(argv: list[str]) -> int:
         if report.earlier:
             say(f"The earlier report is now in {report.earlier}.")
         say(f"Figures: {folder / 'figures'}\nReport:  {report.page}")
-    return int(outcomes.has_failures)
+    return outcome.status

@@ -17,8 +17,8 @@ Example: gbench rescore conv-width gamma=auto name=conv-width-auto"""
 from gbench.cli.display import Bars
 from gbench.cli.means import OUTPUTS
 from gbench.runner.planning.stored import plan_stored
-from gbench.runner.sweeps import run_sweep
+from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    return run_sweep(plan_stored(argv, resuming=False), Bars(), OUTPUTS).status
+    return run_sweeps([plan_stored(argv, resuming=False)], Bars(), OUTPUTS).status

@@ -9,8 +9,8 @@ Example: gbench resume nnms-T launcher=local"""
 from gbench.cli.display import Bars
 from gbench.cli.means import OUTPUTS
 from gbench.runner.planning.stored import plan_stored
-from gbench.runner.sweeps import run_sweep
+from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    return run_sweep(plan_stored(argv, resuming=True), Bars(), OUTPUTS).status
+    return run_sweeps([plan_stored(argv, resuming=True)], Bars(), OUTPUTS).status

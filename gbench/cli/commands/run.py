@@ -3,8 +3,8 @@
 from gbench.cli.display import Bars
 from gbench.cli.means import OUTPUTS
 from gbench.runner.planning.plan import plan_sweep
-from gbench.runner.sweeps import run_sweep
+from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    return run_sweep(plan_sweep(argv), Bars(), OUTPUTS).status
+    return run_sweeps([plan_sweep(argv)], Bars(), OUTPUTS).status

@@ -113,7 +113,8 @@ def _as_certified(folder: JobFolder, settings: Json, data_path: str | None) -> J
         if data_path and part.config_group == "dataset":
             changes["path"] = data_path
         parts[part.config_group] = part.changed(**changes) if changes else part
-    risks = {key: settings.get(key, []) for key in ("risks", "own_risks")}
+    own = list(map(upgrade.function, settings.get("own_risks", [])))
+    risks = {"risks": settings.get("risks", []), "own_risks": own}
     with trust.stored(folder.path / SCORES):
         config = config.changed(**risks)
     return config.changed(device="cpu", **parts)

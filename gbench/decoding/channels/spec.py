@@ -10,9 +10,9 @@ from typing_extensions import override
 from gbench.core.limits import MAX_LLR
 from gbench.decoding.code import Code
 from gbench.errors import require
-from gbench.plugins import watch
 from gbench.plugins.components import Adapter, Findings, input_cache
 from gbench.plugins.models import TorchComponent
+from gbench.plugins.reads import watching
 from gbench.plugins.sources import blamed
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def _findings(channel: ChannelSpec, code: Code) -> Findings:
     from gbench.decoding.channels.independence import dependence
     from gbench.decoding.kernels.noise import BLOCK
 
-    with watch.watching() as seen:
+    with watching() as seen:
         transmit = channel.new(code.rate)
         _check_contract(channel, transmit, (max(8, 4096 // code.n), len(code.sent)))
         cause = dependence(transmit, len(code.sent), BLOCK, channel.llr_max)
@@ -111,7 +111,7 @@ def _findings(channel: ChannelSpec, code: Code) -> Findings:
         f"the frames of channel={channel.name} are not independent: {cause}. Draw every random "
         "number afresh for each frame, which is each row of `bits`"
     )
-    return Findings(channel.dependencies(seen).hashes(), doubt, revised=channel.is_altered)
+    return Findings(channel.hashes(seen), doubt)
 
 
 def _check_contract(channel: ChannelSpec, transmit: Transmit, shape: tuple[int, int]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from gbench.core.files import Json, digest
 from gbench.core.limits import MAX_FRAMES, MAX_ITERATIONS
@@ -12,6 +12,7 @@ from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.code import Code
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.osd.settings import OsdSpec
+from gbench.plugins.components import loading
 
 Baseline = Literal[
     "tuned_minsum", "minsum", "bp", "osd", "ml_lower", "normal_approximation", "uncoded"
@@ -35,10 +36,10 @@ def axis_of(row: Mapping[str, Any]) -> str:
 class Curve(Settings):
     """A curve's points and when each one stops. The code and T default to the job's."""
 
-    channel: Annotated[ChannelSpec, BeforeValidator(ChannelSpec.load)]
+    channel: Annotated[ChannelSpec, loading(ChannelSpec)]
     ebn0_db: tuple[float, ...] = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
     p: Annotated[tuple[float, ...], Neutral(())] = ()  # the points, for a channel with no Eb/N0
-    code: Annotated[CodeSpec | None, BeforeValidator(lambda x: x and CodeSpec.load(x))] = None
+    code: Annotated[CodeSpec | None, loading(CodeSpec)] = None
     code_digest: str | None = None
     T: Annotated[int | None, Field(ge=1, le=MAX_ITERATIONS)] = None
     post: Annotated[OsdSpec | None, Neutral(None)] = None  # what follows the job's decoder

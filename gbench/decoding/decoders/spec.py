@@ -73,7 +73,7 @@ class DecoderSpec(ModelSpec):
 
     def state_bits(self, code: Code) -> float:
         """How many bits of learned state it has."""
-        size = self.trial(code).size
+        size = self.examination(code).size
         return size.state_bits if size.n_params else 0
 
     @abstractmethod
@@ -110,7 +110,7 @@ class UsersDecoder(Adapter, DecoderSpec):
     @override
     def outline(self, code: Code, backend: str = "auto") -> DecoderOutline:
         require(backend != "fused", f"decoder={self.name} has no fused kernel. Use backend=auto.")
-        size = self.trial(code).size
+        size = self.examination(code).size
         return DecoderOutline(
             size.n_params,
             descends=size.n_params > 0,

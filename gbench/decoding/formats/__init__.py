@@ -10,7 +10,6 @@ from gbench.decoding.code import Code
 from gbench.decoding.formats.alist import looks_like_alist, read_alist
 from gbench.decoding.formats.arrays import ARRAY_SUFFIXES, read_array_file
 from gbench.decoding.formats.dense import read_dense
-from gbench.decoding.formats.foreign import refuse_foreign
 from gbench.decoding.formats.qc import has_header, read_bare_base, read_qc
 from gbench.decoding.formats.rows import read_rows
 from gbench.decoding.formats.table import table_body
@@ -73,10 +72,8 @@ def _read(
         )
         return read_array_file(path, suffix, lift, variable, is_base=form == "base")
     lines = read_lines(path)
-    if form == "auto":
-        refuse_foreign(lines)
-        if suffix == ".alist" or (suffix != ".qc" and not header and looks_like_alist(lines)):
-            form = "alist"
+    is_alist = suffix == ".alist" or (suffix != ".qc" and not header and looks_like_alist(lines))
+    form = "alist" if form == "auto" and is_alist else form
     require(
         lift is None or form in ("auto", "base"), f"code.lift is for base matrices, not {form}."
     )

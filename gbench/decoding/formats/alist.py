@@ -13,9 +13,10 @@ import numpy as np
 
 from gbench.core.limits import check_code_size
 from gbench.decoding.code import Code, Indices
-from gbench.decoding.formats.foreign import NON_BINARY
 from gbench.decoding.formats.text import Line
 from gbench.errors import InputError, require
+
+_BINARY = "gbench reads no non-binary alist."
 
 
 def looks_like_alist(lines: list[Line]) -> bool:
@@ -25,8 +26,7 @@ def looks_like_alist(lines: list[Line]) -> bool:
 
 def read_alist(name: str, lines: list[Line]) -> Code:
     """Each reading of the file is tried, and all that succeed must agree."""
-    require(len(lines[0].values) != 3 or lines[0].values[2] < 3, NON_BINARY)
-    require(len(lines[0].values) == 2, f'line {lines[0].number} must be "n checks".')
+    require(len(lines[0].values) == 2, f'line {lines[0].number} must be "n checks". {_BINARY}')
     n, n_checks = map(int, lines[0].values)
     require(min(n, n_checks) > 0, f"line {lines[0].number} must hold two positive numbers.")
     check_code_size(n, n_checks)
@@ -73,11 +73,10 @@ def _with_weights(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Ind
     )
     check_code_size(n, n_checks, edges)
     indices = _without_padding(rest, column_weights, row_weights)
-    require(len(indices) != 4 * edges, NON_BINARY)
     require(
         len(indices) in (edges, 2 * edges),
         f"its weights promise {edges} indices in each list, but it has {len(indices)} in all. "
-        "It may be cut short.",
+        f"It may be cut short. {_BINARY}",
     )
     by_column = (indices[:edges] - 1, np.repeat(np.arange(n), column_weights))
     by_row = (np.repeat(np.arange(n_checks), row_weights), indices[-edges:] - 1)

@@ -13,9 +13,8 @@ import scipy.sparse
 from gbench.core.limits import MAX_EDGES, check_code_size, check_memory, memory_bytes
 from gbench.core.npz import archive_headers, array_header
 from gbench.decoding.code import Code
-from gbench.decoding.formats.foreign import refuse_numbers
 from gbench.decoding.formats.qc import expand_bare
-from gbench.decoding.formats.rows import could_be_rows
+from gbench.decoding.formats.rows import could_be_rows, not_binary
 from gbench.errors import InputError, require, suggest
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".mtx")
@@ -46,7 +45,7 @@ def read_array_file(
         where = f"the matrix has {wrong[0]:g} where 0 or 1 belongs"
         if could_be_rows(list(rows)):
             raise InputError(f"{where}. Save lists of bits as text, and add code.format=rows.")
-        raise refuse_numbers(list(rows), where)
+        raise not_binary(list(rows), where)
     return Code.from_matrix(matrix, path.stem)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from gbench.core.limits import check_code_size
 from gbench.decoding.code import Code, Indices
-from gbench.decoding.formats.foreign import refuse_numbers
+from gbench.decoding.formats.rows import not_binary
 from gbench.decoding.formats.text import Line, check_width
 
 
@@ -17,7 +17,7 @@ def read_dense(name: str, lines: list[Line]) -> Code:
         if (wrong := row[(row < 0) | (row > 1)]).size:
             word = line.words[list(row).index(wrong[0])]
             where = f"line {line.number} has {word} where 0 or 1 belongs"
-            raise refuse_numbers([each.shifts for each in lines], where)
+            raise not_binary([each.shifts for each in lines], where)
         check_code_size(n, len(lines))
         check_width(line, len(row), n)
         ones.append(np.flatnonzero(row))

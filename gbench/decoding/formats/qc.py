@@ -8,8 +8,7 @@ import numpy as np
 
 from gbench.core.limits import check_code_size
 from gbench.decoding.code import Code, Indices
-from gbench.decoding.formats.foreign import refuse_numbers
-from gbench.decoding.formats.rows import could_be_rows
+from gbench.decoding.formats.rows import could_be_rows, not_binary
 from gbench.decoding.formats.table import table_body
 from gbench.decoding.formats.text import Line, check_width
 from gbench.errors import require
@@ -37,7 +36,7 @@ def read_bare_base(name: str, lines: list[Line], lift: int, is_certain: bool) ->
     if len({len(line.words) for line in lines}) > 1 and all(
         line.shifts.min() >= 0 for line in lines
     ):
-        raise refuse_numbers([line.shifts for line in lines], "its lines differ in length")
+        raise not_binary([line.shifts for line in lines], "its lines differ in length")
     return expand_bare(name, _matrix(lines, columns), lift, is_certain)
 
 

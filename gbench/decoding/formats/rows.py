@@ -34,6 +34,16 @@ def could_be_rows(rows: Sequence[Indices]) -> bool:
     return code.n > code.n_checks and code.edges > code.n
 
 
+def not_binary(rows: Sequence[Indices], fault: str) -> InputError:
+    """The error for whole numbers that are no binary H, with the key that may apply to them."""
+    if could_be_rows(rows):
+        return InputError(f"{fault}. If each line lists one check's bits, add code.format=rows.")
+    return InputError(
+        f"{fault}. For a base matrix, with -1 for a zero block, add code.lift=Z. gbench reads no "
+        "non-binary matrix and no DVB address table."
+    )
+
+
 def _code(name: str, rows: Sequence[Indices]) -> Code:
     lists = [_unpadded(row, -1) for row in rows]
     bare = [_unpadded(row, 0) for row in lists]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gbench.core.words import listed
 from gbench.errors import require
-from gbench.networks.datasets.dataset import Dataset, Labels, Shape, Split
+from gbench.networks.datasets.dataset import Dataset, Labels, Shape, Split, filled
 from gbench.networks.datasets.labels import Array, sorted_numbers
-from gbench.networks.datasets.options import listed
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 # The share of a column's standard deviation by which float32 may move a value.
@@ -71,6 +71,7 @@ def dataset_from(
     else:
         data = Dataset(name, splits[0], splits[1], len(names))
     notes = (*contents.notes, *_lone_class_notes(np.concatenate(labels), names))
+    notes += _gap_notes(images, contents.input_names) if data.has_gaps else ()
     data = dataclasses.replace(data, class_names=names, notes=notes)
     if shape:
         return data
@@ -84,6 +85,16 @@ def _group_numbers(parts: list[Part]) -> list[Labels]:
     return np.split(numbers, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=int))
 
 
+def _gap_notes(tables: list[Array], names: tuple[str, ...]) -> tuple[str]:
+    counts = np.isnan(np.concatenate(tables)).sum(axis=0)
+    names = names or tuple(f"feature {i}" for i in range(tables[0].shape[1]))
+    own = listed([f"{n:,} of {name}" for name, n in zip(names, counts, strict=True) if n])
+    return (
+        f"{counts.sum():,} cells have no value ({own}). Each is filled with its column's mean over "
+        "the rows that the network is trained on.",
+    )
+
+
 def _lone_class_notes(labels: Array, names: tuple[str, ...]) -> list[str]:
     """A mistyped label makes a class of one sample, among classes that have many."""
     counts = np.bincount(labels)
@@ -95,7 +106,7 @@ def _lone_class_notes(labels: Array, names: tuple[str, ...]) -> list[str]:
 
 def _stored_type(parts: list[Array]) -> type[Any]:
     if parts[0].ndim == 2:
-        return np.float64 if _needs_float64(np.concatenate(parts)) else np.float32
+        return np.float64 if _needs_float64(filled(np.concatenate(parts))) else np.float32
     # Bytes saved as floats are still bytes; zeros and ones saved as bytes are already in range.
     are_bytes = all(x.min() >= 0 and x.max() <= 255 and (x % 1 == 0).all() for x in parts)
     return np.uint8 if are_bytes and max(x.max() for x in parts) > 1 else np.float32
@@ -132,7 +143,9 @@ def _images(array: Array, channels: str) -> Array:
         "axis of channels, or [count, features].",
     )
     within = tuple(range(1, array.ndim))
-    broken = np.flatnonzero(~np.isfinite(array).all(axis=within))
+    broken = np.flatnonzero(
+        (np.isinf(array) if array.ndim == 2 else ~np.isfinite(array)).any(within)
+    )
     require(not broken.size, f"image {broken[:1].sum()} has NaN or infinite pixels.")
     if not np.can_cast(array.dtype, np.float32):
         huge = np.flatnonzero((np.abs(array) > _FLOAT32_MAX).any(axis=within))

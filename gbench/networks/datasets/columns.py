@@ -79,9 +79,14 @@ class Column:
     def _where(self, test: Callable[[str], object]) -> Array:
         return np.array([bool(test(text)) for text in self.texts])
 
-    def numbers(self, way_on: str, largest: float = 3e38) -> Array:
-        """The value of each row. `way_on` ends the message about a cell that is no number."""
-        for code in np.flatnonzero(~(np.abs(self._values) <= largest))[:1]:
+    def numbers(self, way_on: str, largest: float = 3e38, *, allows_gaps: bool = False) -> Array:
+        """The value of each row, which is NaN for a cell with none if it `allows_gaps`.
+
+        `way_on` ends the message about a cell that is no number, or is beyond ±`largest`.
+        """
+        is_gap = self._where(NO_VALUE.fullmatch)
+        is_fine = (np.abs(self._values) <= largest) | (is_gap & allows_gaps & ~is_gap.all())
+        for code in np.flatnonzero(~is_fine)[:1]:
             text = self.texts[code]
             if NO_VALUE.fullmatch(text):
                 fault = "has no value" + f", but {text!r}" * bool(text)

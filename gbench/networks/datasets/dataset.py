@@ -15,6 +15,14 @@ Labels = NDArray[np.int64]
 Shape = tuple[int, ...]  # of one input: channels, height and width; or a table's features
 
 
+def filled(inputs: NDArray[Any]) -> NDArray[Any]:
+    """Returns a table with each NaN replaced by its column's mean, or by 0 if there is none."""
+    if inputs.ndim != 2 or not (gaps := np.isnan(inputs)).any():
+        return inputs
+    means = np.nansum(inputs, axis=0, dtype=np.float64) / (~gaps).sum(axis=0).clip(min=1)
+    return np.where(gaps, means.astype(inputs.dtype), inputs)
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
     """Inputs [count, *shape], and their labels from 0.
@@ -121,6 +129,11 @@ class Dataset:
             images.dtype == np.uint8 or (images.min() >= 0 and images.max() <= 1)
             for images in (self.train.images, self.test.images)
         )
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether it is a table in which some cells have no value, and so hold NaN."""
+        return len(self.shape) == 1 and bool(np.isnan((self.train + self.test).images).any())
 
     @cached_property
     def are_whole(self) -> bool:

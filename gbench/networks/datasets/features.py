@@ -7,11 +7,12 @@ import numpy as np
 
 from gbench.core.limits import check_memory, memory_bytes
 from gbench.core.shell import override
+from gbench.core.words import listed
 from gbench.errors import InputError, require
 from gbench.networks.datasets.columns import Column
 from gbench.networks.datasets.ids import are_id_numbers, are_id_words
 from gbench.networks.datasets.labels import Array
-from gbench.networks.datasets.options import Options, listed
+from gbench.networks.datasets.options import Options
 from gbench.networks.datasets.parts import purpose_of
 
 
@@ -28,19 +29,22 @@ def read_features(
     for column in columns:
         name, is_kept = column.name, column.name in kept
         if column.is_numbers or are_pixels or (column.is_mostly_numbers and not is_kept):
-            values = column.numbers(_ways_on(column, options, are_pixels))
-            if not (is_kept or are_pixels) and are_id_numbers(name, values[: len(labels)], labels):
+            values = column.numbers(
+                _ways_on(column, options, are_pixels), allows_gaps=not are_pixels
+            )
+            known = np.flatnonzero(~np.isnan(values[: len(labels)]))
+            if not (is_kept or are_pixels) and are_id_numbers(name, values[known], labels[known]):
                 raise _id_error(name, "numbers the rows", values, options)
             features.append(values[:, None])
             continue
-        column.require_filled(f"To leave the column out, add {options.ignoring(name)}.")
         if not is_kept:
             _check_categories(column, options)
         names, codes = np.unique(column.words(), return_inverse=True)
         fix = f"Add {options.ignoring(name)}."
         check_memory(24 * len(codes) * len(names), memory_bytes(), f"the column {name}", fix)
         features.append(codes[:, None] == np.arange(len(names)))
-        notes.append(f"The column {name} became one-hot, for {listed(names.tolist())}.")
+        shown = listed([each or "no value" for each in names.tolist()])
+        notes.append(f"The column {name} became one-hot, for {shown}.")
         if _pair_up(codes[: len(labels)], labels):
             notes.append(
                 f"The column {name} gives the label away. If it is the label by another name, add "

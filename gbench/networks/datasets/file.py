@@ -10,6 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from typing_extensions import override
 
 from gbench.core.settings import Count, Role
+from gbench.core.table_formats import FORMATS
 from gbench.core.tables import COMPRESSIONS
 from gbench.errors import InputError, require
 from gbench.networks.datasets.archives import read_archives
@@ -35,8 +36,8 @@ _KEYS = {
     "layout": (_FOLDERS,),
 }
 _TAKEN = (
-    "gbench reads a table (.csv, .tsv or .txt, also as .gz, .bz2 or .xz), arrays (.npz or .mat), "
-    "IDX files, and a folder with a folder of images for each class."
+    "gbench reads a table (.xlsx, .parquet, .arff, or .csv, .tsv or .txt, also as .gz, .bz2 or "
+    ".xz), arrays (.npz or .mat), IDX files, and a folder with a folder of images for each class."
 )
 
 
@@ -91,9 +92,8 @@ class DatasetFile(DatasetSpec):
             require(not test.samefile(path), "dataset.test is the training set itself.")
             require(_form(test) == form, f"dataset.test must be {form} too, and {test} is not.")
         if form == _FOLDERS:
-            contents = read_image_folders(
-                path, test or self.test, self.size, self.layout == "classes"
-            )
+            require(test or not self.test, f"there is no folder {self.test}. Check dataset.test.")
+            contents = read_image_folders(path, test, self.size, self.layout == "classes")
             name, channels = path.name, "first"
         else:
             options = Options(
@@ -128,7 +128,7 @@ def _unpacked(path: Path) -> Path:
 def _form(path: Path) -> str:
     if path.is_dir():
         return _FOLDERS
-    if _unpacked(path).suffix.lower() in (".csv", ".tsv", ".txt"):
+    if _unpacked(path).suffix.lower() in (".csv", ".tsv", ".txt", *FORMATS):
         return _TABLE
     # np.savez writes to an open file under any name.
     is_archive = path.suffix.lower() in (".npz", ".mat") or _holds_arrays(path)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from gbench.core.words import listed
 from gbench.errors import require
 from gbench.networks.datasets.arrays import Contents, Part
 from gbench.networks.datasets.layouts import Classes, choose_folders, visible
-from gbench.networks.datasets.options import listed
 from gbench.networks.datasets.pixels import read_images
 
 # What operating systems and people leave beside images. Any other file must be an image.
@@ -19,7 +19,7 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
 def read_image_folders(
-    folder: Path, test: Path | str | None, size: int | None, are_classes: bool
+    folder: Path, test: Path | None, size: int | None, are_classes: bool
 ) -> Contents:
     """Images [count, channels, height, width], labelled with their folders' names.
 
@@ -34,7 +34,7 @@ def read_image_folders(
         Part(inputs, np.array([label for _, label in part]))
         for inputs, part in zip(by_part, labelled, strict=False)
     ]
-    roots = [folder, test] if isinstance(test, Path) else [folder]
+    roots = [folder, test] if test else [folder]
     return Contents(parts, [*notes, *_unused_notes(roots, paths), *more])
 
 

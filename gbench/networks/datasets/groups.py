@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from gbench.core.shell import override
-from gbench.core.words import counted
+from gbench.core.words import counted, listed
 from gbench.errors import require
 from gbench.networks.copies.clusters import equal_rows, firsts, joined, numbered
 from gbench.networks.copies.leaks import are_amounts, fixes_label
 from gbench.networks.copies.search import Copies, find_copies, find_exact_copies
-from gbench.networks.datasets.dataset import Dataset, Split
-from gbench.networks.datasets.options import COPIES, listed
+from gbench.networks.datasets.dataset import Dataset, Split, filled
+from gbench.networks.datasets.options import COPIES
 
 _AFRESH = "If each sample was drawn afresh, add dataset.independent=true"
 _FEW_ORIGINALS = 10  # of a class. With fewer, merging its copies leaves too little to test on
@@ -33,7 +33,7 @@ def kept_apart(data: Dataset, *, independent: bool, groups_copies: bool) -> Data
     if data.is_published or (independent and not groups_copies):
         return data if data.train.groups is None else _split_apart(data, data.train + data.test)
     whole = data.train + data.test
-    if copies := _copies_in(whole, len(data.test.labels)):
+    if copies := _copies_in(replace(whole, images=filled(whole.images)), len(data.test.labels)):
         given = [] if whole.groups is None else [whole.units]
         whole = replace(whole, groups=joined(copies.numbers, *given))
         data = _with_copies(data, whole, copies, groups_copies)
@@ -133,7 +133,7 @@ def _leak(data: Dataset, whole: Split) -> str:
     columns = [(name, values, are_amounts(values)) for name, values in some.columns.items()]
     if some.images.ndim == 2:
         names = data.input_names or [""] * some.images.shape[1]
-        columns += [(name, x, True) for name, x in zip(names, some.images.T, strict=True)]
+        columns += [(name, x, True) for name, x in zip(names, filled(some.images).T, strict=True)]
     for name, values, is_measured in columns:
         if fixes_label(values, some.labels, is_measured=is_measured):
             named = override("dataset.group", name) if name else "an array of dataset.group"

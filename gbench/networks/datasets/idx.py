@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbench.core.limits import check_memory, memory_bytes
+from gbench.core.words import listed
 from gbench.errors import InputError, require
 from gbench.networks.datasets.dataset import Dataset, Split
-from gbench.networks.datasets.options import listed
 
 _NAME = re.compile(
     r"(?P<set>.*?)(?P<part>train|test|t10k)[-_.](?P<kind>images|labels)[-_.]idx\d[-_.](ubyte|int)"

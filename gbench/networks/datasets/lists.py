@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from gbench.core.words import listed
 from gbench.networks.datasets.dataset import Dataset, Labels, Split
-from gbench.networks.datasets.options import listed
 
 # A row raises the evidence against a risk q by a factor of at most 1/(1 - q). So this many bits
 # make up for counting a row that is not independent, for any limit up to 127/128.

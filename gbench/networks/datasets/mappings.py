@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from gbench.core.words import listed
 from gbench.errors import InputError, require, suggest
 from gbench.networks.datasets.arrays import Part
 from gbench.networks.datasets.labels import Array, is_one_hot, one_each, refuse_quantity
-from gbench.networks.datasets.options import Options, listed, matching
+from gbench.networks.datasets.options import Options, matching
 from gbench.networks.datasets.parts import choose_test, named_for, purpose_of
 
 _INPUTS = ("images", "x", "image", "imgs", "data", "features", "inputs")

@@ -46,13 +46,3 @@ def matching(typed: str, names: Sequence[str]) -> list[str]:
     wanted = composed(typed.strip())
     exact = [name for name in names if composed(name) == wanted]
     return exact or [name for name in names if composed(name).lower() == wanted.lower()]
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """Names for a message, of which only the first few are shown.
-
-    >>> listed(["a", "b", "c"], most=2)
-    'a, b and 1 more'
-    """
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from typing_extensions import override
 
 from gbench.core.settings import Neutral, Role, Share
+from gbench.core.words import listed
 from gbench.errors import require
 from gbench.networks.datasets.arrays import Contents, dataset_from
-from gbench.networks.datasets.dataset import Dataset, Labels, Sample
+from gbench.networks.datasets.dataset import Dataset, Labels, Sample, filled
 from gbench.networks.datasets.groups import kept_apart
 from gbench.networks.datasets.lists import with_training_lists
 from gbench.networks.datasets.mappings import choose_arrays, part_of
-from gbench.networks.datasets.options import COPIES, Options, listed
+from gbench.networks.datasets.options import COPIES, Options
 from gbench.plugins.components import Adapter, Component, input_cache
 from gbench.plugins.sources import blamed
 
@@ -84,6 +85,10 @@ class DatasetSpec(Component):
             "or set m=null for all of them.",
         )
         require(
+            self.chosen_scaling == "standard" or not data.has_gaps,
+            f"{data.name} has cells with no value, which only dataset.scaling=standard fills.",
+        )
+        require(
             self.chosen_scaling != "unit" or data.in_unit_range,
             f"The values of {data.name} are neither in [0, 1] nor whole numbers from 0 to 255. "
             "Set dataset.scaling to standard or none.",
@@ -110,7 +115,7 @@ class DatasetSpec(Component):
         """
         if self.chosen_scaling != "standard":
             return UNCHANGED
-        axis = 0 if inputs.ndim == 2 else None
+        inputs, axis = filled(inputs), 0 if inputs.ndim == 2 else None
         mean, spread = (customary and self.data.constants) or (
             inputs.mean(axis, np.float64),
             inputs.std(axis, np.float64),

@@ -16,12 +16,13 @@ from gbench.core.tables import (
     text_lines,
     without_header,
 )
+from gbench.core.words import listed
 from gbench.errors import InputError, require, suggest
 from gbench.networks.datasets.arrays import Contents, Part
 from gbench.networks.datasets.columns import Cells, Column
 from gbench.networks.datasets.features import read_features
 from gbench.networks.datasets.labels import Array
-from gbench.networks.datasets.options import Options, composed, listed, matching
+from gbench.networks.datasets.options import Options, composed, matching
 from gbench.networks.datasets.parts import named_for
 
 _USUAL_LABELS = ("label", "labels", "class", "target", "y")

@@ -4,6 +4,7 @@ import copy
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gbench.bounds import NotApplicable
 from gbench.core import progress
@@ -30,6 +31,7 @@ def _gradient(value: Tensor, weights: list[Tensor], again: bool = False) -> Tens
 
 
 @torch.enable_grad()
+@sdpa_kernel(SDPBackend.MATH)  # the fused attention has no second derivative
 def sharpness(subject: Subject) -> float:
     """The largest eigenvalue of the training loss's Hessian."""
     (model, weights), (inputs, labels) = _differentiable(subject), subject.shared(some_samples)

@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from gbench.bounds import NotApplicable
 from gbench.measures.subject import Subject
 from gbench.networks.folding import acts_as
-from gbench.networks.measures.layers import changes, folded_model, linear_maps, margin
+from gbench.networks.measures.layers import (
+    changes,
+    folded_initial,
+    folded_model,
+    linear_maps,
+    margin,
+)
 
 Squares = NDArray[np.float64]  # a squared norm for each layer
 
@@ -29,6 +35,10 @@ def _spectral(subject: Subject) -> Squares:
 
 def _distances(subject: Subject) -> Squares:
     return np.array([float(change.double().square().sum()) for change in subject.shared(changes)])
+
+
+def _matrices(network: torch.nn.Module) -> list[torch.Tensor]:
+    return [weight.detach().double() for weight in network.parameters() if weight.ndim > 1]
 
 
 def _positive(squares: Squares) -> Squares:
@@ -48,13 +58,14 @@ def params(subject: Subject) -> float:
 
 
 def param_norm(subject: Subject) -> float:
-    """Σ f²."""
-    return float(_frobenius(subject).sum())
+    """Σ f², over every weight that has two axes or more."""
+    return sum(float(x.square().sum()) for x in _matrices(subject.shared(folded_model)))
 
 
 def fro_dist(subject: Subject) -> float:
-    """Σ ‖Δ‖_F²."""
-    return float(_distances(subject).sum())
+    """Σ ‖Δ‖_F², over every weight that has two axes or more."""
+    trained, initial = (_matrices(subject.shared(x)) for x in (folded_model, folded_initial))
+    return sum(float((x - y.to(x)).square().sum()) for x, y in zip(trained, initial, strict=True))
 
 
 def spec_dist(subject: Subject) -> float:

@@ -14,7 +14,7 @@ from gbench.networks.architecture import Architecture
 from gbench.networks.datasets.dataset import Shape
 from gbench.networks.training.settings import Training
 from gbench.plugins.components import Adapter, input_cache
-from gbench.plugins.models import ModelSpec
+from gbench.plugins.models import ModelSpec, builder_of
 from gbench.plugins.sources import blamed
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
     from gbench.networks.margins import Examples
     from gbench.networks.training.trainer import Trainer
-    from gbench.plugins.contracts import ModuleSize
 
 Depth = Annotated[int, Field(ge=1, le=MAX_LAYERS)]
 Size = Annotated[int, Field(ge=1, le=2**20)]
@@ -66,12 +65,6 @@ class NetworkSpec(ModelSpec):
         """Whether its inputs must be whole numbers, as those of an embedding must."""
         return self.origin.source is not None and _takes_tokens(self.untried(), shape, classes)
 
-    @override
-    def was_trained_wrongly(self, module: "nn.Module", size: "ModuleSize") -> bool:
-        from gbench.networks.training.frozen import freezing_matters
-
-        return freezing_matters(module)
-
     def described_as(self, shape: Shape, classes: int) -> Architecture | None:
         """The architecture that a description spells out, if that is all of its structure."""
         return None
@@ -89,7 +82,7 @@ class NetworkSpec(ModelSpec):
         """Its size. It refuses inputs that it cannot take."""
         if self.origin.source is None:
             return _counted(self, shape, classes)
-        size = self.trial(shape, classes).size
+        size = self.examination(shape, classes).size
         with blamed(self.function):
             require(size.n_params, "the module has no parameters to train.")
         is_partly_frozen = size.state_bits > 64 * size.n_params
@@ -172,8 +165,9 @@ def _takes_tokens(spec: NetworkSpec, shape: Shape, classes: int) -> bool:
     from gbench.core.generators import seeded
     from gbench.plugins.builds import outputs_in_eval
 
-    with seeded(0, "tokens"):
-        module = spec.new(shape, classes)
+    build, intake = builder_of(spec, shape, classes)
+    with seeded(0, "tokens"), intake.recording():
+        module = build()
         for dtype in (torch.float32, torch.int64):
             with contextlib.suppress(Exception):  # the contract's trial reports a real fault
                 outputs_in_eval(module, torch.ones(2, *shape, dtype=dtype))

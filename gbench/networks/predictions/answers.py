@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gbench.core.tables import NUMBER
+from gbench.core.words import listed
 from gbench.errors import require
 from gbench.networks.datasets.dataset import Labels
 from gbench.networks.datasets.labels import Array, is_one_hot, one_each
-from gbench.networks.datasets.options import listed
 from gbench.networks.predictions import classes as naming
 from gbench.networks.predictions.classes import NO_CLASS
 

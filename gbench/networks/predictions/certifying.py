@@ -70,7 +70,9 @@ class Request:
             "group needs inputs and labels in its own order, which a DataLoader may not keep.",
         )
         is_asserted, repeats = self.independent or groups is not None, Repeats()
-        wants_scores = any(x.source for x in self._options) and hasattr(model, "predict_proba")
+        wants_scores = any(x.origin.source for x in self._options) and hasattr(
+            model, "predict_proba"
+        )
         outputs, chances, seen, checks = [], [], [], list[str]()
         for batch, own in models.batches_of(inputs, labels):
             if not is_asserted:

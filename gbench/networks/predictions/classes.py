@@ -7,10 +7,10 @@ import pandas as pd
 
 from gbench.core.shell import list_override
 from gbench.core.tables import NUMBER
+from gbench.core.words import listed
 from gbench.errors import InputError, require
 from gbench.networks.datasets.dataset import Labels
 from gbench.networks.datasets.labels import Array, sorted_numbers
-from gbench.networks.datasets.options import listed
 
 NO_CLASS = -1  # a tie, or an answer that is none of the classes
 _TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}

@@ -11,11 +11,10 @@ from gbench.certificates.catalogue import RiskOption, chosen_risks
 from gbench.certificates.risks import tally
 from gbench.core.files import Json
 from gbench.core.stats import Histogram
+from gbench.core.words import listed
 from gbench.errors import InputError, require
-from gbench.job.own_options import own_risks
 from gbench.networks.datasets.dataset import Split
 from gbench.networks.datasets.labels import Array, one_each, sorted_numbers
-from gbench.networks.datasets.options import listed
 from gbench.networks.predictions.answers import Answers
 from gbench.networks.predictions.certificate import BALANCED, Certificate, limits_from
 from gbench.networks.risks import class_errors
@@ -37,7 +36,8 @@ class Origin:
 def risk_options(names: Sequence[str], config_dir: Path | None) -> list[RiskOption]:
     """Refuses a name that is neither gbench's risk nor one in `config_dir`."""
     names = [name for name in names if name != "error"]
-    return chosen_risks(names, "network", own_risks(names, config_dir) if config_dir else ())
+    found = (RiskOption.find(name, config_dir) for name in names)
+    return chosen_risks(names, "network", filter(None, found))
 
 
 def certificate_for(
@@ -51,7 +51,7 @@ def certificate_for(
         answers = answers.take(Split(numbers, answers.labels, numbers).representatives(seed=0))
     wrong, size = answers.predicted != answers.labels, len(answers.classes)
     counts: dict[str, Json] = {"error": {"wrong": int(wrong.sum()), "samples": len(wrong)}}
-    if any(option.source is None for option in options):
+    if any(option.origin.source is None for option in options):
         totals = (
             np.bincount(x, minlength=size).tolist() for x in (answers.labels[wrong], answers.labels)
         )
@@ -59,10 +59,12 @@ def certificate_for(
             class_errors(answers.classes), answers.classes, *totals, strict=True
         ):
             counts[risk.name] = {"class": name, "wrong": missed, "samples": seen}
-    counts |= {option.name: _own_counts(option, answers) for option in options if option.source}
+    counts |= {
+        option.name: _own_counts(option, answers) for option in options if option.origin.source
+    }
 
     limits = limits_from(counts, delta / origin.tried, "balanced")
-    if any(option.name == BALANCED and option.source is None for option in options):
+    if any(option.name == BALANCED and option.origin.source is None for option in options):
         notes.append(f"The balanced error is the mean over {listed(answers.classes, 20)}.")
     else:
         limits = {name: limit for name, limit in limits.items() if name in counts}

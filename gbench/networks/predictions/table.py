@@ -8,13 +8,13 @@ import numpy as np
 
 from gbench.core.shell import list_override, override
 from gbench.core.tables import NUMBER, read_table
+from gbench.core.words import listed
 from gbench.errors import InputError, require, suggest
 from gbench.networks.copies.clusters import firsts
 from gbench.networks.copies.leaks import are_amounts, fixes_label
 from gbench.networks.datasets.columns import NO_VALUE, Cells, Column
 from gbench.networks.datasets.ids import is_id_name
 from gbench.networks.datasets.labels import Array
-from gbench.networks.datasets.options import listed
 from gbench.networks.datasets.parts import purpose_of, words_of
 from gbench.networks.predictions.answers import Answers
 from gbench.networks.predictions.classes import NO_CLASS, places_in

@@ -42,12 +42,6 @@ def start_training(network: nn.Module) -> None:
         part.eval()
 
 
-def freezing_matters(network: nn.Module) -> bool:
-    """Whether a frozen part holds statistics or dropout, which training mode would set going."""
-    inner = (module for part in frozen_parts(network) for module in part.modules())
-    return any("Dropout" in type(x).__name__ or hasattr(x, "running_mean") for x in inner)
-
-
 class Front:
     """A part that gives each sample the same outputs in every step, and the rest that follows."""
 

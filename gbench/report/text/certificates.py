@@ -97,8 +97,6 @@ def _advice(task: Task, rows: Sequence[Json], swept: Sequence[str]) -> Iterator[
         )
     elif any(_method(row) != "fresh" for row in given):
         yield "A certificate limits the error of its own predictor, and not the trained model's."
-    if any(row.get("certificate") is None and not row.get("withheld") for row in rows):
-        yield "Where there is none, the job's scores.json gives the reason."
     if not (sound := standing(rows)):
         return
     if any(map(is_development_data, sound)):

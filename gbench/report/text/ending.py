@@ -1,12 +1,15 @@
 """The sentences that a run ends with: what was found, what is guaranteed, and what to do next."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from gbench.core.files import Json
 from gbench.job.columns import Task, is_usable
+from gbench.plugins.options import builtin_options
 from gbench.report.analysis.rescoring import each_model_once
 from gbench.report.text.certificates import certificate_advice
 from gbench.report.text.limits import found_errors, proved_limit
+from gbench.report.text.reasons import reasons
 from gbench.report.text.violations import violation_notes
 
 MOST_SENTENCES = 4
@@ -22,6 +25,7 @@ def ending(
     """For a table with the columns `shown`. A fault is always named, however many there are."""
     usable = [row for row in rows if is_usable(row)]
     faults = [*_lost(each_model_once(rows)), *violation_notes(rows)]
+    faults += reasons(usable, functools.partial(_is_missed, task))
     models, certified = each_model_once(usable), certificate_advice(usable, swept)
     advice = list(task.advice(models))
     guarantees = certified or list(_guaranteed(task, models, shown))
@@ -32,6 +36,13 @@ def ending(
         sentences.append(step)
     room = max(MOST_SENTENCES - len(faults), 1 + len(certified))
     return sentences[:room] + faults
+
+
+def _is_missed(task: Task, row: Json, column: str) -> bool:
+    """Every job tries every bound, so most empty ones surprise nobody. The report has those."""
+    expected = (task.theorem(row), task.proved(row))
+    name = column.removeprefix("bound_")
+    return name == column or name in expected or name not in builtin_options("bound")
 
 
 def _found(task: Task, rows: Sequence[Json]) -> Iterator[str]:

@@ -20,6 +20,7 @@ from gbench.report.text.limits import (
     span_of,
 )
 from gbench.report.text.names import bound_title
+from gbench.report.text.reasons import reasons
 from gbench.report.text.violations import violation_notes
 from gbench.tasks import TASKS
 
@@ -35,6 +36,8 @@ def findings(sweeps: Sequence[Results]) -> Iterator[str]:
             yield " ".join([*_errors(task, models), *_promises(task, frame, models)])
             yield from task.advice(models)
             yield from _certificates(task, standing(rows))
+            if empty := " ".join(reasons(rows)):
+                yield empty
         elif own:
             frame = pd.concat([results.frame for results in own], ignore_index=True)
             useful = sum(int((~vacuous(frame, bound)).sum()) for bound in bounds_in(frame))

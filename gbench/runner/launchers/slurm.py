@@ -111,6 +111,8 @@ def _executor(launch: Launch, folder: Path) -> Any:
     given |= {key: given[key] or None for key in ("gpus_per_node", "mem_gb")}
     # Some sites requeue only the jobs that ask for it.
     given["additional_parameters"] = {"requeue": True} | given["additional_parameters"]
+    if cpus := given["cpus_per_task"]:  # from Slurm 22.05 to 23.02, srun does not inherit it
+        given["srun_args"] = [f"--cpus-per-task={cpus}", *(given.get("srun_args") or ())]
     executor.update_parameters(**{f"slurm_{key}": value for key, value in given.items()})
     return executor
 

@@ -13,6 +13,7 @@ from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.config import Config
 from gbench.decoding.curves.checks import check_curve
+from gbench.decoding.curves.config import CurveConfig
 from gbench.decoding.curves.overlays import read_overlays
 from gbench.decoding.curves.settings import FER_ONLY, Curve
 from gbench.decoding.osd.settings import OsdSpec
@@ -87,7 +88,7 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
         curve = _curve(arguments, typed | own, config, job)
         axes.add(curve.axis)
         settings.add(curve.setting(curve.code.code if curve.code else config.job_code(job)))
-        jobs.append(spec.rescored(config.changed(curve=curve, **placement)))
+        jobs.append(spec.rescored(parse(CurveConfig, vars(config) | placement | {"curve": curve})))
     require(
         len(axes) == 1,
         "Some of these decoders' channels have an Eb/N0, and others a p. Name one with channel=.",

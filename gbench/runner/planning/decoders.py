@@ -12,6 +12,7 @@ from gbench.runner.planning.stored import open_stored
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 from gbench.store.sweep import MANIFEST
+from gbench.tasks import parse_stored
 
 Say = Callable[[str], None]
 
@@ -29,7 +30,8 @@ def trained_decoders(
         if (job.inspect(spec).trained or {}).get("outcome") == "ok" and (
             job.path / WEIGHTS
         ).exists():
-            config = spec.typed_config(folder / MANIFEST)
+            unscored = spec.config | dict.fromkeys(("bounds", "own_measures"), ())  # none will run
+            config = parse_stored(unscored, folder / MANIFEST)
             assert isinstance(config, Config)
             trained.append((spec, config))
     remedy = f"This makes them: {command_for('resume', folder)}"

@@ -11,10 +11,12 @@ from gbench.core.files import Json
 from gbench.core.limits import MAX_JOBS
 from gbench.errors import InputError, require
 from gbench.plugins.components import located
+from gbench.runner.planning import functions
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.compose import SWEEPER_REFUSAL, Composition
+from gbench.runner.planning.functions import Functions
 from gbench.runner.planning.groups import COMPONENT_GROUPS, GROUPS, group_files
-from gbench.runner.planning.keys import explain_unknown_key, task_of
+from gbench.runner.planning.keys import explain_unknown_argument, explain_unknown_key, task_of
 from gbench.runner.planning.values import (
     PATH_KEYS,
     SLURM_NAMES,
@@ -23,6 +25,7 @@ from gbench.runner.planning.values import (
     parse_values,
     with_value,
 )
+from gbench.tasks import TASKS
 
 Axes = dict[str, list[Any]]
 
@@ -55,6 +58,8 @@ class Grid:
         self.variants = [(point, self._composed(*_choices(point))) for point in _points(groups)]
         self._check_keys(texts)
         lists = {k for _, c in self.variants for k, v in c.defaults.items() if isinstance(v, list)}
+        self._argument_keys = list(filter(functions.is_argument, texts))
+        lists |= {key for key in self._argument_keys if texts[key].startswith("[")}
         self.axes = {
             key: groups[key] if key in groups else parse_values(key, text, is_list=key in lists)
             for key, text in texts.items()
@@ -75,6 +80,7 @@ class Grid:
 
     def points(self) -> Iterator[tuple[Json, Composition]]:
         """Each point, with a composition that has its values set until the next is taken."""
+        unused = {key: Functions() for key in self._argument_keys}
         for choices, composition in self.variants:
             own = {k: v for k, v in self.axes.items() if k in composition.keys and k not in GROUPS}
             for point in _points(own):
@@ -83,7 +89,13 @@ class Grid:
                         composition.set(key, value and value.replace("${", r"\${"))
                     elif key not in TEXT_KEYS:
                         composition.set(key, value)
-                yield choices | point, composition
+                chosen = self._chosen(composition)
+                taken = [key for key in self._argument_keys if functions.takes(chosen, key)]
+                unused = {key: chosen for key in unused if key not in taken}
+                for arguments in _points({key: self.axes[key] for key in taken}):
+                    yield choices | point | arguments, composition
+        if unused:
+            raise InputError(explain_unknown_argument(*unused.popitem()))
 
     def values(self, point: Json, composition: Composition) -> Json:
         """The resolved config of a point, with the code of any user's component."""
@@ -97,7 +109,25 @@ class Grid:
         for group in values.keys() & set(COMPONENT_GROUPS):
             name = str(composition.choices[group])
             values[group] = located(group, values[group], name, self.config_dir)
-        return values
+        return functions.with_functions(values, self.functions(point, composition).values())
+
+    def functions(self, point: Json, composition: Composition) -> Functions:
+        """The optimiser, the loss and the like of a point, with its values of their arguments."""
+        own = {}
+        for prefix, function in self._chosen(composition).items():
+            typed = functions.arguments_for(prefix, point)
+            resolved = composition.resolved(prefix, function.arguments | typed)
+            changes = {
+                k: x for k, x in resolved.items() if k in typed or x != function.arguments[k]
+            }
+            own[prefix] = function.with_arguments(changes)
+        return own
+
+    def _chosen(self, composition: Composition) -> Functions:
+        if not (self.config_dir or self._argument_keys):
+            return {}
+        kind = TASKS[composition.task].kind
+        return functions.functions_of(composition.get, kind, self.config_dir, self._argument_keys)
 
     def _compose(self, *choices: tuple[str, str]) -> Composition:
         return Composition(dict(choices), self.hydra, self.config_dir)
@@ -121,7 +151,7 @@ class Grid:
                 f"{key} is a key of task={task_of(key)}, but the other settings select "
                 f"task={first.task}. Use the keys of one task.",
             )
-            if key not in known:
+            if key not in known and not functions.is_argument(key):
                 raise InputError(explain_unknown_key(key, known, first.choices, self.config_dir))
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from gbench.errors import InputError, suggest_key
+from gbench.errors import InputError, suggest, suggest_key
 from gbench.runner.planning.compose import Composition
+from gbench.runner.planning.functions import KINDS, SINGLE, Functions
 from gbench.runner.planning.groups import GROUPS, group_files
 from gbench.tasks import TASKS
 
@@ -20,9 +21,8 @@ def explain_unknown_key(
     """Names the options that have the key, or else the nearest key."""
     if key in ("bound", "bounds"):
         return "Every bound is always computed. Add your own with --config-dir DIR alone."
-    if (chosen := key.removesuffix(".kind")) != key and chosen in GROUPS:
-        options = group_files(chosen, config_dir)
-        return f"Write {chosen}=NAME in place of {key}=NAME. The names are {', '.join(options)}."
+    if chooser := SINGLE.get(KINDS.get(key)):  # type: ignore[arg-type]
+        return f"Choose the {key} with {chooser}=NAME."
     group = key.split(".")[0] if key.split(".")[0] in GROUPS else "task"
     task = {"task": owner} if (owner := task_of(key)) else {}
     everywhere, owners = set(known), []
@@ -38,3 +38,13 @@ def explain_unknown_key(
         return f"{key} does not apply to {group}={choices[group]}. It needs {' or '.join(owners)}."
     settable = {each for each in everywhere if not each.endswith("._target_")}
     return f"Unknown key {key}. {suggest_key(key, settable)}"
+
+
+def explain_unknown_argument(key: str, chosen: Functions) -> str:
+    """Says which arguments the job's function of that group has, or which functions there are."""
+    prefix, _, name = key.rpartition(".")
+    if function := chosen.get(prefix):
+        hint = suggest(name, function.arguments)
+        return f"{key} does not apply: {function.name} takes no argument {name}. {hint}".strip()
+    known = [f"{start}.{each}" for start, own in chosen.items() for each in own.arguments]
+    return f"{key} is an argument of nothing that these jobs use. {suggest(key, known)}".strip()

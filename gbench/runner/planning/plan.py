@@ -5,22 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gbench.bounds.catalogue import user_bounds
 from gbench.core.files import Json
 from gbench.core.settings import Count, Settings, parse
 from gbench.core.shell import command_line
 from gbench.job.config import JobConfig
-from gbench.job.own_options import with_own_options
-from gbench.measures.catalogue import Measure
 from gbench.plugins import trust
 from gbench.plugins.components import forget_inputs
-from gbench.plugins.functions import Formula
+from gbench.plugins.functions import FunctionComponent
 from gbench.plugins.options import option_files, replacement_notice
 from gbench.plugins.sources import forget_modules
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.compose import Composition
+from gbench.runner.planning.compose import UNUSED, Composition
 from gbench.runner.planning.experiments import OPTIONS, with_experiment
+from gbench.runner.planning.functions import replacement_notices
 from gbench.runner.planning.grid import COMMAND_KEYS, Grid, check_count
 from gbench.runner.planning.groups import GROUPS, group_files
 from gbench.runner.planning.values import (
@@ -34,8 +32,6 @@ from gbench.runner.provenance import software
 from gbench.store.job_spec import JobSpec
 from gbench.store.sweep import Sweep, check_folder, check_name
 from gbench.tasks import TASKS, parse_config
-
-_IGNORED = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir", "hydra.job.chdir")
 
 
 class _Command(Settings):
@@ -67,12 +63,10 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
     forget_inputs()
     arguments = with_experiment(Arguments.parse(argv, OPTIONS))
     grid = Grid(arguments)
-    kind = TASKS[grid.first.task].kind
-    formulas = users_formulas(grid.config_dir, kind)
     options = ["--config-dir", str(grid.config_dir)] if grid.config_dir else []
     specs: dict[tuple[str, str], JobSpec] = {}
     launch, notes = None, dict[tuple[str, ...], None]()
-    named: dict[Formula, None] = {}  # the user's optimisers, losses and risks
+    named: dict[FunctionComponent, None] = {}
     for point, composition in grid.points():
         forget_modules()  # what a user's code has cached would hide the files that it reads
         values = grid.values(point, composition)
@@ -80,13 +74,14 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
         launch = launch or Launch.read(values["launcher"], composition.hydra("launcher"))
         seeds = 1 if bounds_only else command.seeds
         check_count(grid.size * seeds)
-        for config in _seeded(grid, point, composition, values | formulas, seeds):
+        for config in _seeded(grid, point, composition, values, seeds):
             shown, words = _described(point, config, grid.swept)
             spec = JobSpec.plan(config, shown, command_line(*words, *options))
             if not bounds_only:
                 launch.check(spec, config.wanted_device(), config.memory())
             specs.setdefault(spec.key, spec)
-        named |= dict.fromkeys([*config.training.own, *config.own_risks])
+        own = (*config.training.own, *config.own_risks, *config.bounds, *config.own_measures)
+        named |= dict.fromkeys(own)
         notes[tuple(notes_on(config.tried()))] = None
 
     assert launch is not None
@@ -115,7 +110,7 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
         root,
         report=command.report,
         launch=launch,
-        notices=_notices(arguments, grid, formulas | {"named": list(named)}),
+        notices=_notices(arguments, grid, list(named)),
         notes=list(dict.fromkeys(itertools.chain(*notes))),
     )
 
@@ -126,30 +121,11 @@ def notes_on(config: JobConfig, folder: Path | None = None) -> list[str]:
     return [*config.notes(), *(f"Guarantees are withheld: {doubt}." for doubt in doubts)]
 
 
-def users_formulas(config_dir: Path | None, kind: str, only: str = "*") -> Json:
-    """The bounds and measures in a user's folder, as a job's config holds them."""
-    if config_dir is None:
-        return {}
-    return {
-        "bounds": [bound for bound in user_bounds(config_dir, only) if bound.serves(kind)],
-        "own_measures": [each for each in Measure.users(config_dir, only) if each.serves(kind)],
-    }
-
-
-def formula_notices(config_dir: Path | None, formulas: Json) -> list[str]:
-    """A line for each of `users_formulas` that replaces one of gbench's."""
-    if config_dir is None:
-        return []
-    paths = (option_files(x.group, config_dir)[x.name] for own in formulas.values() for x in own)
-    return [line for path in paths for line in replacement_notice(path)]
-
-
 def _seeded(
     grid: Grid, point: Json, composition: Composition, values: Json, seeds: int
 ) -> Iterator[JobConfig]:
     def parsed(values: Json) -> JobConfig:
-        settings = {k: v for k, v in values.items() if k not in COMMAND_KEYS}
-        return parse_config(with_own_options(settings, grid.config_dir))
+        return parse_config({k: v for k, v in values.items() if k not in COMMAND_KEYS})
 
     first = parsed(values)
     yield first
@@ -157,7 +133,7 @@ def _seeded(
         before = composition.values(resolve=False)["seed"]
         for seed in range(first.seed + 1, first.seed + seeds):
             composition.set("seed", seed)
-            yield parsed(values | grid.values(point, composition))
+            yield parsed(grid.values(point, composition))
         composition.set("seed", before)
     else:
         yield from (first.model_copy(update={"seed": first.seed + i}) for i in range(1, seeds))
@@ -190,14 +166,14 @@ def _launcher_words(arguments: Arguments, composition: Composition) -> list[str]
     return words
 
 
-def _notices(arguments: Arguments, grid: Grid, formulas: Json) -> list[str]:
+def _notices(arguments: Arguments, grid: Grid, own: list[FunctionComponent]) -> list[str]:
     chosen = [pair for _, composition in grid.variants for pair in composition.choices.items()]
     folder, notices = grid.config_dir, []
     for group, option in dict.fromkeys(chosen) if folder else ():
         if path := group_files(group, folder).get(str(option)):
             notices += replacement_notice(path)
-    notices += formula_notices(folder, formulas)
-    ignored = [key for key in _IGNORED if key in {each.lstrip("+") for each in arguments.overrides}]
+    notices += replacement_notices(folder, own)
+    ignored = [key for key in UNUSED if key in {each.lstrip("+") for each in arguments.overrides}]
     return notices + [
         f"Notice: {key} has no effect. Results go to root= and name=." for key in ignored
     ]

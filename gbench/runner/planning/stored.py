@@ -5,23 +5,27 @@ import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from gbench.bounds.catalogue import Bound
+from gbench.certificates.catalogue import Method, RiskOption
 from gbench.core.files import Json
 from gbench.core.settings import Role
 from gbench.core.shell import command_for, command_line
 from gbench.errors import DamagedFileError, require, suggest
 from gbench.job.config import JobConfig
 from gbench.job.files import WEIGHTS
-from gbench.job.own_options import own_risks
 from gbench.measures.catalogue import Measure
 from gbench.plugins import trust
 from gbench.plugins.components import forget_inputs
 from gbench.plugins.dependencies import check_unchanged
+from gbench.plugins.functions import FunctionComponent
 from gbench.runner.launchers.settings import Launch
+from gbench.runner.planning import functions
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.grid import Grid
-from gbench.runner.planning.plan import SweepPlan, formula_notices, notes_on, users_formulas
+from gbench.runner.planning.keys import explain_unknown_argument
+from gbench.runner.planning.plan import SweepPlan, notes_on
 from gbench.runner.planning.values import PATH_KEYS, format_value, parse_values, with_value
 from gbench.runner.provenance import software
 from gbench.store.folder import JobFolder
@@ -31,8 +35,7 @@ from gbench.store.sweep import MANIFEST, Sweep, check_folder, check_name
 from gbench.tasks import TASKS, parse_config
 
 _PLAIN_WORD = re.compile(r"(hydra/)?launcher(\.\w+)?=[\w.,:-]*")
-_FORMULAS = ("bounds", "own_measures")
-_INTERNAL = (*_FORMULAS, "own_risks", "dropped", "curve")
+_INTERNAL = (*functions.SEVERAL.values(), "own_certificate", "dropped")
 
 
 def open_stored(arguments: Arguments, usage: str) -> tuple[Sweep, Path]:
@@ -65,12 +68,13 @@ def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
     name, report = changes.pop("name", folder.name), changes.pop("report", True)
     check_name(name)
     check_folder(folder.parent / name)
-    command, notices = sweep.command, []
+    typed = {key: changes.pop(key) for key in list(changes) if functions.is_argument(key)}
+    command, drop, notices = sweep.command, changes.pop("drop", []), dict[str, None]()
     if not resuming:
-        added = users_formulas(arguments.config_dir, TASKS[sweep.task].kind)
-        changes |= _formulas(sweep, arguments.config_dir, added, changes.pop("drop", []))
-        changes["own_risks"] = _risks(sweep, arguments.config_dir, changes.get("risks"))
-        notices = formula_notices(arguments.config_dir, added)
+        require(
+            not arguments.config_dir or any(arguments.config_dir.glob("*/*.y*ml")),
+            f"{arguments.config_dir} has no bound/*.yaml, measure/*.yaml or risk/*.yaml file.",
+        )
         command += f" && {command_line('rescore', *argv)}"
     with trust.stored(folder / MANIFEST):
         launch = plan_launch(arguments, sweep.launcher if resuming else ())
@@ -87,9 +91,11 @@ def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
         for key, value in changes.items():
             values = with_value(values, key, value)
         with trust.stored(folder / MANIFEST):
+            if not resuming:
+                values = _functions(values, arguments.config_dir, drop, typed)
             config = parse_config(values)
-            for formula in (*config.bounds, *config.own_measures):
-                formula.admit()
+        own = (*config.bounds, *config.own_measures)
+        notices |= dict.fromkeys(functions.replacement_notices(arguments.config_dir, own))
         check_unchanged(config.reads or {}, f"the job {spec.label}")
         require(
             config.content(job.path) == spec.content,
@@ -98,7 +104,7 @@ def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
             "again, which trains on the data as it is now.",
         )
         notes |= dict.fromkeys(notes_on(config, job.path))
-        point = {k: _shown(changes[k]) if k in changes else v for k, v in spec.point.items()}
+        point = {k: _shown((changes | typed).get(k, x)) for k, x in spec.point.items()}
         spec = dataclasses.replace(spec.rescored(config, job.path), point=point)
         launch.check(spec, config.wanted_device(job.path), config.memory(job.path))
         specs.setdefault(spec.key, spec)
@@ -106,7 +112,7 @@ def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
     planned = dataclasses.replace(
         sweep, jobs=list(specs.values()), command=command, software=software()
     )
-    return SweepPlan(planned, name, folder.parent, bool(report), launch, notices, list(notes))
+    return SweepPlan(planned, name, folder.parent, bool(report), launch, [*notices], [*notes])
 
 
 def _has_weights(job: JobFolder) -> bool:
@@ -132,7 +138,9 @@ def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
     changes = {}
     for key in arguments.overrides.keys() - launcher - {"root"}:
         verb = "resume" if resuming else "rescore"
-        require(key in allowed, f"{verb} cannot change {key}. {suggest(key, allowed)}")
+        is_scoring = functions.is_argument(key) and not key.startswith(("optimizer.", "loss."))
+        is_allowed = key in allowed or (is_scoring and not resuming)
+        require(is_allowed, f"{verb} cannot change {key}. {suggest(key, allowed)}")
         values = parse_values(key, arguments.overrides[key])
         require(len(values) == 1, f"{verb} takes one value of {key} at a time.")
         changes[key] = str(Path(values[0]).absolute()) if key in paths else values[0]
@@ -142,50 +150,56 @@ def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
     return changes
 
 
-def _formulas(sweep: Sweep, config_dir: Path | None, added: Json, drop: list[str]) -> Json:
-    """The sweep's own bounds and measures, read afresh if they are still there, and new ones."""
-    kind, config = TASKS[sweep.task].kind, sweep.jobs[0].config
-    require(
-        not config_dir or any(config_dir.glob("*/*.y*ml")),
-        f"{config_dir} has no bound/*.yaml, measure/*.yaml or risk/*.yaml file.",
-    )
-    known = [bound.name for bound in Bound.available(kind).values()] + list(Measure.builtin())
-    known += [each["name"] for key in _FORMULAS for each in config[key]]
-    known += [each.name for own in added.values() for each in own]
+def _functions(config: Json, config_dir: Path | None, drop: list[str], arguments: Json) -> Json:
+    """A job's settings with the user's bounds, measures and risks as they are now.
+
+    Each is read afresh if its file is still there, and keeps the arguments that its sweep set.
+    Those in `config_dir` are added, those named in `drop` are removed, and `arguments` are set.
+    """
+    kind = TASKS[config["task"]].kind
+    found = {
+        f"{group.config_group}.{stored['_name_']}": _afresh(group, stored)
+        for group, key in functions.SEVERAL.items()
+        for stored in config[key]
+        if group is not RiskOption or stored["_name_"] in config.get("risks", ())
+    }
+    select = {"risks": config.get("risks", ()), "certify": config["certify"]}.get
+    with trust.trusting(everything=True):  # the user has named this folder
+        named = functions.functions_of(select, kind, config_dir, arguments)
+    for prefix, each in named.items():
+        if each.origin.source or prefix not in found:
+            found[prefix] = _with_arguments_of(found.get(prefix), each)
+    if (own := config.get("own_certificate")) and own["_name_"] == config["certify"]:
+        found["certificate"] = Method.load(own)
+    for key in arguments:
+        require(functions.takes(found, key), explain_unknown_argument(key, found))
+
+    builtin = {*Bound.available(kind), *Measure.builtin()}
+    known = [*builtin, *(each.name for each in found.values() if isinstance(each, Bound | Measure))]
     drop = [name if name in known else name.partition("_")[2] or name for name in drop]
     for name in drop:
         require(name in known, f"The sweep has no bound or measure {name}. {suggest(name, known)}")
-
-    changes: Json = {}
-    for key in _FORMULAS:
-        kept = {each["name"]: each for each in config[key] if each["name"] not in drop}
-        for name, stored in kept.items():
-            if home := _home(stored):
-                fresh = users_formulas(home, kind, only=name)[key]
-                kept[name] = fresh[0] if fresh else stored
-        kept |= {each.name: each for each in added.get(key, []) if each.name not in drop}
-        changes[key] = [kept[name] for name in sorted(kept)]
-    builtin = {bound.name for bound in Bound.available(kind).values()} | Measure.builtin().keys()
-    return changes | {"dropped": sorted({*config["dropped"], *(builtin & set(drop))})}
+    kept = (
+        each.with_arguments(functions.arguments_for(prefix, arguments))
+        for prefix, each in sorted(found.items())
+        if each.name not in drop or not isinstance(each, Bound | Measure)
+    )
+    dropped = sorted({*config["dropped"], *(builtin & set(drop))})
+    return functions.with_functions(config | {"dropped": dropped, "own_certificate": None}, kept)
 
 
-def _risks(sweep: Sweep, config_dir: Path | None, names: list[str] | None) -> list[object]:
-    """The user's risks among the `names`, or among the sweep's, read afresh where they can be."""
-    config = sweep.jobs[0].config
-    names = config.get("risks", []) if names is None else names
-    stored = {each["name"]: each for each in config.get("own_risks", [])}
-    found: list[object] = []
-    for name in dict.fromkeys(names):
-        homes = filter(None, [config_dir, _home(stored[name]) if name in stored else None])
-        fresh = [risk for home in homes for risk in own_risks([name], home)]
-        found += fresh[:1] or ([stored[name]] if name in stored else [])
-    return found
-
-
-def _home(formula: Json) -> Path | None:
-    """The user's folder in which a stored formula's file still lies."""
-    folder = Path(formula["source"]["folder"]) if formula["source"] else None
+def _afresh(group: type[FunctionComponent], stored: Json) -> FunctionComponent:
+    folder = Path(stored["_source_"]["folder"]) if "_source_" in stored else None
     # The stored folder may be anybody's, unless this user has named it before.
-    if folder and trust.is_remembered(str(folder)) and any(folder.glob(f"{formula['name']}.y*ml")):
-        return folder.parent
-    return None
+    if folder and trust.is_remembered(str(folder)) and any(folder.glob(f"{stored['_name_']}.y*ml")):
+        with trust.trusting(everything=True):
+            fresh = group.find(stored["_name_"], folder.parent)
+            assert fresh is not None
+            return fresh.with_arguments({key: stored[key] for key in stored.get("overridden", ())})
+    return group.load(stored)
+
+
+def _with_arguments_of(earlier: FunctionComponent | None, new: FunctionComponent) -> Any:
+    return new.with_arguments(
+        {k: earlier.arguments[k] for k in earlier.overridden} if earlier else {}
+    )

@@ -151,7 +151,7 @@ def leaves(values: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def with_value(values: Json, key: str, value: Any) -> Json:
     """A copy in which a dotted key has this value."""
     first, dot, rest = key.partition(".")
-    return values | {first: with_value(values[first], rest, value) if dot else value}
+    return values | {first: with_value(values.get(first, {}), rest, value) if dot else value}
 
 
 def format_value(value: Any) -> str:

@@ -29,6 +29,7 @@ from gbench.core import progress
 from gbench.core.files import pack_arrays, read_arrays
 from gbench.core.modules import outputs_of
 from gbench.core.seeds import permutation
+from gbench.core.settings import Share
 from gbench.errors import DamagedFileError
 from gbench.networks.certificates.pick_to_learn import picking
 from gbench.networks.certificates.pick_to_learn.kernel import (
@@ -49,7 +50,7 @@ class PickToLearn(Certifier):
 
     problem: NetworkProblem
 
-    def __init__(self, problem: NetworkProblem, start: float = 0.0) -> None:
+    def __init__(self, problem: NetworkProblem, start: Share = 0.0) -> None:
         super().__init__(problem)
         self.started_on = min(int(start * problem.m), _LARGEST_START)
 

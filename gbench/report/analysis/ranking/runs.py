@@ -37,7 +37,7 @@ class Runs:
     def of(cls, results: Results) -> "Runs":
         """The runs of a stored sweep."""
         own = results.sweep.jobs[0].config["own_measures"] if results.sweep else ()
-        scalings = {measure["name"]: measure.get("scaling", "none") for measure in own}
+        scalings = {measure["_name_"]: measure.get("scaling", "none") for measure in own}
         return cls._once_each(results.rows, results.axes, scalings)
 
     @classmethod

@@ -126,8 +126,8 @@ def formulas(option):
 
 
 def training_with(option, kind):
-    keys = {"lr": 0.02, "batch_size": 8, option.group: option.name}
-    keys |= {f"own_{option.group}": option} if option.source else {}
+    keys = {"lr": 0.02, "batch_size": 8, option.config_group: option.name}
+    keys |= {f"own_{option.config_group}": option} if option.origin.source else {}
     if kind == "decoder":
         return DecoderTraining(steps=1, **keys).tried(classes=None)
     return NetworkTraining(epochs=1, **keys).tried(classes=5)

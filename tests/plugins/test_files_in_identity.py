@@ -1,13 +1,14 @@
 """A job's id covers every file that a user's component reads or imports, and no other."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import safetensors.torch
 import torch
-from support import SMALL, gbench, job_folders, rows_of, write
+from support import EXAMPLES, SMALL, SMALL_CNN, gbench, job_folders, rows_of, write
 
 import gbench as api
 from gbench.runner.planning.plan import plan_sweep
@@ -147,3 +148,38 @@ def test_editing_a_file_that_a_bound_reads_computes_it_again():
         write("c.txt", value)
         gbench(f"{SMALL} name=x --config-dir mine")
         assert rows_of("x")[0]["bound_own"] == value
+
+
+def test_what_a_library_opens_for_itself_is_no_part_of_the_id(monkeypatch):
+    """This one lies where `pip install --target` puts it, and keeps a token and a cache."""
+    source = """
+        import os
+        def fetch(name):
+            open("hub/token").read(), os.listdir("hub"), open("hub/lock", "w")
+            return 0
+    """
+    write("target/hub.py", source)
+    write("target/hub-1.dist-info/RECORD", "hub.py,,\n")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(Path("target").absolute())])
+    monkeypatch.delitem(sys.modules, "hub", raising=False)
+    decoder("hub.fetch('model')", "import hub")
+    ids = []
+    for secret in ("one", "two"):
+        write("hub/token", secret)
+        write(f"hub/{secret}.cached", "")
+        (job,) = plan_sweep(LINE.split()).sweep.jobs
+        assert job.config["decoder"]["_reads_"] == {}
+        ids.append(job.job_id)
+    assert ids[0] == ids[1]
+
+
+@pytest.mark.parametrize("option", ["loss/focal", "optimizer/signum"])
+def test_an_example_alone_in_a_folder_gets_its_certificate_from_a_real_command(option):
+    group, name = option.split("/")
+    Path("mine", group).mkdir(parents=True)
+    for suffix in (".py", ".yaml"):
+        shutil.copy(EXAMPLES / f"{option}{suffix}", Path("mine", group))
+    line = f"{SMALL_CNN} cnn=mlp train.{group}={name} certify=holdout name=x --config-dir mine"
+    command = [Path(sys.executable).with_name("gbench"), "plan", *line.split()]
+    planned = subprocess.check_output(command, text=True)
+    assert job_id(line) in planned and "withheld" not in planned

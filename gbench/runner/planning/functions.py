@@ -1,0 +1,93 @@
+"""Finds the optimiser, loss, certificate, risks, bounds and measures of a point.
+
+Hydra's groups take one option each, by the group's own name. These are chosen by other keys, such
+as `train.loss` and `risks`, or several at once. Their arguments are set as `loss.gamma=2` where a
+job has one of the group, and as `bound.guess.c=2` where it may have several.
+"""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from gbench.bounds.catalogue import Bound
+from gbench.certificates.catalogue import Method, RiskOption, method_name
+from gbench.core.files import Json
+from gbench.measures.catalogue import Measure
+from gbench.plugins.functions import FunctionComponent
+from gbench.plugins.options import option_files, replacement_notice
+from gbench.runner.planning.values import with_value
+from gbench.training.settings import LossOption, OptimiserOption
+
+# The groups of which a job has one, with the key that chooses it.
+SINGLE: dict[type[FunctionComponent], str] = {
+    OptimiserOption: "train.optimizer",
+    LossOption: "train.loss",
+    Method: "certify",
+}
+# The groups of which it may have several, with the field of its config that holds the user's.
+SEVERAL: dict[type[FunctionComponent], str] = {
+    Bound: "bounds",
+    Measure: "own_measures",
+    RiskOption: "own_risks",
+}
+KINDS = {kind.config_group: kind for kind in (*SINGLE, *SEVERAL)}
+
+Functions = dict[str, FunctionComponent]  # by the prefix of their arguments' keys
+
+
+def is_argument(key: str) -> bool:
+    """Whether an override's key is that of a function's argument, as `loss.gamma` is."""
+    return "." in key and key.partition(".")[0] in KINDS
+
+
+def functions_of(
+    select: Callable[[str], Any], kind: str, config_dir: Path | None, keys: Iterable[str]
+) -> Functions:
+    """The functions that a point's settings choose, the user's, and any that `keys` speak of.
+
+    Args:
+        select: Gives the value of a dotted key of the point's config.
+        kind: The kind of model, "decoder" or "network".
+        config_dir: The user's folder.
+        keys: The keys of the arguments that the command sets.
+    """
+    found: dict[str, FunctionComponent | None] = {}
+    for group, key in SINGLE.items():
+        name = method_name(select(key)) if group is Method else select(key)
+        found[group.config_group] = group.find(str(name), None if group is Method else config_dir)
+    for group in SEVERAL:
+        prefix = f"{group.config_group}."
+        names = [*select("risks")] if group is RiskOption else []
+        if group is not RiskOption:
+            names += option_files(group.config_group, config_dir) if config_dir else []
+            names += [key.split(".")[1] for key in keys if key.startswith(prefix)]
+        found |= {prefix + name: group.find(name, config_dir) for name in map(str, names)}
+    return {prefix: each for prefix, each in found.items() if each and each.serves(kind)}
+
+
+def takes(functions: Functions, key: str) -> bool:
+    """Whether one of the functions has the argument with this key."""
+    prefix, _, name = key.rpartition(".")
+    return prefix in functions and functions[prefix].takes(name)
+
+
+def arguments_for(prefix: str, values: Json) -> Json:
+    """Those of the dotted `values` that are arguments of the function with this prefix."""
+    parts = ((*key.rpartition(".")[::2], value) for key, value in values.items())
+    return {name: value for start, name, value in parts if start == prefix}
+
+
+def with_functions(values: Json, functions: Iterable[FunctionComponent]) -> Json:
+    """A job's settings with these functions, less any that are gbench's own as they come."""
+    own = [each for each in functions if not each.is_builtin]
+    for each in own:
+        if key := SINGLE.get(type(each)):
+            section, dot, _ = key.rpartition(".")
+            values = with_value(values, f"{section}{dot}own_{each.config_group}", each)
+    return values | {key: [x for x in own if type(x) is kind] for kind, key in SEVERAL.items()}
+
+
+def replacement_notices(config_dir: Path | None, own: Iterable[FunctionComponent]) -> list[str]:
+    """A line for each of these whose file in the user's folder replaces one of gbench's."""
+    paths = (option_files(x.config_group, config_dir).get(x.name) for x in own if config_dir)
+    return [line for path in dict.fromkeys(paths) if path for line in replacement_notice(path)]
