@@ -147,12 +147,12 @@ def estimated(case: Case, seed: int) -> dict:
     return point.rates(Tally(frames=1))  # so that no plain frame can overrule it
 
 
-def coverage() -> None:
+def coverage(seeds: tuple[int, ...] = SEEDS) -> None:
     covers = []
     for case in (*closed_forms(), *simulated()):
         known, start = case.known_fer(), time.perf_counter()
-        found = [estimated(case, seed) for seed in SEEDS]
-        seconds = (time.perf_counter() - start) / len(SEEDS)
+        found = [estimated(case, seed) for seed in seeds]
+        seconds = (time.perf_counter() - start) / len(seeds)
         own = [x["fer"] and x["fer_lo"] <= known <= x["fer_hi"] for x in found]
         spans = "; ".join(
             f"{x['fer_lo'] / known:.2f} to {x['fer_hi'] / known:.2f}" if x["fer"] else x["withheld"]

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
+from gbench.audit.attempt import Attempt
 from gbench.audit.certificates import certificate_trials
 from gbench.audit.complexity import complexity_trials
 from gbench.audit.decoder_searches import DECODER_SEARCHES
@@ -11,11 +12,10 @@ from gbench.audit.known_error import known_error_trials
 from gbench.audit.network_searches import NETWORK_SEARCHES
 from gbench.audit.predictions import prediction_trials
 from gbench.audit.search import Search, search_trials
-from gbench.audit.trial import Trial
 from gbench.bounds.catalogue import Bound
 
 
-def run_audit(extra: Sequence[Bound] = (), seed: int = 0) -> Iterator[Trial]:
+def run_audit(extra: Sequence[Bound] = (), seed: int = 0) -> Iterator[Attempt]:
     """Every trial of gbench's bounds, of a user's `extra` ones, and of the certificates."""
     networks = list(Bound.available("network", extra).values())
     decoders = list(Bound.available("decoder", extra).values())
@@ -27,8 +27,8 @@ def run_audit(extra: Sequence[Bound] = (), seed: int = 0) -> Iterator[Trial]:
 
 
 def _then_searched(
-    fixed: Iterable[Trial], searches: Sequence[Search], bounds: Sequence[Bound], seed: int
-) -> Iterator[Trial]:
+    fixed: Iterable[Attempt], searches: Sequence[Search], bounds: Sequence[Bound], seed: int
+) -> Iterator[Attempt]:
     """The fixed trials, and then each search, for the bounds that nothing before it has broken."""
     standing = {bound.name: bound for bound in bounds}
     # A generator, so that each search reads `standing` only when its turn comes.

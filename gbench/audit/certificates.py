@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gbench.audit.trial import DELTA, Trial
+from gbench.audit.attempt import DELTA, Attempt
 from gbench.certificates.catalogue import Method
 from gbench.certificates.certifier import TRAINED
 from gbench.core.files import Json
@@ -63,7 +63,7 @@ _CASES = {
 }
 
 
-def certificate_trials(seed: int) -> Iterator[Trial]:
+def certificate_trials(seed: int) -> Iterator[Attempt]:
     """The error of each certified predictor and of the trained model, against their limits."""
     for title, case in _CASES.items():
         for row in case.rows(seed):
@@ -74,4 +74,4 @@ def certificate_trials(seed: int) -> Iterator[Trial]:
             for label, limit, tested in limits:
                 error = case.true_error or row[tested]
                 spread = 0.0 if case.true_error else math.sqrt(error * (1 - error) / _TESTED_ON)
-                yield Trial(title, label, "proved", row[limit], error, 1.0, spread)
+                yield Attempt(title, label, "proved", row[limit], error, 1.0, spread)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gbench.audit.trial import DELTA, Trial, features, generator_for, network_of, signs
+from gbench.audit.attempt import DELTA, Attempt, features, generator_for, network_of, signs
 from gbench.bounds import LayerFacts, NetworkFacts, NotApplicable
 from gbench.bounds.catalogue import Bound
 from gbench.networks.datasets.named import Mnist5k
@@ -24,7 +24,7 @@ _ASCENTS = 8
 _ASCENT_STEPS = 60
 
 
-def complexity_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
+def complexity_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
     """For each bound that names a complexity."""
     data = Mnist5k().data
     digits = torch.from_numpy(np.concatenate([data.train.images, data.test.images])) / 255
@@ -47,7 +47,7 @@ def _unit(weight: Tensor) -> Tensor:
 
 def _trials(
     case: str, bounds: Sequence[Bound], claim: str, facts: NetworkFacts, values: list[float]
-) -> Iterator[Trial]:
+) -> Iterator[Attempt]:
     error = float(np.std(values, ddof=1) / np.sqrt(len(values)))
     # A loss in [0, 1] can follow half of the signs at best; outputs have no such limit.
     ceiling = 0.5 if claim == "loss_rademacher" else math.inf
@@ -57,7 +57,7 @@ def _trials(
                 claimed = float(bound.function_beside(target)(facts))
             except NotApplicable:
                 claimed = None
-            yield Trial(
+            yield Attempt(
                 case, bound.name, bound.status, claimed, float(np.mean(values)), ceiling, error
             )
 
@@ -74,7 +74,7 @@ def _best_last_layer(
     kernels: list[Tensor],
     classes: int,
     generator: torch.Generator,
-) -> Iterator[Trial]:
+) -> Iterator[Attempt]:
     """For signs ξ and features Z, the best last layer of norm 1 attains ‖ξᵀZ‖_F / m."""
     z = features(images, kernels).double()
     sums = [signs(generator, classes, len(z)).double() @ z for _ in range(_DRAWS)]
@@ -88,7 +88,7 @@ def _start(generator: torch.Generator, shapes: list[tuple[int, ...]]) -> list[Te
 
 def _ascended_kernels(
     bounds: Sequence[Bound], images: Tensor, generator: torch.Generator
-) -> Iterator[Trial]:
+) -> Iterator[Attempt]:
     values = []
     for _ in range(_ASCENTS):
         xi, kernels = (
@@ -109,7 +109,7 @@ def _ascended_kernels(
 
 def _ascended_loss(
     bounds: Sequence[Bound], images: Tensor, labels: Tensor, generator: torch.Generator
-) -> Iterator[Trial]:
+) -> Iterator[Attempt]:
     """Covering-number bounds limit the complexity of the ramp loss, not of the outputs."""
     initial, values, reached = _start(generator, [(3, 1, 2, 2), (10, 3 * 13 * 13)]), [], []
     for _ in range(_ASCENTS):

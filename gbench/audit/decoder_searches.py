@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from gbench.audit.attempt import signs
 from gbench.audit.decoders import trained_facts
 from gbench.audit.least_squares import PASSES, least_squares
 from gbench.audit.search import Fit, Search
-from gbench.audit.trial import signs
 from gbench.decoding.channels.gaussian import Awgn
 from gbench.decoding.code import Code
 from gbench.decoding.codes.tanner import Tanner

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from torch import nn
 
-from gbench.audit.trial import DELTA, Trial, generator_for, signs
+from gbench.audit.attempt import DELTA, Attempt, generator_for, signs
 from gbench.bounds import DecoderFacts
 from gbench.bounds.catalogue import Bound
 from gbench.core.modules import largest_weight
@@ -32,7 +32,7 @@ _CASES: tuple[tuple[str, dict[str, object], int], ...] = (
 )
 
 
-def decoder_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
+def decoder_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
     """The true less the train BER, against each bound."""
     code, channel = Tanner().code, Awgn(ebn0_db=0.0)
     train, test = (FrameStream(code, channel, seed, name) for name in ("train", "test"))
@@ -48,7 +48,7 @@ def decoder_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
         facts = trained_facts(spec, decoder, code, m, channel.llr_max, seen)
         error = true.variance / true.count
         for bound in bounds:
-            yield Trial.of(case, bound, facts, true.mean - seen, true.mean, math.sqrt(error))
+            yield Attempt.of(case, bound, facts, true.mean - seen, true.mean, math.sqrt(error))
     yield from _tiny_llrs(bounds, code, seed)
 
 
@@ -67,7 +67,7 @@ def trained_facts(
     )
 
 
-def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Trial]:
+def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Attempt]:
     """Theorem 1's logarithm vanishes with w b_λ, but min-sum's decisions ignore the LLRs' scale."""
     m, llr_max = 100, 2.0**-16
     w = (1 + 1e-12) / (8 * math.sqrt(m) * code.edges * llr_max)
@@ -82,4 +82,4 @@ def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Trial
     case = "True less train BER: nnms, T = 10, 100 frames of pure noise with LLRs of ±2^-16"
     facts = trained_facts(spec, decoder, code, m, llr_max, seen)
     for bound in bounds:
-        yield Trial.of(case, bound, facts, 0.5 - seen, 0.5)
+        yield Attempt.of(case, bound, facts, 0.5 - seen, 0.5)

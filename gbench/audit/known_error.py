@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from gbench.audit.trial import DELTA, Trial, features, generator_for, network_of, signs
+from gbench.audit.attempt import DELTA, Attempt, features, generator_for, network_of, signs
 from gbench.bounds.catalogue import Bound
 from gbench.core.modules import outputs_of
 from gbench.networks.facts import network_facts
 from gbench.networks.margins import errors_at, margins_of
 
 
-def known_error_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
+def known_error_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
     """The true less the margin error, against each bound."""
     yield from _least_norm_fit(bounds, generator_for(seed, "least norm"))
     yield from _trained_fit(bounds, generator_for(seed, "trained"))
@@ -27,16 +27,16 @@ def _trials(
     images: Tensor,
     labels: Tensor,
     gamma: float,
-) -> Iterator[Trial]:
+) -> Iterator[Attempt]:
     network = network_of(weights)
     margin_error = errors_at(margins_of(outputs_of(network, images), labels), gamma).mean
     facts = network_facts(network, network_of(initial), images, gamma, DELTA)
     chance = 1 - 1 / facts.classes
     for bound in bounds:
-        yield Trial.of(case, bound, facts, chance - margin_error, chance)
+        yield Attempt.of(case, bound, facts, chance - margin_error, chance)
 
 
-def _least_norm_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Trial]:
+def _least_norm_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Attempt]:
     m, gamma = 2000, 20.0
     images = torch.randint(2, (m, 1, 128, 128), generator=generator, dtype=torch.float32)
     y, kernel = signs(generator, m), torch.tensor([[[[1.0, 0.0], [0.0, 0.0]]]])
@@ -48,7 +48,7 @@ def _least_norm_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iter
     return _trials(case, bounds, [kernel, last], [kernel, 0 * last], images, (y < 0).long(), gamma)
 
 
-def _large_inputs(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Trial]:
+def _large_inputs(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Attempt]:
     images = torch.randint(256, (300, 1, 28, 28), generator=generator, dtype=torch.float32)
     y, x = signs(generator, len(images)), images.flatten(1).double()
     w = (torch.linalg.solve(x @ x.T, 1.01 / 2 * y.double()) @ x).float()
@@ -57,7 +57,7 @@ def _large_inputs(bounds: Sequence[Bound], generator: torch.Generator) -> Iterat
     return _trials(case, bounds, [last], [0 * last], images, (y < 0).long(), 1.0)
 
 
-def _trained_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Trial]:
+def _trained_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Attempt]:
     images = torch.rand(200, 1, 12, 12, generator=generator)
     labels = torch.randint(10, (200,), generator=generator)
     shapes = [(8, 1, 2, 2), (8, 8, 2, 2), (10, 800)]

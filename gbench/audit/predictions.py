@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gbench.audit.trial import DELTA, Trial
+from gbench.audit.attempt import DELTA, Attempt
 from gbench.core.seeds import derive_seed
 from gbench.networks.predictions.certifying import Request
 
@@ -12,7 +12,7 @@ _DRAWS, _SAMPLES = 200, 1000
 _SHARES, _MISSED = np.array([0.95, 0.05]), np.array([0.02, 0.3])  # of each class
 
 
-def prediction_trials(seed: int) -> Iterator[Trial]:
+def prediction_trials(seed: int) -> Iterator[Attempt]:
     """The least limit on each risk. Each draw gets its share of δ, so that all must hold."""
     generator = np.random.default_rng(derive_seed(seed, "audit", "predictions"))
     request, found = Request(delta=DELTA, tried=_DRAWS, risks=("class_error", "balanced_error")), []
@@ -28,4 +28,4 @@ def prediction_trials(seed: int) -> Iterator[Trial]:
     case = f"True risks: the luckiest of {_DRAWS} files of predictions with a rare class"
     for risk, truth in truths.items():
         least = min(limits[risk] for limits in found)
-        yield Trial(case, f"gbench certify, {risk}", "proved", least, float(truth), 1.0)
+        yield Attempt(case, f"gbench certify, {risk}", "proved", least, float(truth), 1.0)

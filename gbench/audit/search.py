@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from gbench.audit.trial import Trial, generator_for
+from gbench.audit.attempt import Attempt, generator_for
 from gbench.bounds import DecoderFacts, NetworkFacts
 from gbench.bounds.catalogue import Bound
 
@@ -43,9 +43,9 @@ class Search:
         return f"Search: {self.name}. Budget: m = {self.sizes[-1]:,}, {self.limits}"
 
 
-def search_trials(search: Search, bounds: Sequence[Bound], seed: int) -> Iterator[Trial]:
+def search_trials(search: Search, bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
     """For each bound, the trial that broke it, or else the largest one to which it applied."""
-    found: dict[str, Trial] = {}
+    found: dict[str, Attempt] = {}
     fits: list[Fit] = []
     for m in search.sizes:
         if not bounds:
@@ -64,11 +64,11 @@ def search_trials(search: Search, bounds: Sequence[Bound], seed: int) -> Iterato
     yield from found.values()
 
 
-def _hardest(bound: Bound, fit: Fit, case: str = "") -> Trial | None:
+def _hardest(bound: Bound, fit: Fit, case: str = "") -> Attempt | None:
     """The first presentation that breaks the bound, or else the one with the least claim."""
     trials = []
     for presentation, facts in fit.facts.items():
-        trial = Trial.of(case, bound, facts, fit.gap, fit.true_error)
+        trial = Attempt.of(case, bound, facts, fit.gap, fit.true_error)
         if trial.claimed is not None:
             reached = ", ".join(filter(None, [f"m = {facts.m:,}", fit.size, presentation]))
             trials.append(dataclasses.replace(trial, reached=reached))

@@ -19,7 +19,7 @@ from gbench.tasks import TASKS
 
 
 @dataclass(frozen=True)
-class Certificate:
+class StoredCertificate:
     """A certificate that a job's folder holds."""
 
     job: JobFolder
@@ -74,7 +74,7 @@ class Certificate:
         return self.withheld or (f"it is violated: {own}" if own else "")
 
 
-def stored_certificates(word: str, root: Path) -> list[Certificate]:
+def stored_certificates(word: str, root: Path) -> list[StoredCertificate]:
     """The certificates of the sweep or the job that `word` names."""
     forget_inputs()
     folder = next((path for path in (root / word, Path(word)) if (path / MANIFEST).exists()), None)
@@ -90,10 +90,10 @@ def stored_certificates(word: str, root: Path) -> list[Certificate]:
     outcome = job.result()["columns"]["outcome"]
     advice = "Rescore its sweep with certify=true" if outcome == "ok" else f"The run {outcome}"
     require(job.certificates(), f"{word} has no certificate. {advice}.")
-    return [Certificate(job, record) for record in job.certificates()]
+    return [StoredCertificate(job, record) for record in job.certificates()]
 
 
-def certificates_of_sweep(folder: Path) -> tuple[list[Certificate], list[str]]:
+def certificates_of_sweep(folder: Path) -> tuple[list[StoredCertificate], list[str]]:
     """The certificates of a sweep's rows, and for each other row the reason, if one is known."""
     stored, found, reasons = StoredSweep.open(folder), [], []
     sweep = stored.with_jobs("has bounds alone, and no trained model to certify")
@@ -102,7 +102,7 @@ def certificates_of_sweep(folder: Path) -> tuple[list[Certificate], list[str]]:
         job, row = JobFolder.of(folder.parent, spec), rows.get(spec.key, {})
         record = job.stored_records(spec)[0].get("certificate", {})
         if "evidence" in record:
-            found.append(Certificate(job, record, row.get("withheld") or ""))
+            found.append(StoredCertificate(job, record, row.get("withheld") or ""))
         elif not row:
             reasons.append(
                 f"its jobs are unfinished. This runs them: {command_for('resume', folder)}"

@@ -8,11 +8,11 @@ import torch
 from support import write
 
 from gbench.audit import network_searches
+from gbench.audit.attempt import DELTA, network_of
 from gbench.audit.decoder_searches import DECODER_SEARCHES
 from gbench.audit.least_squares import least_squares
 from gbench.audit.network_searches import NETWORK_SEARCHES, lookup_table, rescaled, table_weights
 from gbench.audit.search import forecast, search_trials
-from gbench.audit.trial import DELTA, network_of
 from gbench.bounds.catalogue import Bound
 from gbench.networks.facts import network_facts
 

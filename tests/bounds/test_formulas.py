@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from gbench.audit.trial import network_of
+from gbench.audit.attempt import network_of
 from gbench.bounds import DecoderFacts
 from gbench.bounds.catalogue import score_all
 from gbench.networks.facts import network_facts

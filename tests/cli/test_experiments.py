@@ -57,7 +57,8 @@ def test_the_command_line_wins(more, same):
 
 def test_a_primary_config_may_build_on_an_experiment_and_that_on_another():
     write("conf/experiment/base.yaml", EXPERIMENT)
-    write("conf/experiment/mine.yaml", "defaults: [base, _self_]\ntrain: {lr: 0.5}\n")
+    mine = "# @package _global_\ndefaults: [base, _self_]\ntrain: {lr: 0.5}\n"
+    write("conf/experiment/mine.yaml", mine)
     write("conf/experiment/other.yaml", "m: 80\n")
     write("conf/top.yaml", "defaults: [config, {experiment: mine}, _self_]\ndelta: 0.01\n")
     for flags in ("--config-name top --config-dir conf", "-cn top.yaml -cp conf"):

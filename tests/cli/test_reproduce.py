@@ -41,7 +41,9 @@ def test_a_failed_job_is_named_and_the_others_are_reported():
     first = plans("snr", "code=hamming", "seeds=1")["nnms-snr"].sweep.jobs[0]
     Path("runs/jobs", first.job_id, "weights.safetensors").mkdir(parents=True)
     out = gbench("reproduce snr scale=smoke code=hamming seeds=1 launcher=serial", status=1).out
-    assert "1 job of nnms-snr failed" in out and len(rows_of("nnms-snr")) == 2
+    assert (
+        "1 of 3 jobs failed" in out and "status nnms-snr" in out and len(rows_of("nnms-snr")) == 2
+    )
     assert Path("runs/nnms-snr/report.html").exists()
 
 

@@ -49,7 +49,7 @@ def test_a_sweep_its_rerun_and_its_repeat():
     assert untimed(rows_of("nnms-T", "again")) == untimed(rows)
 
     result = json.loads(Path("runs/jobs", rows[3]["job_id"], "result.json").read_text())
-    assert result["format_version"] == 2 and result["software"]["torch"] == torch.__version__
+    assert result["format_version"] == 3 and result["software"]["torch"] == torch.__version__
     gbench("", *shlex.split(result["command"])[1:], "root=alone", "name=one", "report=false")
     (alone,) = rows_of("one", "alone")
     assert (alone["job_id"], alone["gap"]) == (rows[3]["job_id"], rows[3]["gap"])

@@ -13,7 +13,7 @@ from torch import nn
 
 from gbench.core import progress
 from gbench.decoding.code import Code
-from gbench.decoding.curves.rare import Estimate, rare_point
+from gbench.decoding.curves.rare import RarePoint, rare_point
 from gbench.decoding.curves.settings import Curve
 from gbench.decoding.curves.simulation import Tally, simulate
 from gbench.decoding.floors import estimate
@@ -185,7 +185,7 @@ def test_rotations_keep_the_graph_and_sets_grow_towards_trapping_sets():
     ],
 )
 def test_a_doubtful_estimate_gives_no_number_and_says_why(runs, plain, reason):
-    rates = Estimate("", runs, {}).rates(Tally(10_000, plain))
+    rates = RarePoint("", runs, {}).rates(Tally(10_000, plain))
     assert reason in rates["withheld"]
     assert {rates[rate + end] for rate in ("ber", "fer") for end in ("", "_lo", "_hi")} == {None}
 
@@ -201,7 +201,7 @@ def test_intervals_cover_the_mean_of_skewed_runs_under_the_stopping_rule(sigma):
             )
         if "fer" in (rates := estimate.rates(runs)):
             covered.append([rates["fer_lo"] <= 1e-8, rates["fer_hi"] >= 1e-8])
-    assert len(covered) > 300
+    assert len(covered) > 400 * 2 / 3
     misses = len(covered) - np.sum(covered, axis=0)
     assert (misses <= stats.binom.ppf(0.999, len(covered), 0.025)).all()
 

@@ -159,7 +159,7 @@ def test_folding_batch_normalisation_changes_no_measure():
 
 def test_a_layer_that_a_measure_cannot_handle_is_named():
     score = api.score_network(fitted(nn.GroupNorm(1, 3))[0], IMAGES, LABELS, measures="all")
-    assert "GroupNorm" in score.measure_reasons["param_norm"]
+    assert "GroupNorm" in score.measure_reasons["spec_dist"] and score.measures["param_norm"]
     assert "initial weights" in score.measure_reasons["pacbayes_init"]
     assert score.measures["sharpness"] > 0
     (row,) = run_here(f"{SMALL_CNN} cnn=features seeds=1 measures=norms")

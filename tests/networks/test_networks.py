@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import gbench
-from gbench.audit.trial import network_of
+from gbench.audit.attempt import network_of
 from gbench.core.generators import seeded
 from gbench.core.modules import load_module_arrays, module_arrays
 from gbench.errors import InputError

@@ -26,7 +26,7 @@ from gbench.store.table import read_csv
 STORED = [
     (path.parent.parent.name, path.parent.name)
     for path in sorted(FIXTURES.glob("*/*/sweep.json"))
-    if "stopped" not in str(path.relative_to(FIXTURES))
+    if path.parts[-3].rpartition("-")[2] not in ("stopped", "functions")
 ]
 IDS = json.loads((FIXTURES / "format-1-ids.json").read_text())
 PINNED = json.loads((FIXTURES / "format-2-ids.json").read_text())
@@ -75,6 +75,31 @@ def test_a_stored_sweep_opens_whole(store, name):
                 assert float(new[key] or 0) <= float(old.pop(key) or 0)
     assert_kept(stored, rows_of(name), ["wall_s", *recomputed])
     assert weights() == trained
+
+
+def test_a_store_with_users_functions_and_certificates_that_took_an_allowance_opens_whole():
+    shutil.copytree(FIXTURES / "format-2-functions", "runs")
+    trained = weights()
+    assert "verified" in gbench("verify predictions").out
+    for name in ("users", "allowance"):
+        stored = rows_of(name)
+        gbench(f"status {name}")
+        assert_kept(stored, rows_of(name))
+        assert gbench(f"verify {name} trust=true").out.count("verified") == len(stored)
+        gbench(f"resume {name} threads=1 report=false trust=true")
+        assert gbench(f"verify {name}").out.count("verified") == len(stored)
+        for old, new in zip(stored, rows_of(name), strict=True):
+            assert float(new["certificate"]) <= float(old["certificate"])
+            same = old.keys() & {"job_id", "test_top_k", "bound_counting", "measure_input_gradient"}
+            assert all(old[key] == new[key] for key in same)
+    assert weights() == trained
+
+
+def test_a_users_optimiser_and_loss_keep_their_jobs_id():
+    shutil.copytree(FIXTURES / "format-2-functions", "runs")
+    command = json.loads(Path("runs/users/sweep.json").read_text())["command"]
+    line = command.removeprefix("gbench").replace("mine", "EXAMPLES")
+    assert job_ids(line) == [rows_of("users")[0]["job_id"]]
 
 
 @pytest.mark.parametrize("name", ["decoder", "network"])

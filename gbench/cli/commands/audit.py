@@ -17,7 +17,7 @@ from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
 
 if TYPE_CHECKING:
-    from gbench.audit.trial import Trial
+    from gbench.audit.attempt import Attempt
 
 _INTRODUCTION = """\
 Each trial builds a case that is hard for a bound. `claimed` is the upper limit that the bound
@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
     from gbench.audit import run_audit
 
     say(_INTRODUCTION)
-    trials: list[Trial] = []
+    trials: list[Attempt] = []
     for case, group in itertools.groupby(run_audit(extra, int(seed)), lambda trial: trial.case):
         applied = [trial for trial in group if trial.claimed is not None]
         trials += applied
@@ -64,7 +64,7 @@ def main(argv: list[str]) -> int:
     return int(any(trial.is_broken and trial.status == "proved" for trial in trials))
 
 
-def _show_trials(trials: "Sequence[Trial]", claims: dict[str, str]) -> None:
+def _show_trials(trials: "Sequence[Attempt]", claims: dict[str, str]) -> None:
     is_search = any(trial.reached for trial in trials)
     rows = []
     for trial in trials:
@@ -78,11 +78,11 @@ def _show_trials(trials: "Sequence[Trial]", claims: dict[str, str]) -> None:
     show_table(["bound", "status", "claimed", "attained", *headers, "verdict"], rows)
 
 
-def _verdict(trial: "Trial") -> str:
+def _verdict(trial: "Attempt") -> str:
     return "BROKEN" if trial.is_broken else "not broken" if trial.could_break else "untested"
 
 
-def _summary(trials: "Sequence[Trial]") -> str:
+def _summary(trials: "Sequence[Attempt]") -> str:
     tested, broken = (sum(getattr(t, key) for t in trials) for key in ("could_break", "is_broken"))
     if broken:
         return f"BROKEN in {broken} of {tested} trials"

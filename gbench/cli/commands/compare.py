@@ -17,9 +17,9 @@ from gbench.cli.output import say, show_table
 from gbench.core.files import write_atomically
 from gbench.core.words import counted
 from gbench.errors import require
+from gbench.report.analysis.comparison.agreement import CHANGE, Agreement, Difference
 from gbench.report.analysis.comparison.noise import differences, overall, undecided
 from gbench.report.analysis.comparison.pair import Pair
-from gbench.report.analysis.comparison.verdicts import CHANGE, Difference, Verdict
 from gbench.report.analysis.results import load_apart
 from gbench.report.page import write_picture
 from gbench.report.papers.conclusions import lone_violations, reversed_verdicts
@@ -28,7 +28,7 @@ from gbench.runner.planning.arguments import Arguments
 from gbench.store.table import format_csv
 
 _MOST_LINES = 20
-_STATUS = {Verdict.AGREES: 0, Verdict.DIFFERS: 1, Verdict.UNCLEAR: 3}
+_STATUS = {Agreement.AGREES: 0, Agreement.DIFFERS: 1, Agreement.UNCLEAR: 3}
 _COLUMNS = [field.name for field in dataclasses.fields(Difference)]
 
 
@@ -44,9 +44,9 @@ def main(argv: list[str]) -> int:
 
     _show_settings(pair)
     conclusions = [*reversed_verdicts(pair), *lone_violations(pair)]
-    verdict = Verdict.DIFFERS if conclusions else overall(found)
-    differing = [each for each in found if each.verdict == Verdict.DIFFERS]
-    _show_differences(pair, undecided(found) if verdict == Verdict.UNCLEAR else differing)
+    verdict = Agreement.DIFFERS if conclusions else overall(found)
+    differing = [each for each in found if each.verdict == Agreement.DIFFERS]
+    _show_differences(pair, undecided(found) if verdict == Agreement.UNCLEAR else differing)
     for line in (*conclusions, *pair.unshared, _summary(verdict, found)):
         say(line)
 
@@ -57,19 +57,19 @@ def main(argv: list[str]) -> int:
     return _STATUS[verdict]
 
 
-def _summary(verdict: Verdict, found: list[Difference]) -> str:
+def _summary(verdict: Agreement, found: list[Difference]) -> str:
     counts = collections.Counter(each.verdict for each in found)
     numbers = counted(len(found), "number")
-    if verdict == Verdict.DIFFERS:
+    if verdict == Agreement.DIFFERS:
         return f"The sweeps DIFFER: {counts[verdict]} of {numbers} differ beyond noise."
-    if verdict == Verdict.UNCLEAR:
+    if verdict == Agreement.UNCLEAR:
         return (
             f"gbench cannot tell whether the sweeps match: nothing differs beyond noise, but a "
             f"change of {CHANGE:.0%} could hide in {len(undecided(found))} of {numbers}. Run more "
             "seeds, or the same seeds in both, or test on more samples."
         )
     text = f"The sweeps agree: none of {numbers} differs beyond noise."
-    if noisy := counts[Verdict.UNCLEAR]:
+    if noisy := counts[Agreement.UNCLEAR]:
         text += (
             f" A change of {CHANGE:.0%} would have shown in any test error or certificate, but not "
             f"in {noisy} of the other numbers, which compare.csv marks."

@@ -16,7 +16,7 @@ from gbench.decoding.frames import FrameStream
 from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.decoders import Say, trained_decoders
-from gbench.store.certificates import Certificate, certificates_of_sweep, rescore_advice
+from gbench.store.certificates import StoredCertificate, certificates_of_sweep, rescore_advice
 from gbench.store.folder import JobFolder
 from gbench.store.models import certificate_name, stored_model
 
@@ -55,7 +55,7 @@ def _export(arguments: Arguments, certified: bool | str, say: Say) -> None:
 
 def _certificates(
     folder: Path, jobs: dict[str, JobFolder], certified: bool | str, say: Say
-) -> dict[str, dict[str, Certificate]]:
+) -> dict[str, dict[str, StoredCertificate]]:
     """Each job's, by name: those of the sweep's rows, or those of one method."""
     shown, reasons = certificates_of_sweep(folder)
     method = "true" if certified is True else method_named(str(certified).partition("-")[0]).name
@@ -63,11 +63,12 @@ def _certificates(
         withheld = {each.job.path.name: each.withheld for each in shown}
         stored = ((job, record) for job in jobs.values() for record in job.certificates())
         every = (
-            Certificate(job, record, withheld.get(job.path.name, "")) for job, record in stored
+            StoredCertificate(job, record, withheld.get(job.path.name, ""))
+            for job, record in stored
         )
         shown = [x for x in every if certified in (x.method, certificate_name(x.record))]
     require(shown, rescore_advice(folder, reasons, method))
-    chosen: dict[str, dict[str, Certificate]] = collections.defaultdict(dict)
+    chosen: dict[str, dict[str, StoredCertificate]] = collections.defaultdict(dict)
     for each in shown:
         if objection := each.objection:
             say(f"{each.job.path.name} is left out: {objection}.")

@@ -25,7 +25,7 @@ from gbench.plugins import trust
 from gbench.plugins.dependencies import check_unchanged
 from gbench.runner.planning.arguments import Arguments
 from gbench.store import upgrade
-from gbench.store.certificates import Certificate, stored_certificates
+from gbench.store.certificates import StoredCertificate, stored_certificates
 from gbench.store.folder import RESULT, SCORES, JobFolder
 from gbench.store.sweep import CERTIFICATE, MANIFEST
 from gbench.tasks import job_of
@@ -60,7 +60,7 @@ def _verify_file(path: Path) -> int:
     return 0
 
 
-def verify(certificate: Certificate, data_path: str | None = None) -> str | None:
+def verify(certificate: StoredCertificate, data_path: str | None = None) -> str | None:
     """What is wrong with the certificate, or None if it comes out as stored and nothing objects."""
     folder, record = certificate.job, certificate.record
     config = _as_certified(folder, record["settings"], data_path)
@@ -89,12 +89,14 @@ def verify(certificate: Certificate, data_path: str | None = None) -> str | None
         expected = record["columns"].get(name, value)
         if not math.isclose(value, expected, rel_tol=1e-9):
             return f"{name} is {value}, not {expected}."
-    checked = Certificate(folder, record | {"details": {"limits": limits}}, certificate.withheld)
+    checked = StoredCertificate(
+        folder, record | {"details": {"limits": limits}}, certificate.withheld
+    )
     objection = checked.objection
     return f"Do not quote it: {objection}." if objection else None
 
 
-def _lacking_for_trained(certificate: Certificate, content: Json) -> str:
+def _lacking_for_trained(certificate: StoredCertificate, content: Json) -> str:
     """Only the limit that is carried over to the trained model needs these."""
     if certificate.record["columns"].get("certified_disagreement") is None:
         return ""

@@ -33,7 +33,7 @@ _METHOD = 2  # a part of each key, so that runs of two methods are never joined
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RarePoint:
     """The runs at one point, some of their failures, and the kinds that guided them."""
 
     key: str
@@ -63,10 +63,10 @@ def rare_point(
     stream: FrameStream,
     curve: Curve,
     counts_key: str,
-    earlier: list[Estimate],
+    earlier: list[RarePoint],
     job_folder: Path,
-    known: dict[str, Estimate],
-) -> Estimate:
+    known: dict[str, RarePoint],
+) -> RarePoint:
     """Makes the runs that the job's folder lacks, unless it is `known`, and then adds it there.
 
     The search also tries the kinds of the `earlier` decoders at this point, so that a decoder does
@@ -100,22 +100,22 @@ def rare_point(
     return found
 
 
-def _read(path: Path, key: str) -> Estimate | None:
+def _read(path: Path, key: str) -> RarePoint | None:
     with contextlib.suppress(FileNotFoundError, DamagedFileError):
         arrays, notes = read_arrays(path)
         runs = [Run(**run) for run in notes["runs"]]
-        return Estimate(key, runs, arrays, [Level(**level) for level in notes["pilot"]])
+        return RarePoint(key, runs, arrays, [Level(**level) for level in notes["pilot"]])
     return None
 
 
-def _start(trials: Trials, key: str, size: int, known: Floats | None) -> Estimate:
+def _start(trials: Trials, key: str, size: int, known: Floats | None) -> RarePoint:
     kinds, none = find_kinds(trials, size, known), np.zeros((0, trials.code.n), np.float32)
     arrays = {"means": kinds.means.toarray(), "shares": kinds.shares}
     pilot = split(trials, in_all_rotations(trials, kinds), size)[1]
-    return Estimate(key, [], arrays | {"llr": none, "symbols": none}, pilot)
+    return RarePoint(key, [], arrays | {"llr": none, "symbols": none}, pilot)
 
 
-def _after_run(found: Estimate, trials: Trials, shifts: Shifts, size: int) -> Estimate:
+def _after_run(found: RarePoint, trials: Trials, shifts: Shifts, size: int) -> RarePoint:
     population = split(trials, shifts, size, found.pilot)[0]
     if not population.weights.any():
         return dataclasses.replace(found, runs=[*found.runs, Run(0.0, 0.0, 0.0)])

@@ -11,7 +11,7 @@ from gbench.decoding.curves.counts import osd_key, point_key, read_counts, write
 from gbench.decoding.curves.entrants import CurveJob, entrants
 from gbench.decoding.curves.failures import joined
 from gbench.decoding.curves.formulas import FORMULAS
-from gbench.decoding.curves.rare import Estimate, rare_point
+from gbench.decoding.curves.rare import RarePoint, rare_point
 from gbench.decoding.curves.settings import RATES, Curve
 from gbench.decoding.curves.simulation import Tally, simulate
 from gbench.decoding.floors.patterns import described, patterns
@@ -33,7 +33,7 @@ _COLUMNS = (
 
 # All jobs get the same frames, so a worker simulates a baseline that several share only once.
 _known_baselines: dict[str, Tally] = {}
-_known_estimates: dict[str, Estimate] = {}
+_known_estimates: dict[str, RarePoint] = {}
 
 
 class CurveRun:
@@ -131,9 +131,9 @@ class CurveRun:
 
     def _estimate(
         self, stream: FrameStream, keys: dict[str, str], tallies: dict[str, Tally]
-    ) -> dict[str, Estimate]:
+    ) -> dict[str, RarePoint]:
         """For each decoder with too few errors. The job's is last, so that it tries all kinds."""
-        curve, found = self.curve, dict[str, Estimate]()
+        curve, found = self.curve, dict[str, RarePoint]()
         short = (role for role in keys if tallies[role].frame_errors < curve.frame_errors)
         roles = [role for role in short if role != "ml_lower"]
         for done, role in enumerate(reversed(roles)):
@@ -147,7 +147,7 @@ class CurveRun:
             self._show()
         return found
 
-    def _keep_failures(self, stream: FrameStream, tally: Tally, estimate: Estimate | None) -> None:
+    def _keep_failures(self, stream: FrameStream, tally: Tally, estimate: RarePoint | None) -> None:
         row, axis = self.rows[stream.name, "job"], self.curve.axis
         point = {axis: row[axis], "estimator": "monte_carlo"}
         if estimate and not row.get("withheld"):

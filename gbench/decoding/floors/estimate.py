@@ -3,6 +3,9 @@
 A run's estimate is a product of many factors, so it is roughly lognormal: most runs lie below the
 truth, and a few far above. Student's interval then lies too low. So each end is the wider of
 Student's and of Zou and Donner's for the mean of a lognormal law.
+
+A dozen runs can still miss the far tail, and at a nominal 95% the intervals covered known rates
+only 93 times in 100. So both are taken at 99%, to give an interval that covers at least 95%.
 """
 
 import math
@@ -18,6 +21,7 @@ from gbench.decoding.floors.splitting import Population
 FEWEST_RUNS, MOST_RUNS = 12, 24
 _SETTLED = 2.0  # the span of an interval, as a factor, at which no more runs are made
 _WIDEST = 10.0  # and the span above which it is no estimate
+_TAIL = 0.005  # the nominal chance that the truth lies beyond one end of the interval
 _FEWEST_ANCESTORS = 16
 _LONGEST_LAG = 2.0  # which takes 55 independent failures, about as many as a run starts from
 _LEAST_FER = 1e-100  # whose square is still a float
@@ -63,11 +67,11 @@ def rates(runs: Sequence[Run]) -> Json:
 def _interval(values: Sequence[float]) -> tuple[float, float]:
     """A 95% interval on the mean of positive values."""
     count, mean, logs = len(values), float(np.mean(values)), np.log(values)
-    student = stdtrit(count - 1, 0.975) / math.sqrt(count)
+    student = stdtrit(count - 1, 1 - _TAIL) / math.sqrt(count)
     plain = student * np.std(np.divide(values, mean), ddof=1)
     # A lognormal law has the mean exp(μ + σ²/2), and both terms have exact intervals.
     half = logs.var(ddof=1) / 2
-    of_half = half * ((count - 1) / chdtri(count - 1, [0.025, 0.975]) - 1)
+    of_half = half * ((count - 1) / chdtri(count - 1, [_TAIL, 1 - _TAIL]) - 1)
     down, up = np.hypot(student * logs.std(ddof=1), of_half)
     low = min(math.log(mean) - plain, logs.mean() + half - down)
     high = max(math.log(mean) + plain, logs.mean() + half + up)

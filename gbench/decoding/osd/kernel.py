@@ -15,7 +15,7 @@ from gbench.simd.vector import Array
 _ONE = np.uint64(1)
 
 
-class Work(NamedTuple):
+class Scratch(NamedTuple):
     """One thread's memory. A column of H is `words` of 64 checks each."""
 
     columns: Array  # [words, n + 1]: H's, least reliable first, and then the syndrome
@@ -30,7 +30,7 @@ class Work(NamedTuple):
     parities: Array  # [order + 1, words]: the parity bits that then differ
 
     @classmethod
-    def of(cls, words: int, n: int, k: int, order: int) -> "Work":
+    def of(cls, words: int, n: int, k: int, order: int) -> "Scratch":
         """For a code, and an order of at most k."""
         return cls(
             columns=np.zeros((words, n + 1), np.uint64),
@@ -47,7 +47,7 @@ class Work(NamedTuple):
 
 
 @kernel
-def decode(h: Array, ranking: Array, llr: Array, ones: Array, work: Work) -> None:
+def decode(h: Array, ranking: Array, llr: Array, ones: Array, work: Scratch) -> None:
     """Replaces each row of the hard decisions `ones` [frames, n] by the best codeword near it.
 
     `h` is [words, n], and `ranking` lists each frame's bits from the least reliable.
@@ -60,7 +60,7 @@ def decode(h: Array, ranking: Array, llr: Array, ones: Array, work: Work) -> Non
 
 
 @inline
-def _eliminate(h: Array, bits: Array, llr: Array, work: Work) -> None:
+def _eliminate(h: Array, bits: Array, llr: Array, work: Scratch) -> None:
     """Gauss and Jordan's. Each column of the basis becomes the parity bits that change with it."""
     columns, n, count = work.columns, len(bits), 0
     for word in range(len(h)):
@@ -91,7 +91,7 @@ def _eliminate(h: Array, bits: Array, llr: Array, work: Work) -> None:
 
 
 @inline
-def _start(bits: Array, llr: Array, ones: Array, work: Work) -> None:
+def _start(bits: Array, llr: Array, ones: Array, work: Scratch) -> None:
     """The candidate that keeps the given decisions on the basis, which it sorts by `change`.
 
     Where an earlier decoder overruled the channel, a flip lowers the cost.
@@ -114,7 +114,7 @@ def _start(bits: Array, llr: Array, ones: Array, work: Work) -> None:
 
 
 @inline
-def _search(work: Work) -> int:
+def _search(work: Scratch) -> int:
     """Goes depth first through the sets of flips. Returns how many the best one has."""
     order, k, change = work.flips.shape[1], len(work.basis), work.change
     best, count, depth, i = _cost(work, 0, np.inf), 0, 0, 0
@@ -142,7 +142,7 @@ def _search(work: Work) -> int:
 
 
 @inline
-def _cost(work: Work, depth: int, enough: float) -> float:
+def _cost(work: Scratch, depth: int, enough: float) -> float:
     """Of the candidate with so many flips, or any number from `enough` up if it is as large."""
     cost: float = work.costs[depth]
     for word in range(len(work.columns) - 1, -1, -1):
@@ -154,7 +154,7 @@ def _cost(work: Work, depth: int, enough: float) -> float:
 
 
 @inline
-def _write(bits: Array, llr: Array, ones: Array, count: int, work: Work) -> None:
+def _write(bits: Array, llr: Array, ones: Array, count: int, work: Scratch) -> None:
     for j in range(count):
         column = work.basis[work.flips[1, j]]
         ones[bits[column]] = not ones[bits[column]]

@@ -60,7 +60,7 @@ class WithOsd(nn.Module):
             # Sizes of floats rise with their bits. The bit's number below them breaks each tie.
             keys = np.abs(soft[own]).view(np.int32).astype(np.int64) << 32 | np.arange(code.n)
             ranking = np.sort(keys).astype(np.int32)
-            work = kernel.Work.of(len(self._columns), code.n, code.k, order)
+            work = kernel.Scratch.of(len(self._columns), code.n, code.k, order)
             kernel.decode(self._columns, ranking, llr[own], ones[own], work)
 
         size = max(1, _CANDIDATES_AT_ONCE // (code.k**order + code.n**2))

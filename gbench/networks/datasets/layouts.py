@@ -3,8 +3,9 @@
 import itertools
 from pathlib import Path
 
+from gbench.core.shell import override
 from gbench.core.words import listed
-from gbench.errors import require
+from gbench.errors import InputError, require
 from gbench.networks.datasets.options import composed
 from gbench.networks.datasets.parts import choose_test, named_for, purpose_of
 
@@ -38,12 +39,8 @@ def choose_folders(
     else:
         classes, others = top, []
         is_clear = are_classes or not _look_like_parts(top, inner, nested)
-    require(
-        is_clear,
-        f"the folders {listed(list(top))} may be parts of a data set, or its classes. For parts, "
-        "set dataset.path to the training set's folder and dataset.test to the test set's, each "
-        "with a folder for each class. For classes, add dataset.layout=classes.",
-    )
+    if not is_clear:
+        raise InputError(_unclear(top, [*dict.fromkeys([*training, *nested])]))
     if test:
         require(_classes(test), f"{test} has no folder for each class, so it has no labels.")
         return [classes, _classes(test)], []
@@ -53,6 +50,18 @@ def choose_folders(
         return [classes], []
     notes = [] if purpose_of(name) == "test" else [f"The folder {name} is the test set."]
     return [classes, inner[name]], notes
+
+
+def _unclear(top: Classes, parts: list[str]) -> str:
+    """The message for folders that could be read in two ways. `parts` hold folders of their own."""
+    keys = zip(("dataset.path", "dataset.test"), parts, strict=False)
+    offered = [override(key, top[name].absolute()) for key, name in keys]
+    return (
+        f"the folders {listed(list(top))} may be parts of a data set, or its classes. For parts, "
+        "name the training set's folder with dataset.path and any test set's with dataset.test, "
+        f"each with a folder for each class{', as in ' * bool(offered)}{' '.join(offered)}. For "
+        "classes, add dataset.layout=classes."
+    )
 
 
 def _classes(folder: Path) -> Classes:

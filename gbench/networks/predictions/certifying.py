@@ -12,7 +12,7 @@ from gbench.networks.predictions import models
 from gbench.networks.predictions.answers import Answers, answers_of, logits_of
 from gbench.networks.predictions.certificate import Certificate
 from gbench.networks.predictions.classes import declared, with_labels
-from gbench.networks.predictions.counting import Origin, certificate_for, risk_options
+from gbench.networks.predictions.counting import Circumstances, certificate_for, risk_options
 from gbench.networks.predictions.repeats import Repeats
 from gbench.networks.predictions.table import PredictionTable
 
@@ -98,5 +98,5 @@ class Request:
         self, answers: Answers, groups: Any, checks: Sequence[str] = (), source: str = ""
     ) -> Certificate:
         groups = None if groups is None else models.as_array(groups)
-        origin = Origin(groups, self.independent, int(self.tried), checks, source)
+        origin = Circumstances(groups, self.independent, int(self.tried), checks, source)
         return certificate_for(answers, self._options, self.delta, origin)

@@ -23,7 +23,7 @@ _BATCH = 4096
 
 
 @dataclass(frozen=True)
-class Origin:
+class Circumstances:
     """What is known of the samples and the model, beyond the answers."""
 
     groups: Array | None = None  # samples with the same value belong together
@@ -41,7 +41,7 @@ def risk_options(names: Sequence[str], config_dir: Path | None) -> list[RiskOpti
 
 
 def certificate_for(
-    answers: Answers, options: Sequence[RiskOption], delta: float, origin: Origin
+    answers: Answers, options: Sequence[RiskOption], delta: float, origin: Circumstances
 ) -> Certificate:
     """The limits on the error and on these risks. With groups, each gives one sample."""
     fingerprint, notes = answers.sha256(), [origin.source, answers.reading]
@@ -82,7 +82,7 @@ def certificate_for(
     )
 
 
-def _assumptions(origin: Origin) -> list[dict[str, str]]:
+def _assumptions(origin: Circumstances) -> list[dict[str, str]]:
     """No check can show an assumption to hold, so each check is a statement of its own."""
     unit = "samples" if origin.groups is None else "groups, of which each gave one sample,"
     is_asserted = origin.is_independent or origin.groups is not None

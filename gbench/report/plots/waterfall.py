@@ -12,7 +12,7 @@ from gbench.decoding.curves.settings import axis_of
 from gbench.report.plots.look import current_look
 from gbench.report.plots.sheet import Picture, Sheet
 from gbench.report.plots.style import GREY, MARKERS, SERIES, literal
-from gbench.report.text.curve_names import Line, by_setting, lines_of, shared_words
+from gbench.report.text.curve_names import CurveLine, by_setting, lines_of, shared_words
 
 _COLOURS = SERIES[:-1]  # black is the baselines'
 # The colour and the line of each other role. A second line of one role also gets a marker.
@@ -54,7 +54,7 @@ def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
         yield picture
 
 
-def _styled(lines: Sequence[Line]) -> Iterator[tuple[Line, dict[str, Any]]]:
+def _styled(lines: Sequence[CurveLine]) -> Iterator[tuple[CurveLine, dict[str, Any]]]:
     """Seeds of one decoder have one title, and so one style."""
     shared, titles = shared_words(lines), dict[str, list[str]]()
     for line in lines:
@@ -71,7 +71,7 @@ def _styled(lines: Sequence[Line]) -> Iterator[tuple[Line, dict[str, Any]]]:
             yield line, style | {"color": colour, "linestyle": dashes, "marker": marker}
 
 
-def _draw(axes: Axes, line: Line, rate: str, style: dict[str, Any]) -> None:
+def _draw(axes: Axes, line: CurveLine, rate: str, style: dict[str, Any]) -> None:
     axis, colour = axis_of(line.rows[0]), style["color"]
 
     def points(rows: Sequence[Json], column: str = rate) -> tuple[list[float], list[float]]:

@@ -15,7 +15,7 @@ _OVERRIDE = re.compile(r"(\S+?)=(.*?)(?= \S+=|$)")
 
 
 @dataclass(frozen=True)
-class Line:
+class CurveLine:
     """One decoder's points, from the noisiest."""
 
     rows: list[Json]
@@ -29,7 +29,7 @@ class Line:
         """Its name and its settings, but for those words that all decoders have in common.
 
         >>> row = dict(role="job", decoder="nbp", T=5, bits=5, point="m=10", osd_order=1)
-        >>> Line([row]).title(["5 bits"])
+        >>> CurveLine([row]).title(["5 bits"])
         'NBP + OSD-1 (T = 5, m = 10)'
         """
         row = self.rows[0]
@@ -65,7 +65,7 @@ def arithmetic(row: Json) -> list[str]:
     return [form.format(row[k]) for k, form in zip(_ARITHMETIC, forms, strict=True) if row.get(k)]
 
 
-def shared_words(lines: Sequence[Line]) -> list[str]:
+def shared_words(lines: Sequence[CurveLine]) -> list[str]:
     """The words of `arithmetic` that hold for every decoder of the sweep."""
     own = [arithmetic(line.rows[0]) for line in lines if line.role == "job"]
     return [word for word in own[0] if all(word in words for words in own)] if own else []
@@ -96,7 +96,7 @@ def _code_title(row: Json) -> str:
     return f"{row['code']} {size}, {row['channel']}{counted}"
 
 
-def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[Line]:
+def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[CurveLine]:
     """Each job's, and then each baseline's once. With `by_seed`, titles tell seeds apart."""
     found: dict[tuple[object, ...], dict[float, Json]] = {}
     order, axis = ["job", *BASELINES, "overlay"], axis_of(rows[0])
@@ -105,14 +105,16 @@ def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[Line]:
         if row["estimator"] in ("formula", "published"):
             own = ("decoder",)
         found.setdefault(tuple(row[key] for key in own), {}).setdefault(row[axis], row)
-    lines = [Line([own[x] for x in sorted(own)]) for own in found.values()]
-    namesakes: dict[str, list[Line]] = {}
+    lines = [CurveLine([own[x] for x in sorted(own)]) for own in found.values()]
+    namesakes: dict[str, list[CurveLine]] = {}
     for line in lines:
         namesakes.setdefault(line.title(()), []).append(line)
-    return [Line(line.rows, _apart(line, namesakes[line.title(())], by_seed)) for line in lines]
+    return [
+        CurveLine(line.rows, _apart(line, namesakes[line.title(())], by_seed)) for line in lines
+    ]
 
 
-def _apart(line: Line, namesakes: Sequence[Line], by_seed: bool) -> tuple[str, ...]:
+def _apart(line: CurveLine, namesakes: Sequence[CurveLine], by_seed: bool) -> tuple[str, ...]:
     row = line.rows[0]
     if line.role == "job":
         seeds = re.findall(r"\bseed=\d+$", str(row["job"]))

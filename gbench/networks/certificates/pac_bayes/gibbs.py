@@ -21,7 +21,7 @@ def _noise(like: Tensor) -> Tensor:
     return torch.randn(like.shape, dtype=like.dtype).to(like.device)
 
 
-class Gaussian(nn.Module):
+class RandomWeights(nn.Module):
     """One tensor's posterior, in units of its prior's deviation about its initial value."""
 
     initial: Tensor
@@ -56,7 +56,7 @@ class RandomLayer(nn.Module):
         super().__init__()
         weights = {name: w for name, w in layer.named_parameters() if w.requires_grad}
         self.names = list(weights)
-        self.posteriors = nn.ModuleList(map(Gaussian, weights.values()))
+        self.posteriors = nn.ModuleList(map(RandomWeights, weights.values()))
         self.layer = layer.requires_grad_(False)
 
     @override
@@ -67,7 +67,7 @@ class RandomLayer(nn.Module):
 
     def moments(self) -> dict[str, tuple[Tensor, Tensor]]:
         """The mean and the deviation of each tensor."""
-        posteriors = cast(Iterable[Gaussian], self.posteriors)
+        posteriors = cast(Iterable[RandomWeights], self.posteriors)
         return {name: each.moments() for name, each in zip(self.names, posteriors, strict=True)}
 
     @override
@@ -132,9 +132,9 @@ def is_one_linear(network: nn.Sequential) -> bool:
     return len(network) == 1 and isinstance(network[0], RandomLinear)
 
 
-def posteriors_of(network: nn.Module) -> dict[str, Gaussian]:
+def posteriors_of(network: nn.Module) -> dict[str, RandomWeights]:
     """By their names in the network."""
-    return {name: part for name, part in network.named_modules() if isinstance(part, Gaussian)}
+    return {name: part for name, part in network.named_modules() if isinstance(part, RandomWeights)}
 
 
 def divergence(network: nn.Module, dtype: torch.dtype = torch.float32) -> Tensor:

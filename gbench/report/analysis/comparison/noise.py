@@ -13,6 +13,7 @@ from scipy import special
 
 from gbench.core.files import Json
 from gbench.job.columns import is_usable
+from gbench.report.analysis.comparison.agreement import CHANGE, Agreement, Difference
 from gbench.report.analysis.comparison.outcomes import FAILED_RUNS, compare_outcomes
 from gbench.report.analysis.comparison.pair import Pair
 from gbench.report.analysis.comparison.quantities import (
@@ -21,7 +22,6 @@ from gbench.report.analysis.comparison.quantities import (
     is_decisive,
     is_of_certificate,
 )
-from gbench.report.analysis.comparison.verdicts import CHANGE, Difference, Verdict
 
 # The chance of a false alarm among all these tests. Test errors share one half of it, and the other
 # quantities the rest. It is below the promised 5%, since outcomes and verdicts are compared too.
@@ -64,15 +64,15 @@ class _Test:
     def judged(self, chance: float) -> Difference:
         if not self.estimates:
             first, second = map(self.scale.value, self.means)
-            return Difference(self.point, self.column, first, second, None, Verdict.UNCLEAR)
+            return Difference(self.point, self.column, first, second, None, Agreement.UNCLEAR)
         tail = chance / (2 * len(self.estimates))
         best = min(self.estimates, key=lambda estimate: estimate.reach(tail))
         allowed, found = best.reach(tail), abs(best.first - best.second)
         if found > allowed:
-            verdict = Verdict.DIFFERS
+            verdict = Agreement.DIFFERS
         else:
             is_shown = max(allowed, found + best.reach(0.05)) <= math.log(1 + CHANGE)
-            verdict = Verdict.AGREES if is_shown or best.freedom is None else Verdict.UNCLEAR
+            verdict = Agreement.AGREES if is_shown or best.freedom is None else Agreement.UNCLEAR
         first, second = map(self.scale.value, (best.first, best.second))
         noise = self.scale.change(allowed)
         return Difference(self.point, self.column, first, second, noise, verdict)
@@ -97,7 +97,7 @@ def differences(pair: Pair) -> list[Difference]:
                 tests.append(_test(point, column, a, b))
             elif (a or b) and _was_asked(column, second if a else first, methods[bool(a)]):
                 means = [_mean([r[column] for r in x.values()]) if x else None for x in (a, b)]
-                found.append(Difference(point, column, means[0], means[1], None, Verdict.DIFFERS))
+                found.append(Difference(point, column, means[0], means[1], None, Agreement.DIFFERS))
     errors = sum(test.column == "test_error" for test in tests)
     for test in tests:
         sharing = errors if test.column == "test_error" else len(tests) - errors
@@ -106,17 +106,17 @@ def differences(pair: Pair) -> list[Difference]:
     return sorted(found, key=lambda difference: order.get(difference.point, -1))
 
 
-def overall(found: Sequence[Difference]) -> Verdict:
+def overall(found: Sequence[Difference]) -> Agreement:
     """The verdict on two sweeps' numbers as a whole."""
-    if any(each.verdict == Verdict.DIFFERS for each in found):
-        return Verdict.DIFFERS
-    return Verdict.UNCLEAR if undecided(found) else Verdict.AGREES
+    if any(each.verdict == Agreement.DIFFERS for each in found):
+        return Agreement.DIFFERS
+    return Agreement.UNCLEAR if undecided(found) else Agreement.AGREES
 
 
 def undecided(found: Sequence[Difference]) -> list[Difference]:
     """Those that keep two sweeps from agreeing, since a change in them could have gone unseen."""
     decisive = [x for x in found if is_decisive(x.quantity) or x.quantity == FAILED_RUNS]
-    return [each for each in decisive or found if each.verdict == Verdict.UNCLEAR]
+    return [each for each in decisive or found if each.verdict == Agreement.UNCLEAR]
 
 
 def _was_asked(column: str, rows: Seeds, names_methods: bool) -> bool:

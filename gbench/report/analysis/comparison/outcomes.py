@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gbench.core.files import Json
 from gbench.job.columns import is_usable
-from gbench.report.analysis.comparison.verdicts import CHANGE, Difference, Verdict
+from gbench.report.analysis.comparison.agreement import CHANGE, Agreement, Difference
 
 FAILED_RUNS = "share of failed runs"
 _FALSE_ALARMS = 0.02
@@ -27,7 +27,7 @@ def _judged(point: str, first: list[Json], second: list[Json], chance: float) ->
     a, b, both = (1 - sum(map(is_usable, x)) / len(x) for x in (first, second, first + second))
     error = math.sqrt(both * (1 - both) * (1 / len(first) + 1 / len(second)))
     if error and math.erfc(abs(a - b) / error / math.sqrt(2)) < chance:
-        verdict = Verdict.DIFFERS
+        verdict = Agreement.DIFFERS
     else:
-        verdict = Verdict.AGREES if abs(a - b) <= CHANGE else Verdict.UNCLEAR
+        verdict = Agreement.AGREES if abs(a - b) <= CHANGE else Agreement.UNCLEAR
     return Difference(point, FAILED_RUNS, a, b, None, verdict)

@@ -14,7 +14,7 @@ _STANDARD_ERRORS = 5
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     """What a bound or a certificate claims in one case, beside what was attained there."""
 
     case: str
@@ -36,7 +36,7 @@ class Trial:
         attained: float,
         ceiling: float,
         standard_error: float = 0.0,
-    ) -> "Trial":
+    ) -> "Attempt":
         """With the bound's own answer to these facts."""
         score = bound.score(facts)
         return cls(case, bound.name, score.status, score.value, attained, ceiling, standard_error)

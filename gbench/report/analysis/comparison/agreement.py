@@ -7,7 +7,7 @@ from enum import StrEnum
 CHANGE = 0.25
 
 
-class Verdict(StrEnum):
+class Agreement(StrEnum):
     """The three answers, as compare.csv spells them."""
 
     AGREES = "agrees"
@@ -24,4 +24,4 @@ class Difference:
     first: float | None
     second: float | None
     allowed: float | None  # what noise explains: a difference of gaps, and otherwise a factor
-    verdict: Verdict
+    verdict: Agreement
