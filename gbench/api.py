@@ -231,7 +231,7 @@ def certify(
     name: str | None = None,
     root: str | Path = "runs",
 ) -> Certificate:
-    """Limits on the true risks of a classifier that was trained elsewhere.
+    """Computes limits on the true risks of a classifier that was trained elsewhere.
 
     Training, early stopping and the choice of the model must never have seen these samples. A tie
     between classes is an error.
@@ -302,7 +302,7 @@ def certify_holdout(
     *,
     independent: bool = False,
 ) -> float:
-    """A limit on a classifier's true error, which holds with probability 1 - delta.
+    """Returns a limit on a classifier's true error, which holds with probability 1 - delta.
 
     It is Clopper and Pearson's one-sided limit, and a tie between classes is an error. Training,
     early stopping and the choice of the model must never have seen these samples.
@@ -329,6 +329,7 @@ def certify_holdout(
 
 
 def _copies_among(inputs: Tensor, labels: Tensor) -> str:
+    """Returns the reason to give no bound if the inputs hold copies, or else ""."""
     values = inputs.detach().cpu()
     values = values.float() if values.dtype == torch.bfloat16 else values
     if (copies := find_copies(values.numpy(), labels.cpu().numpy())) is None:
@@ -341,6 +342,7 @@ def _copies_among(inputs: Tensor, labels: Tensor) -> str:
 
 
 def _checked_outputs(network: nn.Module, images: Tensor, labels: Tensor) -> tuple[Tensor, ...]:
+    """Checks the data, and returns the images, the labels and the outputs as tensors."""
     images, labels = torch.as_tensor(images), torch.as_tensor(labels)
     require(images.ndim > 1 and len(images), "The inputs must be [m, ...], with 2 axes or more.")
     require(labels.shape == (len(images),), f"Expected {len(images)} labels, not {labels.shape}.")

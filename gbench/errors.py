@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 
 class DamagedFileError(InputError):
-    """A file that gbench stored can no longer be read."""
+    """A file that gbench stored is missing, truncated or damaged."""
 
 
 class StopRequested(Exception):
@@ -23,7 +23,7 @@ def require(condition: object, message: str) -> None:
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """A sentence with the valid word nearest to `word`, or with all of them if none is near."""
+    """Returns a sentence with the valid words nearest to `word`, or with all if none is near."""
     options = sorted(set(valid))
     if near := _nearest(word, options, 0.55):
         return f"Did you mean {' or '.join(near[:3])}?"
@@ -31,13 +31,13 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 
 def suggest_key(key: str, valid: Iterable[str]) -> str:
-    """A sentence with the one nearest key. There are too many keys to list."""
+    """Returns a sentence with the valid key nearest to `key`. There are too many to list."""
     near = _nearest(key, sorted(set(valid)), 0)
     return f"Did you mean {near[0]}?" if near else ""
 
 
 def _nearest(word: str, options: list[str], least: float) -> list[str]:
-    """Those that end in the word, or else those most like it, if they are `least` alike."""
+    """Returns the options whose last part is `word`, or else the most alike, if `least` alike."""
     word = word.lower()
     if ending := [each for each in options if each.lower().rpartition(".")[2] == word]:
         return ending

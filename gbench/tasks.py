@@ -23,7 +23,7 @@ _JOBS = {"decoder": ("gbench.decoding", "DecoderJob"), "cnn": ("gbench.networks"
 
 
 def parse_config(values: Json) -> "JobConfig":
-    """A job's checked settings. This imports the code of any component that is a user's."""
+    """Checks a job's settings. This imports the code of any component that is a user's."""
     from gbench.core.settings import parse
 
     task = values["task"]
@@ -37,7 +37,7 @@ def parse_config(values: Json) -> "JobConfig":
 
 
 def parse_stored(values: Json, stored_in: Path) -> "JobConfig":
-    """The same for settings from this file, whose code runs only if this user trusts it."""
+    """Checks settings from the file `stored_in`, and refuses code that the user does not trust."""
     from gbench.plugins import trust
 
     with trust.stored(stored_in):
@@ -45,7 +45,7 @@ def parse_stored(values: Json, stored_in: Path) -> "JobConfig":
 
 
 def job_of(config: "JobConfig", placement: "Placement") -> "Job":
-    """What does the work of the job with these settings. This imports torch."""
+    """Makes the task's `Job`, which trains and scores with these settings. This imports torch."""
     package, name = _JOBS[config.task]
     job: Job = getattr(importlib.import_module(f"{package}.job"), name)(config, placement)
     return job

@@ -13,21 +13,21 @@ MOUNT = Path("/sys/fs/cgroup")
 
 
 def memory_limit() -> float:
-    """In bytes."""
+    """Returns the memory that this process may use in bytes, or infinity if there is no limit."""
     files = ("memory.max", "memory.high", "memory.limit_in_bytes")
     limits = (_numbers(group / name) for group in _groups("memory") for name in files)
     return min((found[0] for found in limits if found), default=math.inf)
 
 
 def cpu_limit() -> float:
-    """In cores: the time allowed in each period, over the period."""
+    """Returns the CPU time that this process may use, in cores, or infinity if it has no limit."""
     files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
     limits = ([x for name in files for x in _numbers(group / name)] for group in _groups("cpu"))
     return min((found[0] / found[1] for found in limits if len(found) == 2), default=math.inf)
 
 
 def _groups(controller: str) -> Iterator[Path]:
-    """The folders of this process's group and those above. A container sees only the top one."""
+    """Yields the folders of this process's group and those above. A container has only the top."""
     for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -37,7 +37,7 @@ def _groups(controller: str) -> Iterator[Path]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """No limit is written as "max" or -1."""
+    """Reads the numbers in a file. It skips "max" and -1, which both mean no limit."""
     try:
         return [int(word) for word in path.read_text().split() if word.isdecimal()]
     except OSError:

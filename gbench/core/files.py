@@ -23,7 +23,7 @@ CONF_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.paren
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Readers see the old file or the new one, never a part of either."""
+    """Writes a file so that readers see the old content or the new, never a part of either."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
@@ -44,7 +44,7 @@ def write_json(path: Path, content: Json) -> None:
 
 
 def read_json(path: Path) -> Json:
-    """What `write_json` wrote, in this release or an earlier one."""
+    """Reads a file from `write_json`. It refuses one that is damaged or of a newer format."""
     try:
         content: Json = json.loads(path.read_bytes())
         version = int(content.pop("format_version"))
@@ -61,7 +61,7 @@ def write_arrays(path: Path, arrays: Arrays, notes: Json | None = None) -> None:
 
 
 def pack_arrays(arrays: Arrays, notes: Json | None = None) -> bytes:
-    """The content of the file that `write_arrays` writes."""
+    """Returns the bytes of the safetensors file that `write_arrays` would write."""
     import safetensors.numpy
 
     metadata = {"format_version": str(FORMAT_VERSION), "notes": json.dumps(notes or {})}
@@ -70,26 +70,25 @@ def pack_arrays(arrays: Arrays, notes: Json | None = None) -> bytes:
 
 
 def read_arrays(path: Path, *, notes_only: bool = False) -> tuple[Arrays, Json]:
-    """The arrays and notes that `write_arrays` wrote."""
+    """Reads the arrays and notes that `write_arrays` wrote, or no arrays if `notes_only`."""
     from safetensors import SafetensorError, safe_open
 
     try:
         with safe_open(path, framework="numpy") as file:
             names = [] if notes_only else file.keys()
-            return {name: file.get_tensor(name) for name in names}, json.loads(
-                file.metadata()["notes"]
-            )
+            arrays = {name: file.get_tensor(name) for name in names}
+            return arrays, json.loads(file.metadata()["notes"])
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise DamagedFileError(f"{path} is truncated or damaged.") from error
 
 
 def digest(content: Any) -> str:
-    """A short hash of anything that JSON can hold."""
+    """Returns a hash, in 16 hex digits, of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def digest_arrays(*arrays: "NDArray[Any]") -> str:
-    """A hash of the arrays' types, shapes and values."""
+    """Returns a hash, in 32 hex digits, of the arrays' types, shapes and values."""
     hasher = hashlib.sha256()
     for array in arrays:
         hasher.update(f"{array.dtype.str}{array.shape}".encode())
@@ -98,6 +97,6 @@ def digest_arrays(*arrays: "NDArray[Any]") -> str:
 
 
 def digest_file(path: Path) -> str:
-    """The SHA-256 sum of a file."""
+    """Returns the SHA-256 sum of a file, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,12 +12,12 @@ from gbench.core.seeds import derive_seed
 
 @contextlib.contextmanager
 def seeded(seed: int, *names: str | int) -> Iterator[None]:
-    """Seeds the global generators of torch's CPU, NumPy and Python, and then puts them back."""
-    derived, of_numpy, of_python = (
-        derive_seed(seed, *names),
-        np.random.get_state(),
-        random.getstate(),
-    )
+    """Seeds the global generators of torch's CPU, NumPy and Python, and then puts them back.
+
+    Each list of `names` gives another stream for the same `seed`.
+    """
+    derived = derive_seed(seed, *names)
+    of_numpy, of_python = np.random.get_state(), random.getstate()
     try:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derived)

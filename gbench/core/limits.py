@@ -23,19 +23,22 @@ MAX_NEAR_COPIES = 100_000  # samples that are all compared with each other
 
 
 def check_code_size(n: int, checks: int = 0, edges: int = 0) -> None:
-    """Refuses a code that is past a limit."""
+    """Refuses a code with too many bits `n`, parity checks, or edges in its Tanner graph."""
     require(n <= MAX_BLOCK_LENGTH, f"n = {n:,} is above the limit of {MAX_BLOCK_LENGTH:,}.")
     require(checks <= MAX_CHECKS, f"{checks:,} checks are above the limit of {MAX_CHECKS:,}.")
     require(edges <= MAX_EDGES, f"{edges:,} edges are above the limit of {MAX_EDGES:,}.")
 
 
 def memory_bytes() -> int:
-    """Physical memory, or the share of it that this job or container has."""
+    """Returns the physical memory, or the share of it that this job or container has."""
     return int(min(psutil.virtual_memory().total, cgroups.memory_limit()))
 
 
 def check_memory(needed: float, available: float, what: str, fix: str) -> None:
-    """Refuses `what` if it needs more bytes than are available."""
+    """Raises InputError if more bytes are needed than are available.
+
+    The message starts with `what`, which names the work, and ends with the sentence `fix`.
+    """
     require(
         needed <= available,
         f"{what} needs about {needed / 2**30:,.1f} GiB of memory, and "
@@ -44,13 +47,13 @@ def check_memory(needed: float, available: float, what: str, fix: str) -> None:
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, or as many as its share of their time amounts to."""
+    """Counts the cores that this process may run on, capped by its quota of CPU time."""
     process = psutil.Process()
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
     return max(1, int(min(cores or 1, cgroups.cpu_limit())))
 
 
 def thread_limit() -> float:
-    """The most threads that OMP_NUM_THREADS allows a process. It may list nested levels too."""
+    """Returns the first number in OMP_NUM_THREADS, or infinity if it sets no limit."""
     first = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return int(first) if first.isdecimal() and int(first) else math.inf

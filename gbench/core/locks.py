@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import fcntl
+import math
 import os
 import socket
 import threading
@@ -17,17 +18,17 @@ _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextlib.contextmanager
-def locked(path: Path, wait_s: float | None = None) -> Iterator[None]:
-    """Holds the lock at `path`. Raises BlockingIOError if another has it after `wait_s`."""
+def locked(path: Path, wait_s: float = math.inf) -> Iterator[None]:
+    """Holds the lock at `path`. Raises BlockingIOError if it is still taken after `wait_s`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
-        deadline = None if wait_s is None else time.monotonic() + wait_s
+        deadline = time.monotonic() + wait_s
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if deadline is not None and time.monotonic() >= deadline:
+                if time.monotonic() >= deadline:
                     raise
                 time.sleep(0.02)
             except OSError as error:
@@ -64,15 +65,10 @@ def leased(path: Path, wait_s: float) -> Iterator[None]:
     """
     lease, node, done = path.with_suffix(".lease"), socket.gethostname(), threading.Event()
 
-    def holder() -> str | None:
-        with contextlib.suppress(FileNotFoundError):
-            return lease.read_text()
-        return None
-
     def renew() -> None:
         while not done.wait(LEASE_S / 12):
             with contextlib.suppress(OSError):  # a file server may be away for a moment
-                if holder() not in (node, None):
+                if lease.read_text() != node:
                     os._exit(1)
                 os.utime(lease)
 
@@ -80,7 +76,7 @@ def leased(path: Path, wait_s: float) -> Iterator[None]:
         with contextlib.suppress(FileNotFoundError):
             touched = lease.stat().st_mtime
             path.touch()  # which gives the time by the file server's clock
-            if holder() == node or path.stat().st_mtime - touched > LEASE_S:
+            if lease.read_text() == node or path.stat().st_mtime - touched > LEASE_S:
                 lease.unlink()
         try:
             with lease.open("x") as file:

@@ -1,4 +1,4 @@
-"""What is done to a torch module of any task: copying its weights, and running it in eval mode."""
+"""Helpers for a torch module of any task, which copy its weights or run it in eval mode."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from gbench.core.subnormals import flushed_subnormals
 
 
 def module_arrays(module: torch.nn.Module) -> Arrays:
-    """A copy of the weights that later training leaves alone."""
+    """Copies a module's `state_dict` into NumPy arrays, which later training leaves alone."""
     return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
 
 
@@ -34,9 +34,9 @@ def evaluating(module: torch.nn.Module) -> Iterator[None]:
 
 
 def as_input(module: nn.Module, inputs: Tensor) -> Tensor:
-    """The inputs on the module's device, and in its type unless they are whole numbers.
+    """Moves inputs to the module's device, and casts floating-point ones to its weights' type.
 
-    A module whose first part `prepares_inputs` gets them with all their digits.
+    They keep their type if the module's first child has a true `prepares_inputs`.
     """
     weight = next(module.parameters(), inputs)
     is_prepared = getattr(next(module.children(), None), "prepares_inputs", False)
@@ -46,7 +46,10 @@ def as_input(module: nn.Module, inputs: Tensor) -> Tensor:
 
 @torch.no_grad()
 def outputs_of(module: nn.Module, inputs: Tensor) -> Tensor:
-    """The outputs in eval mode, computed a batch at a time where the module is."""
+    """Returns the outputs [m, ...] for inputs [m, ...], in eval mode and without gradients.
+
+    They are computed in batches on the module's device, and stay there.
+    """
     outputs = []
     with evaluating(module), flushed_subnormals():
         for batch in inputs.split(64):
@@ -56,6 +59,6 @@ def outputs_of(module: nn.Module, inputs: Tensor) -> Tensor:
 
 
 def largest_weight(module: nn.Module) -> float:
-    """The largest magnitude among its weights, or 0 if it has none."""
+    """Returns the largest magnitude among a module's weights, or 0 if it has none."""
     sizes = (float(weight.detach().abs().max()) for weight in module.parameters() if weight.numel())
     return max(sizes, default=0.0)

@@ -29,7 +29,7 @@ _watcher: ContextVar[_Watcher | None] = ContextVar("watcher", default=None)
 def watched(
     should_stop: Callable[[], bool], show: Callable[[str, float], None] = lambda stage, done: None
 ) -> Iterator[None]:
-    """Within this, `advance` asks `should_stop` and tells `show` the stage and its share done."""
+    """Within this, `advance` calls `show(stage, share_done)` and then asks `should_stop()`."""
     token = _watcher.set(_Watcher(should_stop, show))
     try:
         yield
@@ -57,7 +57,7 @@ def portion(start: float, end: float) -> Iterator[None]:
 
 
 def advance(done: float = 0.0) -> None:
-    """Reports the share that is done. Raises StopRequested if the job was asked to stop."""
+    """Reports the share that is done, from 0 to 1. Raises StopRequested if the job should stop."""
     if watcher := _watcher.get():
         watcher.done = max(watcher.done, watcher.start + done * watcher.width)
         watcher.show(watcher.stage, watcher.done)

@@ -38,7 +38,7 @@ class Role(enum.Enum):
 
 @dataclass(frozen=True)
 class Neutral:
-    """Marks the value at which a newer setting does nothing, so that older jobs keep their ids."""
+    """Marks the value that leaves a setting out of job ids, so that adding it changes no id."""
 
     value: Any
 
@@ -69,17 +69,16 @@ class Settings(BaseModel):
         return value + 0.0 if isinstance(value, float) else value  # -0.0 would hash differently
 
     def dump(self) -> Json:
-        """Plain values, from which `parse` makes the same settings again."""
+        """Returns plain values, from which `parse` makes the same settings again."""
         return {key: _plain(getattr(self, key)) for key in type(self).model_fields}
 
     def changed(self, **changes: Any) -> Self:
-        """A checked copy with other values."""
-        return parse(
-            type(self), {key: getattr(self, key) for key in type(self).model_fields} | changes
-        )
+        """Returns a copy with these values changed. Raises InputError if one is invalid."""
+        values = {key: getattr(self, key) for key in type(self).model_fields}
+        return parse(type(self), values | changes)
 
     def identity(self, role: Role = Role.MODEL) -> Json:
-        """The settings that have this role, less those at their neutral value."""
+        """Returns the settings that have this role, less those at their neutral value."""
         found = {}
         for key, own, neutral in _marks(type(self)):
             value = getattr(self, key)
@@ -93,10 +92,10 @@ class Settings(BaseModel):
         return found
 
     def keys(self, role: Role) -> list[str]:
-        """The dotted keys of the settings that have this role."""
+        """Lists the dotted keys of the settings that have this role."""
         found = []
-        for key, field in type(self).model_fields.items():
-            value, own = getattr(self, key), _role(field.metadata)
+        for key, own, _ in _marks(type(self)):
+            value = getattr(self, key)
             if isinstance(value, Settings) and own is None:
                 found += [f"{key}.{inner}" for inner in value.keys(role)]
             elif (own or Role.MODEL) is role:
@@ -109,15 +108,13 @@ _SCALARS = (int, float, str, bool, type(None))  # isinstance is slow with pydant
 
 @functools.cache
 def _marks(kind: type[Settings]) -> list[tuple[str, Role | None, list[Any]]]:
-    """Each field's name, role and neutral values."""
-    return [
-        (key, _role(f.metadata), [mark.value for mark in f.metadata if isinstance(mark, Neutral)])
-        for key, f in kind.model_fields.items()
-    ]
-
-
-def _role(marks: list[Any]) -> Role | None:
-    return next((mark for mark in marks if isinstance(mark, Role)), None)
+    """Lists each field's name, its role if it is marked with one, and its neutral values."""
+    found = []
+    for key, field in kind.model_fields.items():
+        role = next((mark for mark in field.metadata if isinstance(mark, Role)), None)
+        neutral = [mark.value for mark in field.metadata if isinstance(mark, Neutral)]
+        found.append((key, role, neutral))
+    return found
 
 
 def _plain(value: Any) -> Any:
@@ -132,7 +129,10 @@ Schema = TypeVar("Schema", bound=Settings)
 
 
 def parse(schema: type[Schema], values: Mapping[str, Any], prefix: str = "") -> Schema:
-    """Checks `values`. The first fault becomes one message, with `prefix` before its key."""
+    """Makes settings of the class `schema` from `values`.
+
+    It raises InputError for the first fault, and names its key with `prefix` before it.
+    """
     try:
         return schema.model_validate(values)
     except pydantic.ValidationError as error:
@@ -142,7 +142,7 @@ def parse(schema: type[Schema], values: Mapping[str, Any], prefix: str = "") -> 
 
 
 def _locate(schema: Any, path: tuple[int | str, ...], prefix: str) -> tuple[str, list[str]]:
-    """The dotted key at pydantic's `path`, and the keys beside it."""
+    """Returns the dotted key at pydantic's `path`, and the keys beside it."""
     key, siblings = prefix.rstrip("."), []
     for name in path:
         if not (isinstance(schema, type) and issubclass(schema, Settings)):
@@ -165,7 +165,7 @@ _NOUNS = {
 
 
 def explain_fault(fault: Mapping[str, Any], key: str, siblings: list[str]) -> str:
-    """One of pydantic's faults, in the words of the command line."""
+    """Words one of pydantic's faults for the command line. `siblings` are keys to suggest."""
     kind, value, context = fault["type"], fault["input"], fault.get("ctx", {})
     if kind == "value_error":
         return str(context["error"])
@@ -178,7 +178,7 @@ def explain_fault(fault: Mapping[str, Any], key: str, siblings: list[str]) -> st
         return f"{key}={value} is not valid. {suggest(str(value), options)}"
     if kind == "int_parsing_size":
         return f"{key}={value} is too large."
-    for name in _LIMITS.keys() & context.keys():
+    if name := next((name for name in _LIMITS if name in context), None):
         return f"{key} must be {_LIMITS[name]} {context[name]:,.10g}, not {float(value):,.10g}."
     if noun := _NOUNS.get(kind.split("_")[0]):
         return f"{key} must be {noun}, not {'null' if value is None else repr(value)}."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def command_line(*words: str) -> str:
-    """A gbench command.
+    """Returns the gbench command with these arguments, quoted for a shell.
 
     >>> print(command_line("status", "my sweep"))
     gbench status 'my sweep'
@@ -15,7 +15,7 @@ def command_line(*words: str) -> str:
 
 
 def override(key: str, value: object) -> str:
-    """One override whose value is taken as typed, such as a path or a column's name.
+    """Returns key=value for a shell, with a value that gbench takes as typed, such as a path.
 
     >>> print(override("dataset.label", "blood group"))
     'dataset.label=blood group'
@@ -24,7 +24,7 @@ def override(key: str, value: object) -> str:
 
 
 def list_override(key: str, names: Iterable[str]) -> str:
-    """One override whose value is a list of names.
+    """Returns key=[names] for a shell.
 
     >>> print(list_override("dataset.ignore", ["id", "height, cm"]))
     'dataset.ignore=[id,"height, cm"]'
@@ -33,24 +33,24 @@ def list_override(key: str, names: Iterable[str]) -> str:
 
 
 def as_list(names: Iterable[str]) -> str:
-    """A value that gbench reads back as this list of names."""
+    """Spells a list of names as the value of an override."""
     items = (_quoted(name) if set(name) & set(",[]'\"") else name for name in names)
     return f"[{','.join(items)}]"
 
 
 def as_typed(text: str) -> str:
-    """A value that gbench reads back as this very text, though it looks quoted or like null."""
+    """Spells a text as the value of an override, in quotes if it looks quoted or is "null"."""
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     return f'"{text}"' if is_quoted or text == "null" else text
 
 
 def _quoted(name: str) -> str:
-    """As in CSV, a quote within the quotes is doubled."""
+    """Puts a name in double quotes, and doubles any within it, as CSV does."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def command_for(command: str, folder: Path, *words: str) -> str:
-    """A command about the sweep that is now in `folder`.
+    """Returns the gbench command that acts on the sweep in `folder`, with any further `words`.
 
     >>> command_for("status", Path("my runs/-x"))
     "gbench status 'root=my runs' -- -x"

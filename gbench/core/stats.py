@@ -18,7 +18,7 @@ _MOST_LOSSES = 2048
 
 @dataclass(frozen=True)
 class Moments:
-    """What must be kept of a stream of values to give its mean and spread."""
+    """The count, sum and sum of squares of some values, which give their mean and spread."""
 
     count: int = 0
     total: float = 0.0
@@ -26,7 +26,7 @@ class Moments:
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "Moments":
-        """The moments of these values."""
+        """Returns the moments of the values [count]."""
         wide = np.asarray(values, np.float64)
         return cls(len(wide), float(wide.sum()), float(np.square(wide).sum()))
 
@@ -61,7 +61,7 @@ class Histogram(Moments):
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "Histogram":
-        """The histogram of these losses."""
+        """Returns the histogram of the losses [count]."""
         losses, times = np.unique(np.asarray(values, np.float64), return_counts=True)
         pairs = zip(losses.tolist(), times.tolist(), strict=True)
         return cls(**vars(Moments.of(values)), times=_merged(list(pairs)))
@@ -84,12 +84,12 @@ def _merged(pairs: list[tuple[float, int]]) -> dict[float, int]:
 
 
 def difference_se(first: Moments, second: Moments) -> float:
-    """The standard error of the difference of two independent means."""
+    """Returns the standard error of the difference of two independent means."""
     return math.sqrt(first.variance / first.count + second.variance / second.count)
 
 
 def upper_limit(losses: Moments, alpha: float) -> float:
-    """A one-sided limit on the true mean, at level 1 - alpha.
+    """Returns an upper confidence limit on the true mean loss, at level 1 - alpha.
 
     The moments do not say how skewed the losses are, and rare large ones make a mean look too
     small. So this takes the sample with these moments that is most skewed upwards: some losses
@@ -111,7 +111,10 @@ def upper_limit(losses: Moments, alpha: float) -> float:
 
 
 def lower_limit(losses: Moments, alpha: float) -> float:
-    """The same from below: some losses are 0, and all others have one size."""
+    """Returns a lower confidence limit on the true mean loss, at level 1 - alpha.
+
+    It mirrors `upper_limit`: some losses are taken to be 0, and all others to have one size.
+    """
     from scipy.special import betaincinv  # slow to import
 
     if losses.squares <= 0:
@@ -122,5 +125,5 @@ def lower_limit(losses: Moments, alpha: float) -> float:
 
 
 def interval(losses: Moments, alpha: float = 0.05) -> tuple[float, float]:
-    """A two-sided interval at level 1 - alpha."""
+    """Returns the ends of a two-sided interval for the true mean loss, at level 1 - alpha."""
     return lower_limit(losses, alpha / 2), upper_limit(losses, alpha / 2)

@@ -12,7 +12,7 @@ import torch
 
 @contextlib.contextmanager
 def flushed_subnormals() -> Iterator[None]:
-    """For the calling thread, whatever library does its arithmetic."""
+    """Within this, the calling thread counts subnormal numbers as 0, in every library."""
     were_flushed = sys.float_info.min / 2 == 0
     torch.set_flush_denormal(True)
     try:

@@ -42,7 +42,7 @@ FORMATS: dict[str, tuple[Callable[[Path], str], str]] = {
 
 
 def as_csv(path: Path) -> str:
-    """The table in a file with one of the suffixes of `FORMATS`, as comma-separated text."""
+    """Reads a file with one of the suffixes of `FORMATS` as comma-separated text."""
     read, library = FORMATS[suffix := path.suffix.lower()]
     require(
         importlib.util.find_spec(library),

@@ -25,7 +25,7 @@ _TITLE_LINES = 20
 
 @dataclass(frozen=True)
 class TextTable:
-    """Cells as text, without the spaces around them."""
+    """A table whose cells are text, without the spaces around them."""
 
     names: list[str]
     rows: list[tuple[int, list[str]]]  # each with its line number, and a cell for each name
@@ -33,13 +33,13 @@ class TextTable:
     titles: tuple[int, ...] = ()  # the numbers of the lines above the header that are not empty
 
     def digits(self, cell: str) -> str:
-        """A cell with the minus sign and the decimal point that Python reads."""
+        """Returns a cell with the minus sign and the decimal point that Python reads."""
         digits = cell.replace("\u2212", "-")
         return digits if self.delimiter == "," else digits.replace(",", ".")
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> TextTable:
-    """A table whose columns' names differ by more than their case. See `read_with_header`."""
+    """Reads a table as `read_with_header` does, but refuses repeated names in any letter case."""
     table = read_with_header(path, is_header, wanted)
     counts = Counter(name.lower() for name in table.names)
     repeated = {name for name in table.names if name and counts[name.lower()] > 1}
@@ -48,15 +48,18 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 
 
 def read_with_header(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> TextTable:
-    """The header is the first line that `is_header` accepts, in lower case; `wanted` says which.
+    """Reads a file's table, and leaves out empty rows and repeats of the header.
 
-    Empty rows and repeats of the header are left out.
+    Args:
+        path: A CSV file, which may be compressed, or a file of one of the `FORMATS`.
+        is_header: Gets a line's cells in lower case. The first line that it accepts is the header.
+        wanted: Ends the message "it has no header line with ...".
     """
     return with_header(text_lines(path), is_header, wanted)
 
 
 def text_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8 file, which may be compressed."""
+    """Reads the lines of a UTF-8 file, which may be compressed, or of one of the `FORMATS`."""
     with _text(path) as file:
         return file.readlines()
 
@@ -64,7 +67,7 @@ def text_lines(path: Path) -> list[str]:
 def with_header(
     lines: list[str], is_header: Callable[[list[str]], bool], wanted: str, first: int = 0
 ) -> TextTable:
-    """As `read_with_header`, from a file's lines. The header is looked for from line `first` on."""
+    """Does what `read_with_header` does for a file's lines, seeking the header from `first` on."""
     start, delimiter, names = _find_header(lines, is_header, wanted, first)
     rows = [row for row in _rows(lines, start + 1, delimiter, len(names)) if row[1] != names]
     above = enumerate(lines[:start], 1)
@@ -73,7 +76,7 @@ def with_header(
 
 
 def without_header(lines: list[str]) -> TextTable:
-    """A table of rows alone. Each column is named by its number, from 1."""
+    """Splits lines that have no header into a table. Columns are named by number, from 1."""
     first = list(itertools.islice(filter(str.strip, lines), _TITLE_LINES))
     # The comma comes last, since beside another delimiter it is a decimal point.
     for delimiter in "\t;|,":
@@ -87,7 +90,7 @@ def without_header(lines: list[str]) -> TextTable:
 
 
 def text_bytes(path: Path) -> int:
-    """The size of a table's text, once it is unpacked."""
+    """Returns the size of a table's unpacked text, or the file's size for one of the `FORMATS`."""
     if path.suffix.lower() in FORMATS:
         return path.stat().st_size  # or more, which shows only once it is read
     with _text(path) as file:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def counted(number: int, noun: str) -> str:
-    """A number with its noun.
+    """Writes a number with its noun, in the plural unless the number is 1.
 
     >>> counted(1, "job"), counted(0, "job")
     ('1 job', '0 jobs')
@@ -14,7 +14,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def upper_figure(value: float, digits: int = 4) -> str:
-    """Rounded upward, so that a certificate stays one.
+    """Writes a value rounded up to significant `digits`, so that an upper limit stays one.
 
     >>> upper_figure(0.0341001), upper_figure(0.25)
     ('0.03411', '0.25')
@@ -24,7 +24,7 @@ def upper_figure(value: float, digits: int = 4) -> str:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    """Names for a message, of which only the first few are shown.
+    """Joins the first `most` names with commas, and counts the rest.
 
     >>> listed(["a", "b", "c"], most=2)
     'a, b and 1 more'

@@ -77,7 +77,7 @@ class Task:
         return LEADING_COLUMNS | self.columns | TRAILING_COLUMNS
 
     def completed(self, row: Json) -> Json:
-        """The row with its matching bound, and whatever else follows from its columns."""
+        """Returns the row with its matching bound, and whatever else follows from its columns."""
         row, name = row | self.derive(row), self.theorem(row)
         if f"status_{name}" not in row:
             return row
@@ -97,12 +97,12 @@ def is_usable(row: Json) -> bool:
 
 
 def violated_in(row: Json) -> list[str]:
-    """The bounds, by name, and the certificates' columns that the row's test errors contradict."""
+    """Lists the bounds, by name, and the certificates' columns that a row's tests contradict."""
     return str(row.get("violated") or "").split()
 
 
 def declined_cell(records: Iterable[Json]) -> str | None:
-    """The column `declined`, which says why the evaluators with these records left values empty."""
+    """Returns the cell `declined`, which says why evaluators' `records` left values empty."""
     by_reason: dict[str, list[str]] = {}
     for record in records:
         columns = record["columns"]
@@ -113,6 +113,6 @@ def declined_cell(records: Iterable[Json]) -> str | None:
 
 
 def declined_in(row: Json) -> list[tuple[list[str], str]]:
-    """Each group of a row's empty columns, with the reason that its column `declined` gives."""
+    """Splits a row's cell `declined` into groups of empty columns, each with its reason."""
     parts = (part.partition(": ") for part in str(row.get("declined") or "").split(" | "))
     return [(names.split(), reason) for names, _, reason in parts if reason]

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -75,7 +75,7 @@ class Doubts:
         return self.samples or self.weights
 
     def against(self, method: Method) -> str:
-        """The doubt that rules out a method of certification."""
+        """Returns the doubt that rules out a method of certification, or "" if none does."""
         return self.either if method.assumes_clean_start else self.samples
 
 
@@ -127,31 +127,31 @@ class JobConfig(Settings):
     def training(self) -> DescentSettings: ...
 
     def risk_options(self) -> list[RiskOption]:
-        """Those that `risks` names."""
+        """Returns the options that the key `risks` names."""
         return chosen_risks(self.risks, self.kind, self.own_risks) if self.risks else []
 
     def class_names(self) -> list[str]:
-        """In the order of the labels, for a task that has classes."""
+        """Lists the classes in the order of their labels, or none if the task has no classes."""
         return []
 
     @abstractmethod
     def content(self, folder: Path | None = None) -> Content:
-        """Reads the job's inputs, which checks them. A job's `folder` may hold copies."""
+        """Reads, checks and hashes the job's inputs. The job's `folder` may hold copies."""
 
     def check(self) -> None:
         """Refuses components that break their contracts, or do not fit together."""
 
     @abstractmethod
     def tried(self) -> Self:
-        """The same settings, with an identity that covers the files that users' components use."""
+        """Tries users' components, and returns a copy whose identity covers their files."""
 
     @abstractmethod
     def doubts(self, folder: Path | None = None) -> Doubts:
-        """What is left after gbench's checks and the user's assertions."""
+        """Returns the doubts that remain after gbench's checks and the user's assertions."""
 
     @property
     def components(self) -> list[Component]:
-        """Those that decide the model, but for its optimiser and its loss."""
+        """The components that decide the model, apart from its optimiser and its loss."""
         parts = (part for part in vars(self).values() if isinstance(part, Component))
         return [part for part in parts if not isinstance(part, FunctionComponent)]
 
@@ -170,57 +170,54 @@ class JobConfig(Settings):
         return {path: known for reads in watched for path, known in (reads or {}).items()}
 
     def assertions(self) -> Json:
-        """What the user asserts, by key. Certificates' records keep them, for `verify`."""
+        """Returns the `ASSERTIONS` that the user makes. Certificates keep them for `verify`."""
         return {
             key: True for part in self.components for key in ASSERTIONS if getattr(part, key, False)
         }
 
     def wanted_device(self, folder: Path | None = None) -> str:
-        """`device`, but "cpu" in place of "auto" where a GPU would be slower."""
+        """Returns `device`, but "cpu" in place of "auto" where a GPU would be slower."""
         return self.device
 
     def notes(self) -> list[str]:
-        """Sentences on its inputs, which `plan` and the start of a run show."""
+        """Returns sentences on the job's inputs, which `plan` and the start of a run show."""
         return []
 
     def model_identity(self) -> Json:
-        """All the settings that decide the trained model."""
+        """Returns all the settings that decide the trained model, for the job id."""
         return self.identity()
 
     def score_identity(self) -> Json:
-        """All the settings that decide the rest of the row."""
+        """Returns all the settings that decide the rest of the row, for the score id."""
         users: dict[str, Sequence[FunctionComponent]] = {
             "bounds": self.bounds,
             "own_measures": self.own_measures,
             "own_risks": self.own_risks,
         }
-        return self.identity(Role.SCORING) | {
-            key: [
-                {"name": f.name, "status": getattr(f, "status", None)} | f.fingerprint()
-                for f in own
-            ]
-            for key, own in users.items()
-            if own
-        }
+        found = self.identity(Role.SCORING)
+        for key, own in users.items():
+            if own:
+                found[key] = [{"name": each.name} | _fingerprint(each) for each in own]
+        return found
 
     @abstractmethod
     def columns(self) -> Json:
-        """The part of the row that is known before the job runs."""
+        """Returns the part of the row that is known before the job runs."""
 
     @abstractmethod
     def memory(self, folder: Path | None = None) -> Memory:
-        """What the job needs at its peak."""
+        """Estimates the memory that the job needs at its peak."""
 
     @abstractmethod
     def work(self, folder: Path | None = None) -> Work:
-        """The time that the job will take, estimated from counts of its operations."""
+        """Estimates the time that the job will take, from counts of its operations."""
 
     @abstractmethod
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
-        """In the order in which they run. The first, "errors", is the one that a row needs."""
+        """Lists the evaluators in running order. A row needs only the first, "errors"."""
 
     def bounds_without_data(self) -> Json:
-        """The columns of `gbench bound`."""
+        """Computes the columns of `gbench bound`, which trains nothing."""
         raise InputError(
             f"A {self.kind}'s bounds depend on its weights. Drop `bound` to train one."
         )
@@ -228,13 +225,19 @@ class JobConfig(Settings):
     def bound_evaluators(
         self, settings: Json, doubt: str, revision: int = 0
     ) -> Iterator[Evaluator]:
-        """`settings` are the task's own of the bounds, and `revision` raises all their versions."""
+        """Yields an evaluator for each bound that applies and is not dropped.
+
+        Args:
+            settings: The task's own settings on which the bounds depend.
+            doubt: If it is not empty, every bound is withheld for this reason.
+            revision: Is added to each bound's version, so that stored values are computed again.
+        """
         for bound in Bound.available(self.kind, self.bounds).values():
             if bound.name not in self.dropped:
                 declined = Score.of_bound(bound.name, BoundScore(None, bound.status)).columns
                 evaluator = Evaluator(
                     f"bound_{bound.name}",
-                    partial(lambda own, job: job.bound(own), bound),
+                    methodcaller("bound", bound),
                     {"delta": self.delta, **settings, **_function_settings(bound)},
                     bound.version + revision,
                     required=not bound.is_builtin,
@@ -243,19 +246,22 @@ class JobConfig(Settings):
                 yield _unless(doubt, declined, evaluator)
 
     def measure_evaluators(self, measures: tuple[str, ...] = ()) -> Iterator[Evaluator]:
-        """Of the chosen measures, and of all the user's."""
+        """Yields an evaluator for each measure that `measures` chooses, and for the user's."""
         for measure in chosen_measures(measures, self.own_measures):
             if measure.name not in self.dropped and measure.serves(self.kind):
                 yield Evaluator(
                     f"measure_{measure.name}",
-                    partial(lambda own, job: job.measure(own), measure),
+                    methodcaller("measure", measure),
                     _function_settings(measure),
                     measure.version,
                     own_functions=(measure,) if measure.origin.source else (),
                 )
 
     def certificate_evaluators(self, tested_on: Json, doubts: Doubts) -> Iterator[Evaluator]:
-        """Of the risks and the certificate, if asked for. `tested_on` holds the test's settings."""
+        """Yields the evaluators of the risks and of the certificate, if they are asked for.
+
+        `tested_on` holds the settings that decide the test samples.
+        """
         options = self.risk_options()
         users = tuple(option for option in options if option.origin.source)
         if options:  # `verify` takes the risks from here
@@ -280,7 +286,10 @@ class JobConfig(Settings):
 
 
 def _unless(doubt: str, declined: Json, evaluator: Evaluator) -> Evaluator:
-    """With a doubt it has another key, so that no number which was stored before is shown."""
+    """Returns the evaluator or, given a doubt, one that only stores the `declined` columns.
+
+    That one has another key, so that no number which was stored without the doubt is shown.
+    """
     if not doubt:
         return evaluator
     score = Score(declined | {"withheld": doubt}, doubt)
@@ -288,7 +297,9 @@ def _unless(doubt: str, declined: Json, evaluator: Evaluator) -> Evaluator:
 
 
 def _function_settings(function: Bound | Measure) -> Json:
-    """gbench's own are told apart by their versions."""
-    if function.is_builtin:
-        return {}
+    """Returns what identifies a user's function. gbench's own are told apart by their versions."""
+    return {} if function.is_builtin else _fingerprint(function)
+
+
+def _fingerprint(function: FunctionComponent) -> Json:
     return function.fingerprint() | {"status": getattr(function, "status", None)}

@@ -15,9 +15,12 @@ log = logging.getLogger(__name__)
 
 
 def use_device(wanted: str, gpu: int | None = 0, needs_gpu: bool = False) -> torch.device:
-    """`wanted` is "cpu", "cuda" or "auto", which settles for the CPU unless it `needs_gpu`.
+    """Returns the device for a job, and sets torch up for it.
 
-    A `gpu` of None says that the launcher has found none for this job.
+    Args:
+        wanted: "cpu", "cuda" or "auto", which falls back on the CPU.
+        gpu: The index of the GPU to try, or None if the launcher has found none.
+        needs_gpu: Whether "auto" must fail, and not fall back, if that GPU is unusable.
     """
     if wanted == "cpu" or gpu is None:
         return torch.device("cpu")
@@ -37,12 +40,12 @@ def use_device(wanted: str, gpu: int | None = 0, needs_gpu: bool = False) -> tor
 
 
 def faults() -> list[str]:
-    """`fault_of` each visible GPU, or of the first if there is none."""
+    """Lists `fault_of` each visible GPU. With no GPU, its one entry says why there is none."""
     return [fault_of(0), *map(fault_of, range(1, torch.cuda.device_count()))]
 
 
 def fault_of(gpu: int) -> str:
-    """Why torch cannot compute on this GPU and what to do, or nothing if it can.
+    """Says why torch cannot compute on the GPU with this index and what to do, or "" if it can.
 
     Only a trial tells: torch calls a card available even if it has no code for it.
     """
@@ -77,7 +80,7 @@ def _cause(caught: list[warnings.WarningMessage]) -> str:
 
 
 def device_name(device: torch.device) -> str:
-    """For a job's record."""
+    """Describes a device's hardware, for a job's record."""
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)} ({device})"
     capability = torch.backends.cpu.get_cpu_capability()

@@ -22,7 +22,7 @@ class Score:
 
     @classmethod
     def of_errors(cls, train: Moments, test: Moments) -> "Score":
-        """The train and test error, and their gap."""
+        """Makes the columns of the train and test error and their gap, from each set's losses."""
         low, high = interval(test)
         errors = {"train_error": train.mean, "test_error": test.mean}
         gap = {"gap": test.mean - train.mean, "gap_se": difference_se(test, train)}
@@ -30,14 +30,14 @@ class Score:
 
     @classmethod
     def of_bound(cls, name: str, score: BoundScore) -> "Score":
-        """A bound's value and its status."""
+        """Makes the columns of a bound's value and its status."""
         return cls({f"bound_{name}": score.value, f"status_{name}": score.status}, score.reason)
 
     @classmethod
     def of_checked_bound(
         cls, name: str, score_at: Callable[[float], BoundScore], delta: float
     ) -> "Score":
-        """The same, with its values at the δ at which rows check it."""
+        """Scores a bound by `score_at(delta)`, and keeps its values at `STRICT_DELTAS` too."""
         score = cls.of_bound(name, score_at(delta))
         if score.columns[f"bound_{name}"] is not None:
             score.details["strict"] = [score_at(min(delta, each)).value for each in STRICT_DELTAS]
@@ -54,9 +54,8 @@ class Evaluator:
     version: int = 1  # a stored result of a lower version is computed again
     # A job that lacks one that nobody asked for, such as a newer bound, still counts as finished.
     required: bool = True
-    own_functions: tuple[
-        FunctionComponent, ...
-    ] = ()  # the user's bound, measure or risks that it runs
+    # The user's bound, measure or risks that it runs.
+    own_functions: tuple[FunctionComponent, ...] = ()
 
     @property
     def key(self) -> str:

@@ -14,7 +14,7 @@ LIVE_CURVE = "curves/live.json"  # the counts so far, while a curve runs
 
 
 def checksum_path(evidence: Path) -> Path:
-    """The file that holds the evidence's checksum, as `sha256sum` writes it."""
+    """Returns the path of the evidence's checksum, which is in the format of `sha256sum`."""
     return evidence.with_suffix(".sha256")
 
 

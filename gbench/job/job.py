@@ -25,13 +25,7 @@ from gbench.errors import DamagedFileError, require
 from gbench.job.config import JobConfig, Placement
 from gbench.job.devices import use_device
 from gbench.job.evaluators import Score
-from gbench.job.files import (
-    CHECKPOINT,
-    INITIAL_WEIGHTS,
-    WEIGHTS,
-    check_evidence,
-    write_evidence,
-)
+from gbench.job.files import CHECKPOINT, INITIAL_WEIGHTS, WEIGHTS, check_evidence, write_evidence
 from gbench.measures import Subject
 from gbench.measures.catalogue import Measure
 from gbench.plugins.builds import check_storable, outputs_in_eval
@@ -44,7 +38,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """What training leaves."""
+    """The trained weights, with the history and the columns that training gave."""
 
     weights: Arrays
     history: list[Json]
@@ -52,7 +46,7 @@ class TrainingResult:
 
 
 class Job(ABC):
-    """One job at work. It remembers what several evaluators need."""
+    """Trains and scores one model, and caches what several evaluators need."""
 
     inputs_file: ClassVar[str]  # what it keeps of its inputs, so that it outlives the user's files
 
@@ -72,7 +66,7 @@ class Job(ABC):
     @property
     @abstractmethod
     def problem(self) -> Problem:
-        """What certificates work on."""
+        """The samples and the training, as methods of certification see them."""
 
     @cached_property
     def asked_risks(self) -> list[Risk]:
@@ -90,7 +84,7 @@ class Job(ABC):
 
     @abstractmethod
     def build(self) -> nn.Module:
-        """A new model, from the global generators."""
+        """Builds an untrained model from the global generators."""
 
     @abstractmethod
     def train(self, checkpoints: Checkpointer) -> TrainingResult:
@@ -98,20 +92,23 @@ class Job(ABC):
 
     @abstractmethod
     def subject(self) -> Subject:
-        """What measures look at."""
+        """Returns the trained model and its data, as measures see them."""
 
     def usable(self) -> nn.Module:
-        """The trained model as `gbench.load_job` gives it."""
+        """Returns the trained model as `gbench.load_job` gives it."""
         return self.trained()
 
     def new_model(self) -> nn.Module:
-        """The model that the job's seed gives, on the CPU."""
+        """Builds the untrained model that the job's seed gives, on the CPU."""
         with seeded(self.seed, "initial weights"):
             return self.build()
 
     @contextlib.contextmanager
     def storable(self, model: nn.Module, inputs: Tensor) -> Iterator[None]:
-        """Around the training of a `new_model`. It fails unless its weights give it again."""
+        """Wraps the training of a `new_model`, and refuses it if its weights do not restore it.
+
+        Only a user's model is checked, by its outputs for the batch `inputs`.
+        """
         if self.spec.origin.source is None:
             yield
             return
@@ -121,17 +118,17 @@ class Job(ABC):
             check_storable(model, self.new_model, inputs, untrained)
 
     def initial(self) -> nn.Module:
-        """The model before training. It is stored, since torch's generators may change."""
+        """Returns the untrained model, from its file if any, as torch's generators may change."""
         if (self.folder / INITIAL_WEIGHTS).exists():
             return self._stored(INITIAL_WEIGHTS)
         return self.with_weights(module_arrays(self.new_model()))
 
     def trained(self) -> nn.Module:
-        """The model after training."""
+        """Loads the trained model, in eval mode on the CPU."""
         return self._stored(WEIGHTS)
 
     def with_weights(self, weights: Arrays) -> nn.Module:
-        """A model with these weights, in eval mode on the CPU."""
+        """Builds a model with these weights, in eval mode on the CPU."""
         model = self.new_model()
         load_module_arrays(model, weights)
         return model.eval()
@@ -142,7 +139,7 @@ class Job(ABC):
         return self.with_weights(read_arrays(path)[0])
 
     def checkpoints(self, name: str = "") -> Checkpointer:
-        """Of the job's training, or of a certificate's."""
+        """Returns the checkpointer of the job's training, or of the certificate's called `name`."""
         path = self.folder / (f"{name}-{CHECKPOINT}" if name else CHECKPOINT)
         return Checkpointer(path, self.config.checkpoint_s)
 
@@ -151,29 +148,29 @@ class Job(ABC):
         return self.subject()
 
     def measure(self, measure: Measure) -> Score:
-        """The evaluator of one measure."""
+        """Computes one measure of the trained model."""
         found = measure.score(self._subject)
         return Score({f"measure_{measure.name}": found.value}, found.reason)
 
     def risks(self) -> Score:
-        """The evaluator of the risks that the user asked for, on the test samples."""
+        """Computes the risks that the user asked for, on the test samples."""
         losses = self.problem.test_losses(self.usable())
         return Score(
             {k: x for risk in self.asked_risks for k, x in risk.test_columns(losses).items()}
         )
 
     def certifier(self, method: Method, own: Json) -> tuple[Certifier, Path]:
-        """A method at work on this job with its `own` settings, and the file of its evidence."""
+        """Returns a method's certifier with the settings `own`, and the path of its evidence."""
         certifier: Certifier = method.function(self.problem, **method.arguments | own)
         others = "".join(f"-{key}={own[key]}" for key in sorted(own.keys() - set(method.uses)))
         return certifier, self.folder / f"{certifier.stem(method.name)}{others}{certifier.suffix}"
 
     def certificate(self, method: Method, own: Json) -> Score:
-        """The evaluator of a certificate. Its evidence is made once, and serves every δ."""
+        """Computes a certificate with the settings `own`. One evidence file serves every δ."""
         certifier, evidence = self.certifier(method, own)
         try:
             with progress.portion(0, 0.8):
-                self._ensure(certifier, evidence)
+                self._ensure_evidence(certifier, evidence)
         except NotApplicable as declined:
             log.warning("No certificate by %s: %s.", method.name, declined)
             return Score({"certificate": None, "certificate_method": method.name}, str(declined))
@@ -191,7 +188,7 @@ class Job(ABC):
         limits = {name: vars(limit) for name, limit in found.limits.items()}
         return Score(columns, found.declined, evidence.name, {"limits": limits})
 
-    def _ensure(self, certifier: Certifier, evidence: Path) -> None:
+    def _ensure_evidence(self, certifier: Certifier, evidence: Path) -> None:
         try:
             check_evidence(evidence)
         except DamagedFileError as damage:

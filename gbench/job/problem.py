@@ -10,7 +10,7 @@ from gbench.training.checkpoint import Checkpointer
 
 
 class JobProblem:
-    """A task's subclass adds its samples and its training."""
+    """The base of each task's `Problem`. A subclass adds the samples and the training."""
 
     def __init__(self, job: Job, own_risks: list[Risk]) -> None:
         self.job, self.seed, self._own_risks = job, job.seed, own_risks
@@ -21,13 +21,13 @@ class JobProblem:
         return [*self._own_risks, *self.job.asked_risks]
 
     def list_bits(self, start: int) -> int:
-        """See `Problem`. It is 0 unless the model's shape comes from the data."""
+        """Returns the bits that the model's shape owes to the samples from `start` on: here 0."""
         return 0
 
     def checkpoints(self, name: str) -> Checkpointer:
-        """See `Problem`."""
+        """Returns the checkpointer for a method's own training run, which `name` tells apart."""
         return self.job.checkpoints(name)
 
     def initial(self) -> nn.Module:
-        """See `Problem`."""
+        """Returns a fresh copy of the model before training, on the CPU."""
         return self.job.initial()

@@ -34,7 +34,7 @@ class FreshModules:
         self.keeps_parts = bool(_storages(first) & _storages(second))
 
     def __call__(self) -> nn.Module:
-        """A new module, from the global generators."""
+        """Builds a new module, which draws its weights from the global generators."""
         module = copy.deepcopy(self.build()) if self.keeps_parts else self.build()
         for weight in filter(_has_gaps, module.parameters()):
             weight.data = weight.data.clone()  # fused optimisers ignore strides
@@ -54,7 +54,7 @@ def _has_gaps(weight: Tensor) -> bool:
 
 @torch.no_grad()
 def outputs_in_eval(module: nn.Module, inputs: Tensor) -> Tensor:
-    """For one batch."""
+    """Runs a module on a copy of one batch [batch, ...], in eval mode and without gradients."""
     with evaluating(module):
         outputs: Tensor = module(inputs.clone())
     return outputs

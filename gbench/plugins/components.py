@@ -56,7 +56,7 @@ def forget_inputs() -> None:
 
 
 class Origin(Settings):
-    """Where a component comes from."""
+    """A component's name and `_target_` and, for a user's, its code and the files it reads."""
 
     name: str = ""  # as rows show it
     target: str = ""
@@ -66,7 +66,7 @@ class Origin(Settings):
 
 @dataclass(frozen=True)
 class Findings:
-    """What trying a user's component showed."""
+    """The files that a trial of a user's component read, and any doubt that it raised."""
 
     reads: Hashes = field(default_factory=dict)
     doubt: str = ""  # why no guarantee may rest on it
@@ -85,16 +85,16 @@ class Component(Settings):
     @classmethod
     @abstractmethod
     def adapter(cls) -> type["Adapter"]:
-        """The class that stands in for a plain function or class of this group."""
+        """Returns the class that wraps a plain function or class as a component of this group."""
 
     @classmethod
     def importing(cls, source: Source) -> contextlib.AbstractContextManager[None]:
-        """The context in which a user's code of this group is imported."""
+        """Returns the context in which a user's code of this group is imported."""
         return contextlib.nullcontext()
 
     @classmethod
     def load(cls, node: Any) -> Self:
-        """The component that a config node describes."""
+        """Returns the component that a config node, a mapping with a `_target_`, describes."""
         if isinstance(node, cls):
             return node
         require(isinstance(node, Mapping), f"{cls.config_group} must be a group of keys.")
@@ -118,7 +118,7 @@ class Component(Settings):
 
     @classmethod
     def named(cls, name: str, **settings: Any) -> Self:
-        """One of gbench's own options, with some of its settings changed."""
+        """Loads one of gbench's own options by its name, with these settings changed."""
         return cls.load(_builtin(cls.config_group, name) | {"_name_": name} | settings)
 
     @property
@@ -146,7 +146,7 @@ class Component(Settings):
         )
 
     def hashes(self, seen: reads.Accesses) -> Hashes:
-        """The files on which a user's component depends, given what it was `seen` to touch."""
+        """Hashes the files on which a user's component depends, given what it was `seen` to use."""
         assert self.origin.source is not None
         settings = {key: value for key, value in self.dump().items() if not key.startswith("_")}
         return hashes_of(self.origin.source, self.origin.target, settings, seen)
@@ -158,12 +158,12 @@ class Component(Settings):
         return self.model_copy(update={"origin": self.origin.changed(reads=findings.reads)})
 
     def untried(self) -> Self:
-        """Returns the component as it was before `tried`, under which its trial is cached."""
+        """Returns a copy without what `tried` adds. Trials are cached under that copy."""
         return self.model_copy(update={"origin": self.origin.changed(reads=None)})
 
     @property
     def inputs(self) -> list[list[str]]:
-        """The name and the hash of each file that it was found to read."""
+        """The name and the hash of each file that the user's code was found to read."""
         return [[Path(path).name, x] for path, x in sorted((self.origin.reads or {}).items()) if x]
 
     @override
@@ -183,9 +183,11 @@ class Component(Settings):
     @override
     def identity(self, role: Role = Role.MODEL) -> Json:
         found, origin = super().identity(role), self.origin
-        if role is Role.MODEL and (origin.source or not self.by_content):
+        if role is not Role.MODEL:
+            return found
+        if origin.source or not self.by_content:
             found["_target_"] = names.in_ids(origin.target)
-        if role is Role.MODEL and origin.source:
+        if origin.source:
             # These keys are spelled as the ids of stored jobs have them.
             found["_source_"] = [origin.source.digest, {}]
             found |= {"_reads_": self.inputs} if self.inputs else {}
@@ -197,14 +199,14 @@ class Component(Settings):
 
 
 class Adapter(Component):
-    """A plain function or class as a component. The group's own keys are its other fields."""
+    """Wraps a plain function or class as a component. A subclass adds its group's own keys."""
 
     given: ClassVar[tuple[str, ...]] = ()  # what the target also gets, by keyword
 
     arguments: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
 
     def call(self, **given: Any) -> Any:
-        """What the target returns. An error in it names the user's file and line."""
+        """Calls the target with `given` and its arguments. An error names the user's line."""
         with blamed(function := self.function):
             return function(**given, **json.loads(json.dumps(self.arguments)))
 
@@ -225,7 +227,10 @@ def loading(base: type[Component]) -> pydantic.BeforeValidator:
 
 
 def located(group: str, node: Json, name: str, config_dir: Path | None) -> Json:
-    """Returns an option's keys with its `name`, and with any user's code as it is now."""
+    """Returns an option's keys, with its `name` and the current text of any user's code added.
+
+    That code is looked for in <config_dir>/<group> first.
+    """
     if "_target_" not in node:
         return node
     source = _find_source(str(node["_target_"]), config_dir and config_dir / group)
@@ -244,7 +249,7 @@ def _target(base: type[Component], origin: Origin) -> Callable[..., Any]:
 
 
 def _builtin(group: str, name: str) -> Json:
-    """The node of one of gbench's options, less the values that only Hydra can resolve."""
+    """Returns the keys of one of gbench's options, less those that only Hydra can resolve."""
     options = builtin_options(group)
     require(name in options, f"{group}={name} is not an option. {suggest(name, options)}")
     node = options[name] if "_target_" in options[name] else options[name][group]
@@ -275,7 +280,7 @@ def checked_arguments(
     prefix: str = "",
     positional: int = 0,
 ) -> Json:
-    """Refuses `arguments` that the function cannot take, and returns them as it annotates them.
+    """Refuses `arguments` that a function cannot take, and converts them to annotated types.
 
     gbench also gives it the keywords in `given`, after `positional` other values. A message names
     a key with `prefix` before it.

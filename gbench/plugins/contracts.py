@@ -27,7 +27,14 @@ class ModuleSize:
 def examine(
     build: Build, inputs: Tensor, output_shape: tuple[int, ...], outputs: str
 ) -> ModuleSize:
-    """Builds the module and runs it on `inputs`, forward and backward. Raises if it is unfit."""
+    """Builds a module, runs it forward and backward, and returns its size. Raises if it is unfit.
+
+    Args:
+        build: Builds the module from the global generators.
+        inputs: A batch [batch, ...].
+        output_shape: The shape that the output for one input must have.
+        outputs: What messages call the outputs.
+    """
     build_alike = seeded(0, "contract")(build)
     with seeded(0, "trial"):
         module = build_alike()
@@ -58,7 +65,10 @@ def _check_outputs(module: nn.Module, inputs: Tensor, shape: tuple[int, ...], no
 
 
 def check_each_alone(module: nn.Module, inputs: Tensor) -> None:
-    """Refuses outputs that depend on the batch. Guarantees take each loss as independent."""
+    """Refuses a module whose output for one of the inputs [batch, ...] depends on the others.
+
+    Guarantees take each sample's loss as independent.
+    """
     together = outputs_in_eval(module, inputs)
     try:
         alone = torch.cat([outputs_in_eval(module, one) for one in inputs[:8].split(1)])
@@ -72,7 +82,7 @@ def check_each_alone(module: nn.Module, inputs: Tensor) -> None:
 
 
 def check_trains_on_one(module: nn.Module, one: Tensor, name: str) -> None:
-    """Refuses a batch of one input for a module that cannot train on it."""
+    """Refuses a module that cannot train on the batch `one` [1, ...]. Messages call it `name`."""
     try:
         module.train()(one)
     except ValueError as error:
@@ -83,7 +93,10 @@ def check_trains_on_one(module: nn.Module, one: Tensor, name: str) -> None:
 
 
 def size_of(module: nn.Module, inputs: Tensor) -> ModuleSize:
-    """Counts a training step. It works on the meta device too, where nothing is allocated."""
+    """Measures a module by a training pass on inputs [batch, ...], and leaves it in train mode.
+
+    It works on the meta device too, where nothing is allocated.
+    """
     learned = [p for p in module.parameters() if p.requires_grad]
     own, saved = {id(p) for p in module.parameters()}, []
 

@@ -1,7 +1,7 @@
 """Hashes the files besides its own text on which a user's code depends, and checks them later."""
 
 import ast
-import contextlib
+import copy
 import importlib.machinery
 import os
 import sys
@@ -21,9 +21,8 @@ Hashes = dict[str, str]
 
 
 def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Hashes:
-    """The files that the code was `seen` to use, that it imports, or that its `settings` name."""
-    own, found = source.modules(target), Accesses()
-    found.add(seen)
+    """Hashes the files that code was `seen` to use, that it imports, or that `settings` name."""
+    own, found = source.modules(target), copy.deepcopy(seen)
     modules, waiting = set(), [*own, *filter(_is_users_module, seen.read)]
     while waiting:
         if (path := waiting.pop()) not in modules:
@@ -41,7 +40,7 @@ def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Has
 
 
 def changed_files(hashes: Hashes) -> list[str]:
-    """The files that are still there, but with other content."""
+    """Lists the files that still exist, but do not match their hashes."""
     return [
         path
         for path, known in hashes.items()
@@ -50,7 +49,7 @@ def changed_files(hashes: Hashes) -> list[str]:
 
 
 def check_unchanged(hashes: Hashes, reader: str) -> None:
-    """Refuses a file that is not what the job's id says. `reader` names what uses it."""
+    """Refuses a file that does not match its hash. The message says that `reader` uses it."""
     require(
         not (changed := changed_files(hashes)),
         f"{', '.join(changed)}, which {reader} uses, has changed since the job was planned. "
@@ -78,11 +77,13 @@ def _is_users_module(path: Path) -> bool:
 
 
 def _imported_by(path: Path, text: str | bytes | None, source: Source) -> Iterator[Path]:
-    """The user's modules that a file imports. One that was imported before is not opened again."""
-    names: set[str] = set()
-    text = path.read_bytes() if text is None else text
-    with contextlib.suppress(SyntaxError):  # a package may hold files that nothing imports
-        names = set() if is_installed(path) else imports_of(ast.parse(text))
+    """Yields the user's modules that a file imports, as Python opens each only the first time."""
+    if is_installed(path):
+        return
+    try:
+        names = imports_of(ast.parse(path.read_bytes() if text is None else text))
+    except SyntaxError:  # a package may hold files that nothing imports
+        return
     for name in {name.partition(".")[0] for name in names} - source.tops:
         found = getattr(sys.modules.get(name), "__spec__", None)
         found = found or importlib.machinery.PathFinder.find_spec(name, [*sys.path, source.folder])

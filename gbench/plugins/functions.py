@@ -47,24 +47,27 @@ class FunctionComponent(Adapter):
     @classmethod
     @functools.cache
     def builtin(cls) -> dict[str, Self]:
-        """The options of this group that come with gbench, by name."""
+        """Returns the options of this group that come with gbench, by name."""
         return {name: cls.named(name) for name in builtin_options(cls.config_group)}
 
     @classmethod
     def users(cls, config_dir: Path | None) -> Iterator[Self]:
-        """All the options of this group in a user's folder. Each is imported and checked."""
+        """Imports and checks each option of this group in a user's folder."""
         files = option_files(cls.config_group, config_dir) if config_dir else {}
         return (_from_file(cls, path) for path in files.values())
 
     @classmethod
     def find(cls, name: str, config_dir: Path | None) -> Self | None:
-        """The option with this name in a user's folder, or else gbench's, or else None."""
+        """Returns the user's option with this name, or else gbench's, or else None."""
         path = option_files(cls.config_group, config_dir).get(name) if config_dir else None
         return _from_file(cls, path) if path else cls.builtin().get(name)
 
     @classmethod
     def available(cls, kind: str, own: Iterable[Self] = ()) -> dict[str, Self]:
-        """The options for a "decoder" or a "network", by name. A user's `own` replace gbench's."""
+        """Returns the options for a "decoder" or a "network" by name, the user's `own` too.
+
+        A user's option replaces gbench's of the same name.
+        """
         every = cls.builtin() | {each.name: each for each in own if each.serves(kind)}
         return {name: each for name, each in every.items() if each.serves(kind)}
 
@@ -101,8 +104,8 @@ class FunctionComponent(Adapter):
         return self.changed(**checked)
 
     def fingerprint(self) -> Json:
-        """All that decides the function's values, apart from what gbench gives it."""
-        found: dict[str, Any] = {"function": self.origin.target, "arguments": self.arguments}
+        """Returns all that decides the function's values, apart from what gbench gives it."""
+        found: Json = {"function": self.origin.target, "arguments": self.arguments}
         return found | ({"source": self.origin.source.digest} if self.origin.source else {})
 
 

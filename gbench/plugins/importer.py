@@ -16,7 +16,7 @@ from gbench.core.files import digest
 
 
 class FrozenModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """`texts` has each file's text, by its path in `folder` without the suffix.
+    """Imports modules from `texts`, which has each file's text by its suffixless path in `folder`.
 
     The modules live in a package of their own, so that two folders may each have a model.py.
     """
@@ -27,7 +27,7 @@ class FrozenModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.tops = {name.partition("/")[0] for name in texts}
 
     def load(self, name: str) -> ModuleType:
-        """The module of this name. It runs once."""
+        """Imports the module of this name, whose text runs only the first time."""
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
         return importlib.import_module(f"{self.package}.{name}")

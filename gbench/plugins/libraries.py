@@ -23,6 +23,6 @@ def is_installed(path: Path | str) -> bool:
 
 @functools.cache
 def _installed_in(folder: str) -> frozenset[str]:
-    """The files that `pip install --target` has put in a folder. An editable install puts none."""
+    """Lists the files that `pip install --target` put in a folder. Editable installs put none."""
     found = map(importlib.metadata.PathDistribution, Path(folder).glob("*.dist-info"))
     return frozenset(f"{folder}/{file}" for each in found for file in each.files or ())

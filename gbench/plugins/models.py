@@ -26,7 +26,7 @@ _KEPT = "<kept parts>"  # stands among the files of a module that is built from 
 
 @dataclass(frozen=True)
 class Examination:
-    """What running a user's module on made-up inputs showed."""
+    """The size and the findings that running a user's module on made-up inputs showed."""
 
     size: "ModuleSize"
     findings: Findings
@@ -39,7 +39,7 @@ class TorchComponent(Component):
     @override
     @contextlib.contextmanager
     def importing(cls, source: Source) -> Iterator[None]:
-        """What is drawn then must be the same in every process."""
+        """Seeds the import, so that every process draws alike, and records what it loads."""
         from gbench.core.generators import seeded
         from gbench.plugins.pretrained import intake_on_import
 
@@ -55,14 +55,14 @@ class ModelSpec(TorchComponent):
 
     @abstractmethod
     def build(self, *given: Any) -> "nn.Module":
-        """The module before training. Call `new` instead, which also keeps modules apart."""
+        """Builds the untrained module. Callers use `new`, which also keeps modules apart."""
 
     @abstractmethod
     def made_up(self, *given: Any) -> tuple["Tensor", tuple[int, ...], str]:
-        """A batch of inputs, the shape of one output, and what outputs are called."""
+        """Returns trial inputs [batch, ...], the shape of one output, and a noun for outputs."""
 
     def new(self, *given: Hashable) -> "nn.Module":
-        """An untrained module that shares nothing with any other, from the global generators."""
+        """Builds an untrained module from the global generators. It shares no weight."""
         if self.origin.source is None:
             return self.build(*given)
         from gbench.plugins.pretrained import LOADED
@@ -80,11 +80,11 @@ class ModelSpec(TorchComponent):
         return _examined(self.untried(), *given)
 
     def findings(self, *given: Hashable) -> Findings:
-        """What a user's module brings in. One of gbench's own brings in nothing."""
+        """Returns the files and the doubt that a user's module brings in. gbench's have none."""
         return Findings() if self.origin.source is None else self.examination(*given).findings
 
     def doubt(self, *given: Hashable, cause: str = "") -> str:
-        """Why its initial weights may owe something to the data, or "" if they cannot.
+        """Says why the initial weights may owe something to the data, or "" if they cannot.
 
         `cause` is any reason for doubt that the task has found.
         """
@@ -112,7 +112,7 @@ class ModelSpec(TorchComponent):
 
 @input_cache
 def builder_of(spec: ModelSpec, *given: Any) -> tuple["FreshModules", "Intake"]:
-    """What builds a user's untrained modules, and the record of what its first runs took in."""
+    """Returns the builder of a user's untrained modules, and what its first builds took in."""
     from gbench.plugins.builds import FreshModules
     from gbench.plugins.pretrained import Intake
 
@@ -128,16 +128,17 @@ def _examined(spec: ModelSpec, *given: Any) -> Examination:
     from gbench.plugins.contracts import examine
     from gbench.plugins.pretrained import findings_of
 
+    build, intake = builder_of(spec, *given)
+
     def run() -> "nn.Module":
-        module, inputs = build(), made_up()[0]
+        module, inputs = build(), spec.made_up(*given)[0]
         with contextlib.suppress(Exception), torch.no_grad():  # `examine` names the fault
             outputs_in_eval(module, inputs)
             module.train()(inputs)
         return module
 
-    (build, intake), made_up = builder_of(spec, *given), functools.partial(spec.made_up, *given)
     with blamed(spec.function):
         findings = findings_of(spec, run, intake)
-        size = examine(build, *made_up())
+        size = examine(build, *spec.made_up(*given))
     kept = {_KEPT: "kept"} if build.keeps_parts else {}
     return Examination(size, Findings(findings.reads | kept, findings.doubt))

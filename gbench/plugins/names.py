@@ -8,7 +8,7 @@ import functools
 
 from gbench.plugins.options import builtin_targets
 
-# Job ids spell these names as the modules in which the classes once lay. This table is frozen.
+# Job ids spell these names with these modules, wherever the classes lie. This table is frozen.
 _SPELLED = {
     "gbench.decoding.channels.binary": "channel.Bec channel.Bsc",
     "gbench.decoding.channels.gaussian": "channel.Awgn channel.Rayleigh",
@@ -30,7 +30,7 @@ _IN_IDS = {
 
 
 def stable_name(group: str, target: str) -> str | None:
-    """The name of the built-in component that `target` stands for, if it does for one.
+    """Returns the stable name of the built-in component that `target` stands for, or else None.
 
     >>> stable_name("cnn", "gbench.anywhere.LeNet"), stable_name("cnn", "mine.LeNet")
     ('gbench.cnn.LeNet', None)
@@ -40,14 +40,14 @@ def stable_name(group: str, target: str) -> str | None:
 
 
 def location(target: str) -> str:
-    """Where the class with this stable name lies now. Any other target is its own location."""
+    """Returns the import path of the class with this stable name, or any other target unchanged."""
     parts = target.split(".")
     is_stable = len(parts) == 3 and parts[0] == "gbench" and parts[1].isidentifier()
     return _locations(parts[1]).get(target, target) if is_stable else target
 
 
 def in_ids(target: str) -> str:
-    """A target as job ids spell it."""
+    """Returns a target as job ids spell it."""
     return _IN_IDS.get(target, target)
 
 

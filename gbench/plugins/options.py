@@ -25,12 +25,12 @@ _Loader.add_implicit_resolver(
 
 
 def option_files(group: str, config_dir: Path = CONF_DIR) -> dict[str, Path]:
-    """The file of each option that one folder has for a group, by the option's name."""
+    """Finds the file of each option in <config_dir>/<group>, by the option's name."""
     return {path.stem: path for path in sorted((config_dir / group).glob("*.y*ml"))}
 
 
 def read_option(path: Path) -> Json:
-    """The keys in an option's file."""
+    """Reads the keys in an option's YAML file."""
     try:
         values: Json = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
@@ -41,26 +41,27 @@ def read_option(path: Path) -> Json:
 
 @functools.cache
 def builtin_options(group: str) -> dict[str, Json]:
-    """The keys in each of gbench's own files for a group, by the option's name."""
+    """Reads the keys in each of gbench's own files for a group, by the option's name."""
     return {name: read_option(path) for name, path in option_files(group).items()}
 
 
 def targets_in(node: Any) -> Iterator[str]:
-    """Every `_target_` in an option's keys, however deep it lies."""
-    for key, value in node.items() if isinstance(node, dict) else []:
-        yield from [str(value)] if key == "_target_" else targets_in(value)
+    """Yields every `_target_` in an option's keys, however deep it lies."""
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield from [str(value)] if key == "_target_" else targets_in(value)
 
 
 @functools.cache
 def builtin_targets(group: str = "*") -> frozenset[str]:
-    """The targets that gbench's own options name, in one group or in all."""
+    """Returns the targets that gbench's own options name, in one group or by default in all."""
     # Every command needs these, and parsing a hundred YAML files would slow its start.
     texts = (path.read_text(encoding="utf-8") for path in CONF_DIR.glob(f"{group}/*.yaml"))
     return frozenset(x for text in texts for x in re.findall(r"_target_: (\S+)", text))
 
 
 def replacement_notice(path: Path) -> list[str]:
-    """A line if the option in this file is a user's that stands in for one of gbench's."""
+    """Returns a notice, in a list, if this file of a user's replaces an option of gbench's."""
     builtin = option_files(path.parent.name).get(path.stem)
     if builtin is not None and not builtin.samefile(path):
         return [f"Notice: your {path} is used in place of gbench's own {path.stem}."]

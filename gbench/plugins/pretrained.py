@@ -86,12 +86,12 @@ def _dense(values: Any) -> Iterator[Tensor]:
 
 @input_cache
 def intake_on_import(source: Source) -> Intake:
-    """The record of what a user's code takes in while it is imported."""
+    """Returns the one record of what this code takes in while it is imported."""
     return Intake()
 
 
 def findings_of(component: Component, run: Callable[[], object], earlier: Intake) -> Findings:
-    """The files and tensors that a user's component brings in, and any doubt that they raise.
+    """Finds the files and tensors that a user's component brings in, and any doubt they raise.
 
     Args:
         component: One that has a source.
@@ -129,7 +129,7 @@ def _data_files(reads: Hashes) -> list[Path]:
 
 
 def _estimators(component: Component, built: object) -> Iterable[object]:
-    """The fitted models of scikit-learn's kind in the module, or in the globals of its file."""
+    """Finds fitted models of scikit-learn's kind in the module, or in the globals of its file."""
     holders = [sys.modules.get(component.function.__module__)]
     holders += built.modules() if isinstance(built, nn.Module) else []  # type: ignore[arg-type]
     held = tree_leaves([dict(getattr(holder, "__dict__", {})) for holder in holders])

@@ -56,7 +56,7 @@ def watching(seen: Accesses | None = None) -> Iterator[Accesses]:
 
 
 def is_watching() -> bool:
-    """Whether a user's code is being watched now."""
+    """Whether the caller runs within `watching`."""
     return bool(_watchers)
 
 
@@ -86,7 +86,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _stack() -> list[FrameType]:
-    """The frames from the event's up to the outermost in `users_files`, if there is one."""
+    """Returns the frames from the event's up to the outermost in `users_files`, or else none."""
     frames, frame, depth = [], sys._getframe(1).f_back, 0
     while frame:
         frames.append(frame)

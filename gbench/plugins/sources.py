@@ -43,18 +43,18 @@ class Source(Settings):
         return {name.partition("/")[0] for name in self.texts}
 
     def modules(self, target: str) -> dict[Path, str | bytes]:
-        """The content of each file that `digest` covers."""
+        """Returns the content of each file that `digest` covers, by its path."""
         if self.texts:
             return {Path(self.folder, f"{name}.py"): text for name, text in self.texts.items()}
         return {path: path.read_bytes() for path in _package_files(Path(self.folder), target)}
 
 
 def find_source(target: str, folder: Path | None) -> Source | None:
-    """The code behind `target`, looked for in `folder` first. gbench's own has no source."""
-    top = split_target(target)[0].partition(".")[0]
+    """Finds the code behind `target`, in `folder` first. It returns None for gbench's own."""
+    module, name = split_target(target)
+    top = module.partition(".")[0]
     if top == "gbench":
         return None
-    name = split_target(target)[1]
     require(
         top != "__main__",
         f"{target} is defined in a script or a notebook, which a job cannot import. Move it to a "
@@ -81,7 +81,7 @@ def is_loaded(target: str, source: Source) -> bool:
 
 
 def load_target(target: str, source: Source | None = None) -> Callable[..., Any]:
-    """The function or class that `target` names, as "module.name"."""
+    """Imports the function or class "module.name", from `source` if it is a user's."""
     module_name, name = split_target(target)
     if source is None:
         try:
@@ -98,7 +98,7 @@ def load_target(target: str, source: Source | None = None) -> Callable[..., Any]
 
 
 def place_of(function: Callable[..., Any]) -> str:
-    """The file and line at which a function or class is defined."""
+    """Names the file and line at which a function or class is defined."""
     methods = vars(function).values() if inspect.isclass(function) else ()
     codes = (getattr(inspect.unwrap(f), "__code__", None) for f in (function, *methods))
     code = next(filter(None, codes), None)
@@ -106,7 +106,7 @@ def place_of(function: Callable[..., Any]) -> str:
 
 
 def users_fault(error: BaseException) -> str | None:
-    """The error with the user's file and line, if it passed through their code."""
+    """Describes an error with the user's file and line, or gives None if it is not theirs."""
     what = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}."
@@ -133,7 +133,7 @@ def blamed(function: Callable[..., Any] | None = None) -> Iterator[None]:
 
 
 def split_target(target: str) -> tuple[str, str]:
-    """The module and the name in "module.name" or "module:name"."""
+    """Splits "module.name" or "module:name" into the module and the name."""
     module, _, name = target.replace(":", ".").rpartition(".")
     require(module and name, f"Write {target} with its module, as in my_module.{name or 'build'}.")
     return module, name
@@ -158,7 +158,7 @@ def _frozen(folder: Path, top: str) -> Source:
 
 
 def _files_beside(folder: Path, name: str) -> list[Path]:
-    """The files that importing `name` runs, if its module or package lies in the folder."""
+    """Lists the files that importing `name` runs, if its module or package lies in the folder."""
     parts = name.split(".")
     if (folder / f"{parts[0]}.py").is_file():
         return [folder / f"{name}.py"] if len(parts) == 1 else []
@@ -167,7 +167,7 @@ def _files_beside(folder: Path, name: str) -> list[Path]:
 
 
 def imports_of(tree: ast.AST, package: str = "") -> set[str]:
-    """The modules that a file of this package may import, by their full names."""
+    """Returns the full names of the modules that `tree`, a file of `package`, may import."""
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -180,7 +180,7 @@ def imports_of(tree: ast.AST, package: str = "") -> set[str]:
 
 
 def _package_files(home: Path, target: str) -> list[Path]:
-    """All of a package that the user edits; of an installed one, the target's own module."""
+    """Lists all files of a package that the user edits, or an installed one's target module."""
     parts = split_target(target)[0].split(".")
     module = home.joinpath(*parts)
     own = [path for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]

@@ -27,7 +27,10 @@ _unwritten: set[Path] = set()  # the marks that a read-only home could not take
 
 @contextlib.contextmanager
 def trusting(everything: bool, config_dir: Path | None = None) -> Iterator[None]:
-    """Within this, stored code may run if the user trusts `everything`, or has it in the folder."""
+    """Within this, stored code may run if the user trusts `everything`.
+
+    The code of the options in `config_dir` is the user's own, so it is remembered for good.
+    """
     for path in sorted(config_dir.glob("*/*.y*ml")) if config_dir else []:
         with contextlib.suppress(InputError):  # it shows when the option is used
             for target in targets_in(read_option(path)):
@@ -41,7 +44,7 @@ def trusting(everything: bool, config_dir: Path | None = None) -> Iterator[None]
 
 @contextlib.contextmanager
 def stored(path: Path) -> Iterator[None]:
-    """Within this, settings come from this file, which anybody may have written."""
+    """Within this, settings count as read from the file `path`, which anybody may have written."""
     token = _stored_in.set(path)
     try:
         yield
@@ -50,7 +53,7 @@ def stored(path: Path) -> Iterator[None]:
 
 
 def admit_code(target: str, source: Source | None, arguments: Json) -> None:
-    """Applies `admit` to a target. Call it before the target is imported."""
+    """Refuses a stored target that the user has never run. Call it before the import."""
     # Only the targets of gbench's options are exempt. Its other functions could do harm, too.
     if source is None and target in builtin_targets():
         return
@@ -61,7 +64,10 @@ def admit_code(target: str, source: Source | None, arguments: Json) -> None:
 
 
 def admit(code: Any, what: str) -> None:
-    """Remembers code that the user gave. Stored code that is not remembered is refused."""
+    """Remembers `code`, but refuses it if it comes from a store and is not trusted.
+
+    `code` is any JSON value that identifies what would run, and the message calls it `what`.
+    """
     if (path := _stored_in.get()) and not _is_trusting.get() and not is_remembered(code):
         raise InputError(
             f"{path} would run {what}, which you have not run before. What would run is the text "
@@ -72,7 +78,7 @@ def admit(code: Any, what: str) -> None:
 
 
 def remember(code: Any) -> None:
-    """Notes that the user has run this."""
+    """Notes that the user has run `code`, which is any JSON value that identifies it."""
     mark = _mark(code)
     try:
         if not mark.exists():
@@ -83,7 +89,7 @@ def remember(code: Any) -> None:
 
 
 def is_remembered(code: Any) -> bool:
-    """Whether the user has run this."""
+    """Whether `remember` has ever been given this value by this user."""
     return (mark := _mark(code)) in _unwritten or mark.exists()
 
 
@@ -93,7 +99,7 @@ def _mark(code: Any) -> Path:
 
 
 def _code(target: str, source: Source | None, arguments: Json) -> Any:
-    """A stored digest proves nothing, so it is the text itself that counts."""
+    """Identifies a target's code by its text if it has any, as a stored digest proves nothing."""
     if source is not None and source.texts:
         return [target, source.texts]
     # A library's function, such as torch.hub.load, may run whatever its text arguments name.

@@ -32,50 +32,43 @@ class StoredCertificate:
 
     @property
     def statement(self) -> str:
-        """What it guarantees, in a sentence."""
+        """What the certificate guarantees, in a few sentences."""
+        settings, config = self.record["settings"], self.job.result()["config"]
         columns = self.record["columns"] | ordered_limits(self.record["columns"])
-        fer = columns.get("certificate_fer")
-        risks = ", ".join(self.record["settings"].get("risks", ()))
-        config, trained = self.job.result()["config"], columns.get("certificate_trained")
         task, row = TASKS[config["task"]], config.get("channel", {}) | columns
-        row |= {
-            group: config[group].get("_name_") for group in ("cnn", "dataset") if group in config
-        }
+        row |= {key: config[key].get("_name_") for key in ("cnn", "dataset") if key in config}
         where = task.setting(row | {"ebn0_db": row.get("certified_ebn0_db", row.get("ebn0_db"))})
-        seen = columns.get("certified_train_error")
-        measured = (
-            f"train error is {seen:.6g}"
-            if seen is not None
-            else f"error on the fresh frames is {columns['certified_holdout_error']:.6g}"
+        if (seen := columns.get("certified_train_error")) is not None:
+            measured = f"train error is {seen:.6g}"
+        else:
+            measured = f"error on the fresh frames is {columns['certified_holdout_error']:.6g}"
+        text = (
+            f"With probability {1 - settings['delta']:.12g}, the certified predictor's true "
+            f"{task.error}{where} is at most {upper_figure(columns['certificate'], 5)} "
+            f"(its {measured})."
         )
-        return (
-            f"With probability {1 - self.record['settings']['delta']:.12g}, the certified "
-            f"predictor's true {task.error}{where} is at most "
-            f"{upper_figure(columns['certificate'], 5)} (its {measured})."
-            + (
-                ""
-                if trained is None
-                else f" The trained model's limit is {upper_figure(trained, 5)}."
-            )
-            + ("" if fer is None else f" The limit on its FER is {upper_figure(fer, 5)}.")
-            + ("" if trained is None and fer is None else " Each takes a δ of its own.")
-            + (f" Any limits on {risks} stand in the sweep's results.csv." if risks else "")
-            + (f" {DEVELOPMENT_NOTE}" if is_development_data(row) else "")
-        )
+        if (trained := columns.get("certificate_trained")) is not None:
+            text += f" The trained model's limit is {upper_figure(trained, 5)}."
+        if (fer := columns.get("certificate_fer")) is not None:
+            text += f" The limit on its FER is {upper_figure(fer, 5)}."
+        if trained is not None or fer is not None:
+            text += " Each takes a δ of its own."
+        if risks := ", ".join(settings.get("risks", ())):
+            text += f" Any limits on {risks} stand in the sweep's results.csv."
+        return f"{text} {DEVELOPMENT_NOTE}" if is_development_data(row) else text
 
     @property
     def objection(self) -> str:
-        """Why test errors speak against it: its own, or those that withdraw it."""
+        """Why its own test error or another row's speaks against it, or "" if none does."""
         siblings = self.job.certificates_tested_on(self.record["settings"].get("test"))
-        for found in (x for record in siblings for x in violations.of_certificate(record)):
-            if found.is_decisive:
-                return withdrawal(found)
+        if decisive := violations.first_decisive(siblings):
+            return withdrawal(decisive)
         own = next(violations.of_certificate(self.record), None)
         return self.withheld or (f"it is violated: {own}" if own else "")
 
 
 def stored_certificates(word: str, root: Path) -> list[StoredCertificate]:
-    """The certificates of the sweep or the job that `word` names."""
+    """Finds the certificates of the sweep or the job that `word` names, and refuses if none."""
     forget_inputs()
     folder = next((path for path in (root / word, Path(word)) if (path / MANIFEST).exists()), None)
     if folder is not None:
@@ -94,7 +87,7 @@ def stored_certificates(word: str, root: Path) -> list[StoredCertificate]:
 
 
 def certificates_of_sweep(folder: Path) -> tuple[list[StoredCertificate], list[str]]:
-    """The certificates of a sweep's rows, and for each other row the reason, if one is known."""
+    """Returns a sweep's certificates, and for each row without one the reason, or else ""."""
     stored, found, reasons = StoredSweep.open(folder), [], []
     sweep = stored.with_jobs("has bounds alone, and no trained model to certify")
     rows = {(row["job_id"], row["score_id"]): row for row in stored.rows()}
@@ -104,9 +97,8 @@ def certificates_of_sweep(folder: Path) -> tuple[list[StoredCertificate], list[s
         if "evidence" in record:
             found.append(StoredCertificate(job, record, row.get("withheld") or ""))
         elif not row:
-            reasons.append(
-                f"its jobs are unfinished. This runs them: {command_for('resume', folder)}"
-            )
+            command = command_for("resume", folder)
+            reasons.append(f"its jobs are unfinished. This runs them: {command}")
         elif row["outcome"] != "ok":
             reasons.append(f"the run {row['outcome']}. Train again with another train.lr.")
         else:
@@ -116,7 +108,10 @@ def certificates_of_sweep(folder: Path) -> tuple[list[StoredCertificate], list[s
 
 
 def rescore_advice(folder: Path, reasons: list[str], method: str = "true") -> str:
-    """Says why a sweep has no certificate, or how to add one where rescoring would."""
+    """Says why a sweep has no certificate, or how to add one by `method` where rescoring would.
+
+    `reasons` are those that `certificates_of_sweep` gives.
+    """
     if reasons and all(reasons):
         return f"{folder.name} has no certificate: {reasons[0]}"
     command = command_for("rescore", folder, f"certify={method}")

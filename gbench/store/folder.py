@@ -66,7 +66,7 @@ class JobFolder:
 
     @classmethod
     def of(cls, root: Path, spec: JobSpec) -> "JobFolder":
-        """The folder of a planned job, which need not exist yet."""
+        """Returns the folder of a planned job, which need not exist yet."""
         return cls(root / "jobs" / spec.job_id)
 
     @classmethod
@@ -74,54 +74,54 @@ class JobFolder:
         """Finds a finished job by its path, its id, or the start of its id."""
         if (Path(job) / RESULT).is_file():
             return cls(Path(job))
-        matches = [p.parent for p in root.glob(f"jobs/*/{RESULT}")]
-        matches = [path for path in matches if path.name.startswith(str(job))]
+        finished = (path.parent for path in root.glob(f"jobs/*/{RESULT}"))
+        matches = [path for path in finished if path.name.startswith(str(job))]
         require(matches, f"{root / 'jobs'} has no finished job {job}. Ids are in results.csv.")
         require(len(matches) == 1, f"{len(matches)} jobs start with {job}. Give more of the id.")
         return cls(matches[0])
 
     def is_running(self) -> bool:
-        """Whether a worker has it now."""
+        """Whether a worker is running this job."""
         return (self.path / PROGRESS).exists() and is_held(self.path / LOCK)
 
     def result(self) -> Json:
-        """What training recorded: the job's settings, its columns and the sizes of its files."""
+        """Reads what training recorded: the job's settings, its columns and its files' sizes."""
         result = upgrade.with_sizes(read_json(self.path / RESULT), self.path)
         return result | {"config": upgrade.config(result["config"])}
 
     def failures(self) -> Json:
-        """The last failure of each row that has one, by its score id."""
+        """Reads the last failure of each row that has one, by its score id."""
         return upgrade.failures(self.note(FAILURE))
 
     def config(self) -> "JobConfig":
-        """The settings that it was trained with, less the user's bounds and measures."""
+        """Returns the settings that it was trained with, less the user's bounds and measures."""
         values = self.result()["config"] | {"bounds": [], "own_measures": []}
         return parse_stored(values, self.path / RESULT)
 
     def inspect(self, spec: JobSpec) -> Inspection:
-        """Looks at every file that the row rests on."""
-        found = Inspection()
+        """Checks every file that the row `spec` rests on, and says what is there or lacking."""
         try:
             result = upgrade.with_sizes(read_json(self.path / RESULT), self.path)
         except FileNotFoundError:
-            return found
+            return Inspection()
         except (DamagedFileError, OSError) as error:
             return Inspection(damage=_damage(error))
-        found.trained = result["columns"]
-        try:
-            self._check_training_files(result)
-        except (DamagedFileError, OSError) as error:
-            found.damage = _damage(error)
+        found = Inspection(result["columns"], damage=self._damage_to(result["files"]))
         self._find_records(spec, found)
         return found
 
-    def _check_training_files(self, result: Json) -> None:
-        for name, size in result["files"].items():
-            if os.path.getsize(f"{self.path}/{name}") != size:  # noqa: PTH202 (for speed)
-                raise DamagedFileError(f"{self.path / name} is truncated or damaged.")
+    def _damage_to(self, sizes: dict[str, int]) -> str:
+        """Names the first of these files that is missing or has another size, or returns ""."""
+        try:
+            for name, size in sizes.items():
+                if os.path.getsize(f"{self.path}/{name}") != size:  # noqa: PTH202 (for speed)
+                    return f"{self.path / name} is truncated or damaged."
+        except OSError as error:
+            return _damage(error)
+        return ""
 
     def stored_records(self, spec: JobSpec) -> tuple[Json, str]:
-        """The records that the row asks for, by name, and any damage that hides some."""
+        """Reads the records that a row asks for, by name, and says what damage hides any."""
         stored, damage = _read_records(_scores, self.path / SCORES)
         records = {name: stored[x.key] for name, x in spec.wanted.items() if x.key in stored}
         if len(records) < len(spec.wanted):
@@ -158,7 +158,7 @@ class JobFolder:
         return bool(checksum == digest_file(self.path / name))
 
     def certificates(self) -> list[Json]:
-        """The record of every certificate that it holds, at any settings."""
+        """Reads the record of every certificate that the folder holds, at any settings."""
         records = [
             _read_records(upgrade.scores, path)[0].get("certificate")
             for path in upgrade.score_files(self.path)
@@ -169,11 +169,11 @@ class JobFolder:
         return list({(r["evidence"][0], r["settings"]["delta"]): r for r in certified}.values())
 
     def certificates_tested_on(self, test: str | None) -> list[Json]:
-        """Those whose predictors were tested on the set with this hash. A decoder's have none."""
+        """Reads the records of certificates whose test set has this hash, None for decoders."""
         return [record for record in self.certificates() if record["settings"].get("test") == test]
 
     def note(self, name: str) -> Json:
-        """A file about the job's state that it can do without: empty if absent or damaged."""
+        """Reads a JSON file that the job can do without, as empty if it is absent or damaged."""
         try:
             return read_json(self.path / name)
         except (OSError, DamagedFileError):
@@ -186,7 +186,7 @@ def _scores(path: Path) -> Json:
 
 
 def _read_records(read: Callable[[Path], Json], path: Path) -> tuple[Json, str]:
-    """The records in a file, or none and the damage that hides them."""
+    """Returns the records in a file and "", or no records and the damage that hides them."""
     try:
         return read(path), ""
     except FileNotFoundError:

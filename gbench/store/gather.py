@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def read_results(path: Path) -> list[Json]:
-    """The rows of a results.csv, or of a spreadsheet's copy of one."""
+    """Reads the rows of a results.csv, or of a spreadsheet's copy of one."""
     rows = read_csv(path, required=("task", "m"))
     for row in rows:
         require(row["task"] in TASKS, f"{path}: {row['task']!r} is not a task.")
@@ -26,7 +26,10 @@ def read_results(path: Path) -> list[Json]:
 
 
 def gather(sweep: Sweep, folder: Path, inspections: Sequence[Inspection] = ()) -> list[Json]:
-    """The sweep's rows, from its jobs. A row whose job is gone comes from the CSV."""
+    """Builds the rows of the sweep in `folder`. A row whose job is gone comes from the CSV.
+
+    `inspections`, one for each job in order, save looking at the jobs' folders again.
+    """
     if sweep.computed:
         return [_row(sweep, *pair) for pair in zip(sweep.jobs, sweep.computed, strict=True)]
     entries, previous = [], None
@@ -51,13 +54,13 @@ def _previous_rows(folder: Path, sweep: Sweep) -> dict[tuple[str, str], Json]:
         write_atomically(kept, path.read_bytes())
         log.warning("%s Its rows are left out, and a copy of it is in %s.", error, kept)
         return {}
-    job_ids, keys = {spec.job_id for spec in sweep.jobs}, {spec.key for spec in sweep.jobs}
     by_key = {(row.get("job_id") or "", row.get("score_id") or ""): row for row in rows}
-    for job_id, _ in by_key.keys() - keys:
+    if foreign := by_key.keys() - {spec.key for spec in sweep.jobs}:
+        job_id, _ = min(foreign)
+        column = "score_id" if job_id in sweep.job_ids else "job_id"
         raise InputError(
             f"{path} has a row (job_id {job_id!r}) that is not of this sweep; a spreadsheet may "
-            f"have changed its {'score_id' if job_id in job_ids else 'job_id'}. Move the file to "
-            "a folder of its own to report on it."
+            f"have changed its {column}. Move the file to a folder of its own to report on it."
         )
     return by_key
 
@@ -71,12 +74,16 @@ def _row(sweep: Sweep, spec: JobSpec, measured: Json) -> Json:
 
 
 def gather_history(folder: Path, rows: list[Json]) -> list[Json]:
-    """The jobs' histories, each line with its `job_id`; from the sweep's copy if one is lost."""
+    """Joins the histories of the rows' jobs, and adds its `job_id` to each line.
+
+    A history that is lost comes from the copy in the sweep's `folder`.
+    """
     history, lost = [], set()
     for job_id in dict.fromkeys(row["job_id"] for row in rows if row.get("job_id")):
         lines = _readable(folder.parent / "jobs" / job_id / HISTORY)
         history += [{"job_id": job_id, **line} for line in lines]
-        lost |= set() if lines else {job_id}
+        if not lines:
+            lost.add(job_id)
     kept = _readable(folder / HISTORY) if lost else []
     return history + [line for line in kept if line.get("job_id") in lost]
 
@@ -101,7 +108,7 @@ def write_results(sweep: Sweep, folder: Path, rows: list[Json]) -> None:
 
 
 def result_columns(sweep: Sweep) -> list[str]:
-    """The columns of results.csv. Each evaluator has its own, even if it has failed."""
+    """Lists the columns of results.csv. Each evaluator has its own, even if it has failed."""
     names = dict.fromkeys(name for spec in sweep.jobs for name in spec.wanted)
     bounds = [name.removeprefix("bound_") for name in names if name.startswith("bound_")]
     certified = "certificate" in names and not sweep.computed

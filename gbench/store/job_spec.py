@@ -1,8 +1,7 @@
 """A job as it was planned: everything that a worker needs, frozen."""
 
-import dataclasses
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -38,15 +37,17 @@ class JobSpec:
 
     @classmethod
     def plan(cls, config: "JobConfig", point: Json, command: str) -> "JobSpec":
-        """Reads the job's inputs and checks its components."""
+        """Reads a job's inputs, checks its components, and gives it its ids.
+
+        `point` has the swept keys' values, and `command` repeats this job alone.
+        """
         config = config.tried()
         content = config.content()
         config.check()
         decisive = {part: value for part, value in content.items() if part != "test"}
         identity = config.model_identity()
-        job_id = ids.job_id(config.task, identity, decisive) or digest([identity, decisive])
         return cls(
-            job_id=job_id,
+            job_id=ids.job_id(config.task, identity, decisive) or digest([identity, decisive]),
             score_id=_score_id(config, content),
             config=config.dump(),
             content=content,
@@ -61,11 +62,11 @@ class JobSpec:
         """Rebuilds a job from the JSON of `vars(spec)`."""
         wanted = {name: Wanted(*parts) for name, parts in values["wanted"].items()}
         config = upgrade.config(values["config"])
-        return dataclasses.replace(cls(**values), config=config, wanted=wanted)
+        return replace(cls(**values), config=config, wanted=wanted)
 
     def rescored(self, config: "JobConfig", folder: Path | None = None) -> "JobSpec":
-        """The same trained model, with the evaluators that `config` has in this release."""
-        return dataclasses.replace(
+        """Returns a copy for the same trained model, in `folder`, with `config`'s evaluators."""
+        return replace(
             self,
             config=config.dump(),
             score_id=_score_id(config, self.content),
@@ -73,7 +74,10 @@ class JobSpec:
         )
 
     def typed_config(self, stored_in: Path = Path("sweep.json")) -> "JobConfig":
-        """The checked settings. This imports users' components, if this user trusts them."""
+        """Parses the settings, which imports users' components if this user trusts them.
+
+        A refusal names the file `stored_in`.
+        """
         return parse_stored(self.config, stored_in)
 
     @property

@@ -15,7 +15,7 @@ from gbench.tasks import job_of
 
 
 def stored_model(folder: JobFolder, certificate: Json | None = None) -> nn.Module:
-    """The trained model, or the predictor of the `certificate` that has this record."""
+    """Rebuilds the trained model or, given a `certificate`'s record, its predictor."""
     job = job_of(folder.config().changed(device="cpu", backend="auto"), Placement(folder.path))
     check_unchanged(job.spec.origin.reads or {}, f"the model of job {folder.path.name}")
     if certificate is None:
@@ -27,12 +27,12 @@ def stored_model(folder: JobFolder, certificate: Json | None = None) -> nn.Modul
 
 
 def certificate_name(record: Json) -> str:
-    """A certificate's method, with the share that was held out if there is one."""
+    """Names a certificate by its method, with the share that was held out if there is one."""
     return Path(record["evidence"][0]).stem.replace("description", "compression")
 
 
 def chosen_certificate(folder: JobFolder, certified: bool | str) -> Json:
-    """The record of the job's one certificate, or of the one that `certified` names."""
+    """Returns the record of the certificate that `certified` names, or for True the only one."""
     by_name = {certificate_name(record): record for record in folder.certificates()}
     chosen = [
         x for name, x in by_name.items() if certified in (True, name, x["settings"]["method"])

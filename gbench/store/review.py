@@ -32,13 +32,13 @@ class Entry:
 
     @property
     def decisive(self) -> Violation | None:
-        """One that shows an assumption of the job to be false, whichever row of the job has it."""
-        others = (x for record in self.found.siblings for x in violations.of_certificate(record))
-        return next((x for x in (*self.violated, *others) if x.is_decisive), None)
+        """A violation, in any row of this job, that shows one of its assumptions to be false."""
+        own = next((each for each in self.violated if each.is_decisive), None)
+        return own or violations.first_decisive(self.found.siblings)
 
     @property
     def assumptions(self) -> frozenset[str]:
-        """That its source of samples is sound, and for a user's model, that its start is."""
+        """Hashes of what the guarantees rely on: the samples' source, and any user's model."""
         config, groups = self.spec.config, TASKS[self.spec.config["task"]].groups
         samples = [self.spec.content, config.get("channel"), config.get("dataset", {}).get("split")]
         model = config[groups[0]]
@@ -47,7 +47,7 @@ class Entry:
 
 
 def withdrawal(violation: Violation) -> str:
-    """The reason that the column `withheld` gives."""
+    """Words a decisive violation as the reason in the column `withheld`."""
     return (
         f"{violation}, far beyond chance. So the samples are not independent draws from the test "
         "distribution, or the model had seen them before training"
@@ -55,7 +55,7 @@ def withdrawal(violation: Violation) -> str:
 
 
 def reviewed(entries: Sequence[Entry]) -> list[Json]:
-    """The rows with `violated` and `certificate_joint`, less the guarantees that are withdrawn."""
+    """Returns the rows with their violations and joint certificates, less withdrawn guarantees."""
     failed = {entry.assumptions: found for entry in entries if (found := entry.decisive)}
     given = {_predictor(entry) for entry in entries if entry.row.get("certificate") is not None}
     has_records = any(entry.found.records for entry in entries)
@@ -81,7 +81,7 @@ def _predictor(entry: Entry) -> tuple[str, str]:
 
 
 def _joint(entry: Entry, count: int) -> float | None:
-    """The certificate at δ/count, at which all of the sweep's hold together."""
+    """Returns the certificate at δ/count, at which all of the sweep's hold together."""
     if count == 1:
         return float(entry.row["certificate"])
     record = entry.found.records.get("certificate", {})

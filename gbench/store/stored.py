@@ -30,17 +30,17 @@ class StoredSweep:
 
     @property
     def has_jobs(self) -> bool:
-        """A table alone has no jobs, and nor has a sweep of `gbench bound`."""
+        """Whether it has trained jobs, which a table alone or a `gbench bound` has not."""
         return self.sweep is not None and not self.sweep.computed
 
     def with_jobs(self, refusal: str = "has a table but no jobs") -> Sweep:
-        """The manifest, for a command that works on the jobs."""
+        """Returns the manifest. If there are no jobs, the error is the folder and `refusal`."""
         require(self.has_jobs, f"{self.folder} {refusal}.")
         assert self.sweep is not None
         return self.sweep
 
     def rows(self, inspections: Sequence[Inspection] = ()) -> list[Json]:
-        """The finished rows. A caller that has inspected the jobs may pass on what it found."""
+        """Returns the finished rows. `inspections`, one for each job, save looking again."""
         if self.sweep is None:
             return read_results(self.folder / RESULTS)
         return gather(self.sweep, self.folder, inspections)

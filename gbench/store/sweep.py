@@ -52,18 +52,18 @@ class Sweep:
         return {spec.job_id for spec in self.jobs}
 
     def running_lock(self, root: Path) -> Path:
-        """Held while a command on this machine works through the sweep."""
+        """Returns the path of the lock that a command holds while it runs this sweep."""
         return root / ".launches" / f"{digest(sorted(self.keys))}.lock"
 
     @classmethod
     def read(cls, folder: Path) -> "Sweep":
-        """Reads the manifest in a folder, whichever release wrote it."""
+        """Reads the manifest in a folder, in any format version."""
         content = upgrade.manifest(read_json(folder / MANIFEST))
         content["jobs"] = list(map(JobSpec.read, content["jobs"]))
         return cls(**content)
 
     def write(self, folder: Path) -> None:
-        """Writes its manifest."""
+        """Writes the manifest, sweep.json, in a folder."""
         write_json(folder / MANIFEST, vars(self) | {"jobs": [vars(spec) for spec in self.jobs]})
 
 
@@ -157,7 +157,10 @@ def register(sweep: Sweep, root: Path, name: str) -> Path | None:
 
 
 def keep_certificate(save: Callable[[Path], None], root: Path, name: str) -> Path | None:
-    """Saves <root>/<name>/certificate.json. Another that was there moves, as a sweep's rows do."""
+    """Writes <root>/<name>/certificate.json by calling `save` with a path.
+
+    A different certificate that was there moves to a numbered folder, which is returned.
+    """
     path, moved = root / name / CERTIFICATE, None
     with name_locked(root, name):
         new = path.with_name(f".{CERTIFICATE}")
@@ -204,7 +207,7 @@ def _shows_no_more_than(sweep: Sweep, folder: Path) -> bool:
 
 
 def locate(sweep: Sweep, root: Path, name: str) -> Path:
-    """Where the sweep is now: another command may have taken its name meanwhile."""
+    """Finds the sweep's folder, which has a number if another command has taken its name."""
     for folder in itertools.takewhile(Path.exists, _versions(root, name)):
         if (stored := _read_if_whole(folder)) and stored.keys >= sweep.keys:
             return folder

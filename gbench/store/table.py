@@ -19,12 +19,12 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
 def column_order(rows: Sequence[Json], columns: Iterable[str] = ()) -> list[str]:
-    """The given columns first, then any others in the order in which they appear."""
+    """Lists the given columns, and then the rows' others in the order in which they appear."""
     return list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
 
 
 def format_csv(rows: Sequence[Json], columns: Iterable[str] = ()) -> str:
-    """The rows as CSV text, with the columns in `column_order`."""
+    """Returns the rows as CSV text, with the given `columns` first."""
     names = column_order(rows, columns)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -53,14 +53,22 @@ def read_csv(
     """
     needed = (*required, *present)
     wanted = f"{' and '.join(needed) or 'columns'}. Keep gbench's headers"
+    place = str(path)
     try:
         table = read_table(path, lambda names: set(needed) <= set(names), wanted)
         names = _as_written(table)
         types = _TYPES | dict.fromkeys(numbers, float)
         kinds = [float if name.startswith(NUMERIC) else types.get(name) for name in names]
-        return [_row(table, names, kinds, line, cells, required) for line, cells in table.rows]
+        rows = []
+        for line, cells in table.rows:
+            place, columns = f"{path}: line {line}", zip(names, cells, kinds, strict=True)
+            row = {name: _value(table, name, cell, kind) for name, cell, kind in columns if name}
+            for name in required:
+                require(row[name] is not None, f"{name} is empty.")
+            rows.append(row)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{place}: {error}") from error
+    return rows
 
 
 NUMERIC = ("bound_", "measure_", "certified_")
@@ -69,7 +77,7 @@ _TYPES = {name: kind for task in TASKS.values() for name, kind in task.types.ite
 
 
 def _as_written(table: TextTable) -> list[str]:
-    """The headers in gbench's letter case. The column `swept` still has that of the swept keys."""
+    """Restores the headers' letter case. The column `swept` has that of the swept keys."""
     lowered = [name.lower() for name in table.names]
     is_ours = "swept" in lowered and table.rows
     swept = table.rows[0][1][lowered.index("swept")].split() if is_ours else []
@@ -81,24 +89,6 @@ def _as_written(table: TextTable) -> list[str]:
         was_changed = (is_ours or low.startswith(own)) and not name.startswith(own)
         names.append(known.get(low, low if was_changed else name))
     return names
-
-
-def _row(
-    table: TextTable,
-    names: list[str],
-    kinds: list[type | None],
-    line: int,
-    cells: list[str],
-    required: Sequence[str],
-) -> Json:
-    try:
-        columns = zip(names, cells, kinds, strict=True)
-        row = {name: _value(table, name, cell, kind) for name, cell, kind in columns if name}
-        for name in required:
-            require(row[name] is not None, f"{name} is empty.")
-    except InputError as error:
-        raise InputError(f"line {line}: {error}") from error
-    return row
 
 
 def _value(table: TextTable, name: str, cell: str, kind: type | None) -> Any:

@@ -95,7 +95,7 @@ def _evaluators(settings: Json) -> list[str]:
 
 
 def _launcher_words(words: list[str]) -> list[str]:
-    """Hydra's joblib and submitit_local launchers stood for launcher=local."""
+    """Rewrites Hydra's joblib and submitit_local launchers as launcher=local."""
     given = {key.lstrip("+"): value for key, _, value in (word.partition("=") for word in words)}
     chosen = given.get("hydra/launcher")
     is_local = chosen in ("joblib", "submitit_local") or (
@@ -135,7 +135,7 @@ def _component(group: str, node: Json) -> Any:
 
 
 def _base_graph(node: Json) -> Json:
-    """Before `code.graph`, a 5G code's CRC counted as payload, so some sizes took graph 1."""
+    """Sets graph 1 for the 5G sizes that took it before `code.graph`, when the CRC was payload."""
     if "graph" in node or not re.fullmatch(r"gbench\..*\.Nr", str(node["_target_"])):
         return node
     k, rate = node["k"], node["k"] / node["n"]
@@ -154,13 +154,12 @@ def function(stored: Json) -> Json:
             "folder": str(Path(own["source"]).parent),
             "digest": own.pop("source_hash"),
         }
-    target = re.sub(r"^gbench\.core\.", "gbench.training.", spelled or own["function"])
-    del own["function"]
+    named = own.pop("function")
+    target = re.sub(r"^gbench\.core\.", "gbench.training.", spelled or named)
     marks = {f"_{key}_": own.pop(key, None) for key in ("name", "source", "reads")}
+    marks = {key: x for key, x in marks.items() if x is not None}
     arguments: Json = own.pop("arguments", {})
-    return (
-        {k: x for k, x in marks.items() if x is not None} | {"_target_": target} | own | arguments
-    )
+    return marks | {"_target_": target} | own | arguments
 
 
 def with_sizes(content: Json, folder: Path) -> Json:
@@ -216,7 +215,7 @@ def failures(content: Json) -> Json:
 
 
 def score_files(folder: Path, score_id: str = "*") -> list[Path]:
-    """A job's score files of format 1: all of them, or that of one row if there is one."""
+    """Lists a job's score files of format 1: all of them, or that of one row if there is one."""
     return sorted(folder.glob(f"{SCORE_FOLDER}/{score_id}.json"))
 
 
@@ -233,10 +232,8 @@ def scores(path: Path) -> Json:
     if (certificate := records.get("certificate", {})).get("columns"):
         # The record had no checksum. The one beside the evidence is still checked.
         evidence = path.parents[1] / "description.bin"
-        certificate["evidence"] = [
-            evidence.name,
-            digest_file(evidence) if evidence.exists() else "",
-        ]
+        checksum = digest_file(evidence) if evidence.exists() else ""
+        certificate["evidence"] = [evidence.name, checksum]
         certificate["columns"]["certificate_method"] = "compression"
         delta = stored["config"]["delta"]
         certificate["settings"] = {"method": "compression", "own": {}, "delta": delta}
@@ -244,7 +241,10 @@ def scores(path: Path) -> Json:
 
 
 def certified_columns(record: Json, columns: Json, limits: Json) -> Json:
-    """A certificate's `columns`, as the release that wrote its record computed them."""
+    """Returns a certificate's `columns` as the release that wrote its `record` computed them.
+
+    `columns` and `limits` are what this release concludes from the same evidence.
+    """
     options = [columns]
     if record["version"] < _LISTS_SINCE.get(record["settings"]["method"], 0):
         options = [_before_lists(record, columns, limits, share) for share in (1, 1 / _ALLOWANCE)]

@@ -28,14 +28,14 @@ class Violation:
 
 
 def limit_at(limit: Json, delta: float) -> float:
-    """A stored `Limit`, at any δ."""
+    """Evaluates a `Limit`, given as its stored fields, at any δ."""
     from gbench.bounds.limits import Limit  # slow to import, and most rows need none
 
     return Limit(**limit).at(delta)
 
 
 def of_certificate(record: Json) -> Iterator[Violation]:
-    """From a certificate's record."""
+    """Yields a violation for each limit in a certificate's record that its test contradicts."""
     columns, limits = record.get("columns", {}), record.get("details", {}).get("limits", {})
     for name in limits or ["certificate"]:
         test = f"certified_test_{name.partition('_')[2] or 'error'}"
@@ -43,13 +43,21 @@ def of_certificate(record: Json) -> Iterator[Violation]:
         if value is not None and low is not None and value < low:
             delta, limit = record["settings"]["delta"], limits.get(name)
             strict = limit and [limit_at(limit, min(delta, each)) for each in STRICT_DELTAS]
-            fails = _fails(strict or [value, None], error, low)
-            if fails[0]:
-                yield Violation(name, value, error, fails[1], columns["certificate_method"])
+            fails, is_decisive = _fails(strict or [value, None], error, low)
+            if fails:
+                yield Violation(name, value, error, is_decisive, columns["certificate_method"])
+
+
+def first_decisive(records: list[Json]) -> Violation | None:
+    """Returns the first decisive violation in these certificates' records, if there is one."""
+    return next((x for record in records for x in of_certificate(record) if x.is_decisive), None)
 
 
 def of_bounds(records: dict[str, Json], row: Json, base: str) -> Iterator[Violation]:
-    """From a row and its records. Each bound is added to the column `base`."""
+    """Yields a violation for each of a row's bounds that its test error contradicts.
+
+    `records` are its evaluators', by name. Each bound is added to the column `base`.
+    """
     error, low = row.get("test_error"), row.get("test_error_lo")
     if error is None or low is None or row.get(base) is None:
         return
@@ -58,16 +66,16 @@ def of_bounds(records: dict[str, Json], row: Json, base: str) -> Iterator[Violat
         if value is not None and value + row[base] < low:
             name, strict = column.removeprefix("bound_"), record.get("details", {}).get("strict")
             limits = [None if x is None else x + row[base] for x in strict or [value, None]]
-            fails = _fails(limits, error, low)
+            fails, is_decisive = _fails(limits, error, low)
             # A user's status is only their claim.
             is_users = "source" in record.get("settings", {})
             is_proved = row[f"status_{name}"] == "proved" and not is_users
-            if fails[0]:
-                yield Violation(name, value + row[base], error, fails[1] and is_proved)
+            if fails:
+                yield Violation(name, value + row[base], error, is_decisive and is_proved)
 
 
 def _fails(limits: list[float | None], error: float, low: float) -> list[bool]:
-    """At each of the strict δ. A limit that is not known there does not fail."""
+    """Says whether the limit at each of `STRICT_DELTAS` fails. An unknown one does not."""
     return [
         limit is not None and limit < _lower_limit(error, low, delta)
         for limit, delta in zip(limits, STRICT_DELTAS, strict=True)
@@ -75,7 +83,7 @@ def _fails(limits: list[float | None], error: float, low: float) -> list[bool]:
 
 
 def _lower_limit(error: float, low: float, delta: float) -> float:
-    """Clopper and Pearson's limit at δ, for the count that gives the 95% interval's lower end.
+    """Returns Clopper and Pearson's limit at δ, for the count whose 95% interval starts at `low`.
 
     For a classifier that is the size of its test set. For a BER it is the number of coin tosses
     that would be as precise.

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def optimiser_state(optimiser: torch.optim.Optimizer) -> tuple[Arrays, Json]:
-    """Its tensors, and the rest of its state with its groups' settings."""
+    """Splits an optimiser's state into arrays and the rest, with its groups' numeric settings."""
     stored, arrays, plain = optimiser.state_dict(), {}, {}
     for index, state in stored["state"].items():
         for key, value in state.items():
@@ -32,16 +32,19 @@ def optimiser_state(optimiser: torch.optim.Optimizer) -> tuple[Arrays, Json]:
     return arrays, {"plain": plain, "groups": groups}
 
 
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)}
+
+
 def _load_optimiser_state(optimiser: torch.optim.Optimizer, arrays: Arrays, rest: Json) -> None:
     state: dict[int, Json] = {}
     weights = [weight for group in optimiser.param_groups for weight in group["params"]]
-    for name, array in arrays.items():
-        if name.startswith("optimiser/"):
-            _, index, key = name.split("/", 2)
-            weight, value = weights[int(index)], torch.tensor(array)
-            if value.shape == weight.shape and weight.ndim:  # fused steps ignore strides
-                value = torch.empty_like(weight).copy_(value)
-            state.setdefault(int(index), {})[key] = value
+    for name, array in _under("optimiser/", arrays).items():
+        index, key = name.split("/", 1)
+        weight, value = weights[int(index)], torch.tensor(array)
+        if value.shape == weight.shape and weight.ndim:  # fused steps ignore strides
+            value = torch.empty_like(weight).copy_(value)
+        state.setdefault(int(index), {})[key] = value
     for name, value in rest.get("plain", {}).items():
         index, key = name.split("/", 1)
         state.setdefault(int(index), {})[key] = value
@@ -52,7 +55,7 @@ def _load_optimiser_state(optimiser: torch.optim.Optimizer, arrays: Arrays, rest
 
 @dataclass
 class Checkpointer:
-    """Checkpoints of one model and its optimiser. With no path, nothing is saved.
+    """Runs a training loop, and saves it to `path` every `every_s` seconds if there is a path.
 
     Batches, learning rates and dropout are functions of the seed and the step, so the step
     number is the whole state of the random streams and of the schedule.
@@ -68,7 +71,7 @@ class Checkpointer:
 
     @property
     def elapsed_s(self) -> float:
-        """Training time, that before a restart included."""
+        """The seconds spent on training, with those before any restart."""
         return time.monotonic() - self._started
 
     def run(
@@ -79,7 +82,9 @@ class Checkpointer:
         take_step: Callable[[int], None],
         goes_on: Callable[[int], bool] = lambda step: True,
     ) -> int:
-        """Takes the steps that the checkpoint lacks, and returns how many are done in the end.
+        """Resumes from any checkpoint, and calls `take_step(step)` until `steps` are done.
+
+        It returns the number of steps done, which is lower if `goes_on` ends training early.
 
         `goes_on(done)` is asked before each step and after the last. It may be asked about the
         same step again after a restart.
@@ -107,15 +112,14 @@ class Checkpointer:
         except DamagedFileError as error:
             log.warning("%s Training starts again from the top.", error)
             return 0
-        weights = {k.removeprefix("model/"): v for k, v in arrays.items() if k.startswith("model/")}
+        weights = _under("model/", arrays)
         if weights.keys() != model.state_dict().keys():
             log.warning("%s holds other weights. Training starts again from the top.", self.path)
             return 0
         load_module_arrays(model, weights)
         _load_optimiser_state(optimiser, arrays, saved.get("optimiser", {}))
         self.notes.update(saved["notes"])
-        own = (name for name in arrays if name.startswith("arrays/"))
-        self.arrays.update({name.removeprefix("arrays/"): arrays[name] for name in own})
+        self.arrays.update(_under("arrays/", arrays))
         self._started -= saved["elapsed_s"]
         log.info("Resuming after step %d.", saved["step"])
         return int(saved["step"])

@@ -51,6 +51,9 @@ def check_first_step(
 ) -> None:
     """Raises GpuMismatchError unless the model's GPU gives the CPU's gradients and update.
 
+    `loss(model, device)` gives the loss of one batch, and `precision` is "fp32", "tf32" or "bf16".
+    With no `new_optimiser`, only the gradients are compared.
+
     It does nothing on a CPU, or if this job has passed a model with the same layers.
     """
     device, shapes = next(model.parameters()).device, [w.shape for w in model.parameters()]
@@ -72,7 +75,7 @@ def check_first_step(
 
 
 def stand_in_loss(outputs: Tensor, labels: Tensor) -> Tensor:
-    """For the check, in place of a user's loss, which may keep a state or tensors on the GPU."""
+    """Stands in for a user's loss in the check, as that may keep a state or tensors on the GPU."""
     return outputs.square().mean()
 
 
@@ -85,7 +88,10 @@ def untouched_generators(device: torch.device) -> Iterator[None]:
 
 
 def mismatch(found: Tensors, plain: Tensors, tolerance: float, slack: Tensors | None = None) -> str:
-    """Says which tensor differs from the plain one by more than its share and its slack, if any."""
+    """Describes the first tensor in `found` that is too far from its `plain` one, or returns "".
+
+    Each may be off by the share `tolerance` of its norm, plus the norm of its entry in `slack`.
+    """
     whole = _whole(plain)
     if not math.isfinite(whole):  # training has diverged, which its own row will say
         return ""
@@ -98,7 +104,7 @@ def mismatch(found: Tensors, plain: Tensors, tolerance: float, slack: Tensors | 
 
 
 def refusal(what: str, difference: str) -> GpuMismatchError:
-    """The error that stops a job."""
+    """Returns the error that `what` is wrong on this GPU. `difference` comes from `mismatch`."""
     return GpuMismatchError(
         f"On this GPU, {what} does not match the plain computation: {difference}. The job has "
         f"stopped, and stored no result. Use device=cpu, or another version of torch than "
@@ -107,7 +113,7 @@ def refusal(what: str, difference: str) -> GpuMismatchError:
 
 
 def gradients_of(model: nn.Module) -> dict[str, Tensor]:
-    """Copies of its trained weights' gradients, with zeros for a weight that has none."""
+    """Copies the gradient of each trained weight, by name, with zeros for one that has none."""
     return {
         name: torch.zeros_like(weight) if weight.grad is None else weight.grad.detach().clone()
         for name, weight in model.named_parameters()
@@ -124,7 +130,7 @@ def _whole(tensors: Tensors) -> float:
 
 
 def _without_dropout(model: nn.Module) -> nn.Module:
-    """A copy. Two devices would draw different numbers."""
+    """Returns a copy with dropout off, since two devices would draw different numbers."""
     twin = copy.deepcopy(model)
     twin.zero_grad()
     for module in twin.modules():
@@ -137,7 +143,7 @@ def _without_dropout(model: nn.Module) -> nn.Module:
 
 @torch.no_grad()
 def _moved(model: nn.Module, share: float) -> nn.Module:
-    """A copy whose weights have each moved by about this share of itself, or of 0.01 if it is 0."""
+    """Returns a copy with each weight moved by about this share of itself, or of 0.01 if 0."""
     twin = copy.deepcopy(model)
     for weight in filter(torch.is_floating_point, twin.parameters()):
         size = weight.abs().masked_fill(weight == 0, 0.01)
@@ -146,7 +152,7 @@ def _moved(model: nn.Module, share: float) -> nn.Module:
 
 
 def _gradients(model: nn.Module, loss: Loss, precision: str) -> tuple[dict[str, Tensor], bool]:
-    """The gradients, and whether it drew from the CPU's generator on the way."""
+    """Returns the gradients, and whether the pass drew from torch's generator for the CPU."""
     device = next(model.parameters()).device
     # Each pass draws the same from NumPy's generator and Python's.
     with seeded(0, "pass"), arithmetic(precision, device) as autocast:
@@ -168,7 +174,7 @@ def _plain_gradients(model: nn.Module, loss: Loss) -> dict[str, Tensor]:
 
 
 def _check_gradients(model: nn.Module, loss: Loss, precision: str) -> nn.Module:
-    """Gives the copy that passed, with its gradients."""
+    """Compares both devices' gradients, and returns the copy that passed with its gradients."""
     for _ in range(_POINTS):
         point = _moved(model, _SHIFT)
         plain = _plain_gradients(copy.deepcopy(point), loss)
@@ -184,7 +190,7 @@ def _check_gradients(model: nn.Module, loss: Loss, precision: str) -> nn.Module:
 
 @torch.no_grad()
 def _check_update(model: nn.Module, new_optimiser: NewOptimiser) -> None:
-    """Both devices step from the GPU's gradients, since Adam magnifies the least difference."""
+    """Compares one step on each device, both from the GPU's gradients, as Adam magnifies errors."""
     weights = {name: x for name, x in model.named_parameters() if x.grad is not None}
     start = {name: weight.cpu().clone() for name, weight in weights.items()}
     plain: dict[str, Tensor] = {

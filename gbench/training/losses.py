@@ -11,26 +11,29 @@ _FRAME_TEMPERATURE = 0.5  # a sharper count heeds the frames that nearly fail
 
 
 def mse(outputs: Tensor, labels: Tensor, reduction: str = "mean") -> Tensor:
-    """The squared distance from the one-hot label, as a "mean" or a "sum" over the classes."""
+    """Returns the squared distance of outputs [batch, classes] from the one-hot labels [batch].
+
+    `reduction` is "mean" or "sum", over the classes.
+    """
     targets = torch.zeros_like(outputs).scatter_(1, labels[:, None], 1.0)
     error = functional.mse_loss(outputs, targets)
     return error if reduction == "mean" else error * outputs.shape[1]
 
 
 def cross_entropy(outputs: Tensor, labels: Tensor) -> Tensor:
-    """Of the classes' softmax, or of each bit."""
+    """Returns the cross-entropy of outputs [batch, classes], or of each bit of LLRs [batch, n]."""
     if labels.shape == outputs.shape:
         return functional.softplus(-_agreement(outputs, labels)).mean()
     return functional.cross_entropy(outputs, labels)
 
 
 def bits(outputs: Tensor, labels: Tensor) -> Tensor:
-    """A smooth count of a frame's wrong bits."""
+    """Returns a smooth count of the wrong bits per frame, from LLRs and sent bits [batch, n]."""
     return torch.sigmoid(-_agreement(outputs, labels)).sum() / len(outputs)
 
 
 def frames(outputs: Tensor, labels: Tensor) -> Tensor:
-    """A smooth count of failed frames."""
+    """Returns a smooth share of failed frames, from LLRs and sent bits [batch, n]."""
     worst = torch.logsumexp(-_agreement(outputs, labels) / _FRAME_TEMPERATURE, dim=1)
     return torch.sigmoid(worst).sum() / len(outputs)
 

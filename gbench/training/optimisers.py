@@ -27,14 +27,6 @@ def adamw(params: list[Tensor], lr: float, weight_decay: float, momentum: float 
     return AdamW(params, lr, (momentum, 0.999), weight_decay=weight_decay, fused=True)
 
 
-def check_optimiser(optimiser: object) -> None:
-    """Refuses anything else that a user's function returns."""
-    require(
-        isinstance(optimiser, Optimizer),
-        f"it must return a torch.optim.Optimizer, not {type(optimiser).__name__}.",
-    )
-
-
 def add_weight_decay(optimiser: Optimizer, decay: float) -> None:
     """Adds decay · weight to each gradient before each step, as torch's own optimisers do."""
 
@@ -49,7 +41,10 @@ def add_weight_decay(optimiser: Optimizer, decay: float) -> None:
 
 
 def rate_setter(optimiser: Optimizer, lr: float) -> Callable[[float], None]:
-    """What sets a new optimiser's rate. Each group keeps its starting ratio to `lr`."""
+    """Returns a function that sets a new optimiser's learning rate.
+
+    Each group of weights keeps the ratio that its rate has to the starting rate `lr`.
+    """
     ratios = [group["lr"] / lr if lr else 1.0 for group in optimiser.param_groups]
 
     def set_rate(rate: float) -> None:
@@ -60,7 +55,7 @@ def rate_setter(optimiser: Optimizer, lr: float) -> Callable[[float], None]:
 
 
 def try_optimiser(build: Callable[[list[Tensor]], Optimizer]) -> None:
-    """Refuses one that cannot step without a closure, or whose state no checkpoint could hold."""
+    """Refuses an optimiser that needs a closure to step, or whose state cannot be saved."""
     weights: list[Tensor] = [nn.Parameter(torch.ones(3, 2)), nn.Parameter(torch.ones(3))]
     optimiser = build(weights)
     for weight in weights:
@@ -74,14 +69,14 @@ def try_optimiser(build: Callable[[list[Tensor]], Optimizer]) -> None:
 
 
 def trial_batch(classes: int | None, width: int) -> tuple[Tensor, Tensor]:
-    """Random outputs [32, width], with labels of these `classes` or, with None, with bits."""
+    """Returns random outputs [32, width], and labels [32], or bits [32, width] if no `classes`."""
     with seeded(0, "trial"):
         labels = torch.randint(classes, (32,)) if classes else torch.randint(2, (32, width)).float()
         return torch.randn(32, width), labels
 
 
 def try_loss(loss: Callable[[Tensor, Tensor], Tensor], classes: int | None) -> None:
-    """Refuses one that gives no differentiable scalar."""
+    """Refuses a loss that gives no differentiable scalar. With no `classes`, labels are bits."""
     outputs, labels = trial_batch(classes, classes or 16)
     with seeded(0, "trial"):
         value = loss(outputs.requires_grad_(), labels)

@@ -7,14 +7,14 @@ import torch
 
 
 def allow_tf32(allowed: bool) -> None:
-    """For matrix products, convolutions and recurrent layers. cuDNN allows it by default."""
+    """Switches TF32 for matrix products and for cuDNN, which allows it by default."""
     torch.backends.cudnn.allow_tf32 = allowed
     torch.set_float32_matmul_precision("high" if allowed else "highest")
 
 
 @contextlib.contextmanager
 def arithmetic(precision: str, device: torch.device) -> Iterator[torch.autocast]:
-    """Around a whole step. It gives the context that the forward pass alone runs in."""
+    """Sets "fp32", "tf32" or "bf16" for a whole step, and yields the forward pass's context."""
     if device.type == "cuda":
         allow_tf32(precision == "tf32")
     try:

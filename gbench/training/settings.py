@@ -36,7 +36,7 @@ class TrainingOption(TorchComponent, FunctionComponent):
         require(name in valid, f"{key}={name} is not valid. {suggest(name, valid)}")
 
     def bound_to(self, settings: Settings) -> Callable[..., Any]:
-        """Its function, with the arguments that it takes from its file and from `settings`."""
+        """Returns its function, with the arguments from its file and from `settings` filled in."""
         keys = [*self.uses, *filter(self.takes, self.offered)]
         own = {key: getattr(settings, key) for key in keys if hasattr(settings, key)}
         function = functools.partial(self.function, **own | self.arguments)
@@ -86,7 +86,7 @@ class DescentSettings(Settings):
 
     @property
     def own(self) -> list[TrainingOption]:
-        """The user's options among the two."""
+        """The optimiser and the loss, of those that are not gbench's as they come."""
         return [option for option in (self.own_optimizer, self.own_loss) if option]
 
     @property
@@ -96,9 +96,9 @@ class DescentSettings(Settings):
         return float(arguments.get("weight_decay", self.weight_decay))
 
     def doubt(self, model: ModelSpec) -> str:
-        """Why training this model may bring in samples besides those that it is given."""
-        for option in () if model.pretrained_elsewhere else self.own:
-            if option.doubt:
+        """Says why the optimiser or the loss may bring in weights that saw the data, or ""."""
+        for option in self.own:
+            if option.doubt and not model.pretrained_elsewhere:
                 return (
                     f"train.{option.config_group}={option.name} may use weights that have seen "
                     f"this data, since {option.doubt}. If they never did, run or rescore "
@@ -107,24 +107,32 @@ class DescentSettings(Settings):
         return ""
 
     def new_optimiser(self, weights: Iterable["Tensor"]) -> "Optimizer":
-        """Of these weights, at the starting rate."""
-        from gbench.training.optimisers import add_weight_decay, check_optimiser
+        """Makes the optimiser of these weights, at the starting rate `lr`."""
+        from torch.optim import Optimizer
+
+        from gbench.training.optimisers import add_weight_decay
 
         option = self.own_optimizer or OptimiserOption.builtin()[self.optimizer]
         optimiser: Optimizer = option.bound_to(self)(params=list(weights), lr=self.lr)
         if option.origin.source is not None:
-            check_optimiser(optimiser)
+            require(
+                isinstance(optimiser, Optimizer),
+                f"it must return a torch.optim.Optimizer, not {type(optimiser).__name__}.",
+            )
             if not option.takes("weight_decay"):
                 add_weight_decay(optimiser, self.weight_decay)
         return optimiser
 
     def loss_function(self, default: str = "") -> Callable[["Tensor", "Tensor"], "Tensor"]:
-        """From a batch's outputs and labels to its mean loss. A null `loss` is the `default`."""
+        """Returns the function from a batch's outputs and labels to its mean loss.
+
+        `default` names the loss to use if `loss` is null.
+        """
         function = (self.own_loss or LossOption.builtin()[self.loss or default]).bound_to(self)
         return lambda outputs, labels: function(outputs=outputs, labels=labels)
 
     def tried(self, classes: int | None) -> Self:
-        """The same, once a user's options have kept their contracts and shown what they read.
+        """Tries a user's optimiser and loss, and returns a copy that records what they read.
 
         The labels are of this many `classes`, or with None they are bits.
         """
