@@ -9,7 +9,7 @@ from gbench.store.table import read_csv
 
 
 def sources_of(arguments: Arguments) -> list[Path]:
-    """A sweep's folder or a CSV file for each word. One that is named twice counts once."""
+    """Returns the sweep's folder or the CSV file that each word names, without repeats."""
     sources: dict[Path, Path] = {}
     for word in arguments.words:
         source = source_of(word, arguments.root)
@@ -18,12 +18,12 @@ def sources_of(arguments: Arguments) -> list[Path]:
 
 
 def source_of(word: str, root: Path) -> Path:
-    """The sweep's folder or the CSV file that a word names."""
+    """Returns the sweep's folder or the CSV file that a word names."""
     return Path(word) if _is_a_table(Path(word)) else find_sweep(word, root)
 
 
 def _is_a_table(path: Path) -> bool:
-    """A results.csv stands for its sweep, unless it is a user's own table of that name."""
+    """Whether this is a file to read by itself. A sweep's results.csv stands for the sweep."""
     if not path.is_file() or path.name != RESULTS:
         return path.is_file()
     if path.with_name(MANIFEST).exists():
@@ -32,7 +32,7 @@ def _is_a_table(path: Path) -> bool:
 
 
 def destination(arguments: Arguments, sources: list[Path], default: str) -> Path:
-    """A single sweep's own folder, or else the one that `name` or `default` names."""
+    """Returns the folder to write to: that of `name=`, a single sweep's own, or `default`."""
     name = arguments.text("name")
     if name is None and len(sources) == 1 and sources[0].is_dir():
         return sources[0]
@@ -40,7 +40,7 @@ def destination(arguments: Arguments, sources: list[Path], default: str) -> Path
 
 
 def report_folder(root: Path, name: str, sources: list[Path]) -> Path:
-    """The folder with this name, unless that holds a user's files or another sweep."""
+    """Returns `root / name`. Refuses it if it holds a user's files, or results not in `sources`."""
     check_name(name)
     folder = root / name
     check_folder(folder)

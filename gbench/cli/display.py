@@ -69,7 +69,7 @@ class Bars(Display):
 
 
 class QuietBars(Bars):
-    """For hundreds of jobs. Only one that fails gets a line."""
+    """Shows a run of hundreds of jobs, with a line only for those that fail."""
 
     _counts = (0, 0)
 

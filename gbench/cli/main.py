@@ -6,7 +6,6 @@ import io
 import itertools
 import os
 import sys
-from collections.abc import Callable
 
 from gbench.errors import InputError, suggest
 from gbench.version import __version__
@@ -75,19 +74,14 @@ Exit status: 0 done, 1 a job failed or two sweeps differ, 2 bad input, 3 `compar
 
 
 def main(argv: list[str] | None = None) -> int:
-    """The `gbench` command."""
+    """Runs the `gbench` command. An error that a user can mend is printed as one line."""
     # A large sweep is a million small objects that all stay. Looking for garbage as often as
     # Python does would take a tenth of a command's time.
     gc.set_threshold(100_000)
-    return guarded(_dispatch, sys.argv[1:] if argv is None else argv)
-
-
-def guarded(command: Callable[[list[str]], int], argv: list[str]) -> int:
-    """Runs a command, and turns the errors that a user can mend into one line each."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = command(argv)
+        status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except InputError as error:
         print(f"gbench: {error}", file=sys.stderr)

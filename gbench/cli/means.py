@@ -1,7 +1,8 @@
-"""What a sweep ends with: means over seeds, its certificates, and what to make of them."""
+"""Runs a sweep on the terminal, and prints its means over seeds, certificates and findings."""
 
 from collections.abc import Sequence
 
+from gbench.cli.display import Bars
 from gbench.cli.output import say, show_table
 from gbench.core.files import Json
 from gbench.job.columns import is_usable
@@ -10,7 +11,8 @@ from gbench.report.sweep import write_sweep_report
 from gbench.report.text.certificates import certificate_view
 from gbench.report.text.ending import ending
 from gbench.report.text.risks import risk_view
-from gbench.runner.sweeps import Outputs
+from gbench.runner.planning.plan import SweepPlan
+from gbench.runner.sweeps import Outputs, run_sweeps
 from gbench.store.job_spec import short_paths
 from gbench.store.sweep import Sweep
 from gbench.tasks import TASKS
@@ -19,7 +21,12 @@ _MAX_ROWS = 60
 _WIDTH = 100
 
 
-def show_means(sweep: Sweep, rows: list[Json]) -> None:
+def run_and_show(plan: SweepPlan) -> int:
+    """Runs a sweep with progress bars, prints its results, and returns the exit status."""
+    return run_sweeps([plan], Bars(), Outputs(write_sweep_report, _show_means)).status
+
+
+def _show_means(sweep: Sweep, rows: list[Json]) -> None:
     """Prints a line for each point, any certificates and risks, and a few sentences."""
     for key in (key for key in sweep.swept if key.endswith(".path")):
         names = short_paths(row[key] for row in rows if row.get(key))
@@ -43,7 +50,7 @@ def show_means(sweep: Sweep, rows: list[Json]) -> None:
 
 
 def _columns(sweep: Sweep, rows: Sequence[Json]) -> list[str]:
-    """The task's headline, and the user's own bounds and measures."""
+    """Returns the columns to print: the task's main ones, and the user's bounds and measures."""
     config = sweep.jobs[0].config
     names = [*TASKS[sweep.task].headline(rows)]
     names += ["bound_light_cone" if sweep.computed else "error_bound"]
@@ -59,6 +66,3 @@ def _show(headers: Sequence[str], lines: Sequence[Sequence[object]], keys: int) 
     show_table(headers, lines[:_MAX_ROWS], keys, _WIDTH)
     if len(lines) > _MAX_ROWS:
         say(f"... and {len(lines) - _MAX_ROWS} more lines.")
-
-
-OUTPUTS = Outputs(write_sweep_report, show_means)

@@ -15,7 +15,7 @@ from typing_extensions import override
 class _Console(Console):
     @override
     def on_broken_pipe(self) -> None:
-        """After `gbench ... | head`, the sweep goes on with nobody listening."""
+        """Discards further output, so that a sweep goes on after `gbench ... | head`."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -30,12 +30,12 @@ def say(text: str) -> None:
 
 
 def number(value: Any) -> str:
-    """A cell's text, with four digits of a float."""
+    """Formats a table's cell: a float to four significant digits, and None as empty."""
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def as_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """Builds a table in the style of all that gbench prints."""
+    """Builds a Rich table in gbench's style."""
     table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for cells in rows:
         table.add_row(*cells)
@@ -45,7 +45,10 @@ def as_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 def show_table(
     headers: Sequence[str], rows: Iterable[Sequence[Any]], keys: int = 1, width: float = math.inf
 ) -> None:
-    """One that is wider than the terminal or `width` comes in parts, each with the `keys`."""
+    """Prints a table, split by columns if it is wider than the terminal or `width` characters.
+
+    Each part repeats the first `keys` columns.
+    """
     lines = [list(headers), *([number(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
     room = min(width, console.width if console.is_terminal else math.inf) + 3 - sum(widths[:keys])

@@ -1,4 +1,4 @@
-"""The key `trust`, which every command has that rebuilds a stored model."""
+"""Handles the key `trust`, for the commands that rebuild a stored model."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from gbench.runner.planning.arguments import Arguments
 
 
 def run_trusting(command: Callable[[list[str]], int], argv: list[str]) -> int:
-    """Runs the command with the trust that its words give, and without the word `trust=`."""
+    """Runs a command without its `trust=` word, trusting what that and --config-dir allow."""
     arguments = Arguments.parse(argv, names=True)
     choice = (arguments.text("trust") or "false").lower()
     require(choice in ("true", "false"), f"trust must be true or false, not {choice!r}.")

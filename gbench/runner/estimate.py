@@ -4,17 +4,19 @@ import functools
 import math
 import statistics
 import timeit
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from gbench.core.words import counted
 from gbench.job.config import Work
 from gbench.runner.launchers.settings import Launch
+from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
 _DAY_S = 86_400
-_START_S = 3.0  # of a worker
+_START_S = 3.0  # the time that a worker takes to start
 _UNITS = (("years", 365 * _DAY_S), ("days", _DAY_S), ("hours", 3600), ("minutes", 60))
 
 
@@ -24,7 +26,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 @functools.cache
 def slowness() -> float:
-    """How many times longer a core here takes than the core of `Work`.
+    """Measures how many times slower a core is here than the one that `Work` assumes.
 
     Machines differ much more in plain code than in matrix products, and a job is a mix of both.
     These products are too small for BLAS to use threads.
@@ -46,21 +48,26 @@ def duration(seconds: float) -> str:
 
 
 def job_seconds(work: Work, threads: int) -> float:
-    """On the CPU. A second thread adds about two thirds of the first."""
+    """Estimates a job's time on this CPU. A second thread adds about two thirds of the first."""
     return (work.divisible_s / math.pow(threads, 0.75) + work.serial_s) * slowness()
 
 
-def forecast(specs: Sequence[JobSpec], works: Sequence[Work], launch: Launch) -> Iterator[str]:
-    """The estimate for jobs that are still to train, and a warning where one is due."""
+def work_of(root: Path, spec: JobSpec) -> Work:
+    """Returns the work of a job whose folder is in the store at `root`."""
+    return spec.typed_config().work(JobFolder.of(root, spec).path)
+
+
+def forecast(root: Path, launch: Launch, untrained: Iterable[JobSpec]) -> Iterator[str]:
+    """Yields lines on how long these jobs will take to train and score, with any warnings."""
+    specs = list({spec.job_id: spec for spec in untrained}.values())
     on_cpu, on_gpu = launch.by_device(specs)
-    gpus, work_of = launch.gpus_for(specs), {s.key: w for s, w in zip(specs, works, strict=True)}
+    gpus = launch.gpus_for(specs)
     if gpus.fault:
         outcome = "A GPU is left out" if gpus.usable else "Jobs will use the CPU"
         yield f"{outcome}, since {gpus.fault}"
     if on_cpu:
-        yield from _on_cpus(
-            [work_of[spec.key] for spec in on_cpu], on_cpu[0].config["threads"], launch
-        )
+        works = [work_of(root, spec) for spec in on_cpu]
+        yield from _on_cpus(works, on_cpu[0].config["threads"], launch)
     if on_cpu and launch.reserves_gpu:
         yield (
             f"{counted(len(on_cpu), 'job')} will run on the CPU and leave the reserved GPU idle. "
@@ -81,9 +88,8 @@ def _on_cpus(works: Sequence[Work], threads: int | None, launch: Launch) -> Iter
     total = _START_S * slowness() + max(longest, sum(times) / at_once)
     cores = f"{at_once} at a time, each on {counted(threads, 'core')}"
     where = "like this machine's, once Slurm starts them" if launch.is_slurm else "here"
-    caveat = ""
-    if any(work.may_end_early for work in works):
-        caveat += " Jobs that reach train.stop_loss will end sooner."
+    may_end_early = any(work.may_end_early for work in works)
+    caveat = " Jobs that reach train.stop_loss will end sooner." if may_end_early else ""
     yield f"Estimated time: about {duration(total)}, with {cores} {where}.{caveat}"
     work = works[times.index(longest)]
     if total > _DAY_S:

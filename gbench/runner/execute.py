@@ -45,9 +45,13 @@ _SAVE_EVERY_S = 1.0
 
 
 def execute(spec: JobSpec, placement: Placement, notices: list[str]) -> None:
-    """Computes and stores whatever the job lacks.
+    """Computes and stores whatever the job lacks. The caller holds the job's lock.
 
-    `notices` fills with warnings as the job runs. Each is stored with the next result.
+    Args:
+        spec: The planned job.
+        placement: Its folder, threads and GPU.
+        notices: A list to which the caller adds warnings as the job runs. They are moved from
+            there into the next evaluator's record.
     """
     # The command that sent the job has checked that its code is trusted.
     config, folder = parse_config(spec.config), JobFolder(placement.folder)
@@ -76,7 +80,7 @@ def execute(spec: JobSpec, placement: Placement, notices: list[str]) -> None:
 
 
 def _complete_training(spec: JobSpec, job: Job) -> None:
-    """Trains unless the weights are whole, and writes again whatever follows from them."""
+    """Trains unless the stored weights are intact, and rewrites the files that describe them."""
     folder, stored = job.folder, _stored(job.folder / WEIGHTS)
     job.save_inputs()
     record = upgrade.training_record(stored[1], folder) if stored else {}
@@ -92,7 +96,7 @@ def _complete_training(spec: JobSpec, job: Job) -> None:
 
 
 def _has_initial_weights(job: Job, record: Json) -> bool:
-    """Lost ones are drawn again, unless this version of torch draws others from the seed."""
+    """Restores lost initial weights from the seed. Returns False if torch draws other ones."""
     if _stored(job.folder / INITIAL_WEIGHTS):
         return True
     initial = module_arrays(job.new_model())
@@ -117,7 +121,11 @@ def _hash(weights: Arrays) -> str:
 
 
 def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
-    """The weights are written last, and carry the record from which other files are made."""
+    """Trains, stores the weights, and returns the training's record.
+
+    The weights are written last and carry that record, from which the other files can be made.
+    `earlier` is the hash of any weights that they replace.
+    """
     folder, checkpoints = job.folder, job.checkpoints()
     log.info("Training: %s", spec.command)
     progress.begin("training")
@@ -145,7 +153,7 @@ def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
 
 @contextlib.contextmanager
 def _within_identity(job: Job) -> Iterator[None]:
-    """Fails if a user's component reads a file that the job's id does not cover as it is now."""
+    """Fails if a user's component reads a file that the job's id omits, or one that changed."""
     config = job.config
     origins = [x.origin for x in (*config.components, *config.training.own) if x.origin.source]
     if not origins or config.reads is None:
@@ -160,7 +168,7 @@ def _within_identity(job: Job) -> Iterator[None]:
 
 
 def _forget_evaluations(job: Job) -> None:
-    """What was computed from other weights must not be shown beside these."""
+    """Deletes all that was computed from the job's previous weights."""
     for pattern in (RESULT, SCORES, upgrade.SCORE_FOLDER, "curves", "*.sha256"):
         for path in job.folder.glob(pattern):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -195,7 +203,7 @@ def _evaluate(evaluators: list[Evaluator], job: Job, outcome: str, notices: list
 
 
 def _run(evaluator: Evaluator, job: Job) -> tuple[Score, Hashes]:
-    """The score, and the files that a user's function read, so that editing one makes it stale."""
+    """Returns the score, and the hash of each file that a user's function read for it."""
     if not evaluator.own_functions:
         with _within_identity(job):
             return evaluator.run(job), {}

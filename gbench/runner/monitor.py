@@ -35,19 +35,19 @@ class Display:
         self.say(text)
 
     def count(self, ended: int, total: int) -> None:
-        """How many of the sweep's jobs have ended."""
+        """Notes that `ended` of the run's `total` jobs have ended."""
 
     def running(self, spec: JobSpec, progress: str) -> None:
-        """A job's stage and share done, such as "training 40%"."""
+        """Shows that a job runs. `progress` is its stage and share done, as in "training 40%"."""
         if time.monotonic() - self._spoke > _HEARTBEAT_S:
             self.say(self.heartbeat(spec, progress))
 
     def heartbeat(self, spec: JobSpec, progress: str) -> str:
-        """The line that shows, after a silence, that work goes on."""
+        """Returns the line that shows, after a minute of silence, that work goes on."""
         return f"running {spec.label}: {progress}"
 
     def ended(self, spec: JobSpec) -> None:
-        """The job no longer runs."""
+        """Notes that a job has finished or failed."""
 
 
 class Monitor:
@@ -64,7 +64,7 @@ class Monitor:
         display.count(total - len(specs), total)
 
     def poll(self) -> None:
-        """Looks at each job once."""
+        """Looks at each pending job's folder once, and shows its progress or its end."""
         started = time.monotonic()
         for spec in list(self.pending.values()):
             self._look_at(spec, self._folders[spec.job_id])
@@ -72,7 +72,7 @@ class Monitor:
         self.interval_s = min(5.0, max(0.1, 20 * (time.monotonic() - started)))
 
     def fail(self, spec: JobSpec, message: str) -> None:
-        """Ends a job that will not finish."""
+        """Counts a job as ended, and shows why it failed."""
         log = self._folders[spec.job_id].path / "log"
         detail = message + (f" See {log}" if log.exists() else "")
         self.display.say(f"{self._end(spec)} FAILED {spec.label}: {detail}")

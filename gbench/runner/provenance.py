@@ -16,7 +16,7 @@ _LIBRARIES = ("torch", "numpy", "scipy", "numba", "llvmlite", "hydra-core", "pyd
 
 @functools.cache
 def software() -> Json:
-    """The versions of gbench and of the libraries that it computes with."""
+    """Returns gbench's version and commit, the platform, and the main libraries' versions."""
     installed = {
         distribution.name.lower(): distribution for distribution in metadata.distributions()
     }

@@ -17,7 +17,7 @@ StateName = Literal["done", "running", "queued", "failed", "interrupted", "new"]
 
 @dataclass(frozen=True)
 class JobState:
-    """A state, and what there is to say about it."""
+    """A job's state, with a detail to show beside it and what its folder holds."""
 
     name: StateName
     detail: str = ""
@@ -26,7 +26,7 @@ class JobState:
 
 
 def slurm_queue() -> dict[str, str] | None:
-    """The state of each of the user's Slurm jobs, or None if Slurm cannot be asked."""
+    """Returns the state of each of the user's Slurm jobs by id, or None if squeue fails."""
     if not shutil.which("squeue"):
         return None
     # Without --all it leaves out hidden partitions, and SQUEUE_ variables would filter the rest.
@@ -47,15 +47,12 @@ def slurm_queue() -> dict[str, str] | None:
 
 def job_states(root: Path, specs: Sequence[JobSpec]) -> list[JobState]:
     """Reads each job's state from its folder, and from Slurm if any was submitted."""
-    folders = [JobFolder.of(root, spec) for spec in specs]
-    submissions = [
-        folder.note(SUBMISSION).get(spec.score_id)
-        for folder, spec in zip(folders, specs, strict=True)
-    ]
+    submissions = [JobFolder.of(root, x).note(SUBMISSION).get(x.score_id) for x in specs]
     # The queue is read before the folders, so that a job that ends meanwhile is seen as done.
     queue = slurm_queue() if any(submissions) else {}
     states = []
-    for folder, spec, submission in zip(folders, specs, submissions, strict=True):
+    for spec, submission in zip(specs, submissions, strict=True):
+        folder = JobFolder.of(root, spec)
         found = folder.inspect(spec)
         states.append(replace(_state(folder, spec, found, submission, queue), found=found))
     return states
@@ -94,7 +91,7 @@ def _state(
 
 
 def progress_of(folder: JobFolder) -> str:
-    """A running job's stage and share done, such as "training 40%"."""
+    """Returns a running job's stage and share done, such as "training 40%", or else ""."""
     try:
         return (folder.path / PROGRESS).read_text()
     except FileNotFoundError:

@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -11,8 +11,7 @@ from gbench.core.files import Json
 from gbench.core.locks import locked
 from gbench.core.shell import command_for
 from gbench.core.words import counted
-from gbench.job.config import Work
-from gbench.runner.estimate import forecast, job_seconds
+from gbench.runner.estimate import forecast, job_seconds, work_of
 from gbench.runner.launchers import local, slurm
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.monitor import Display, Monitor
@@ -28,9 +27,15 @@ Ending = Literal["ended", "interrupted", "queued"]
 
 @dataclass(frozen=True)
 class Outputs:
-    """What is made of a sweep's rows at its end, besides its tables."""
+    """What is done with a sweep's rows at its end, besides writing its tables.
 
-    report: Callable[[Sweep, Path, list[Json], list[Json]], Path]  # of rows and history
+    Attributes:
+        report: Takes the sweep, its folder, its rows and its training history, writes the report,
+            and returns its path.
+        show: Prints a summary of the sweep's rows.
+    """
+
+    report: Callable[[Sweep, Path, list[Json], list[Json]], Path]
     show: Callable[[Sweep, list[Json]], None] = lambda sweep, rows: None
 
 
@@ -48,27 +53,13 @@ class Outcome:
         return {"ended": int(any(self.lacking)), "interrupted": 130, "queued": 0}[self.ending]
 
 
-def inspect_all(plan: SweepPlan) -> list[Inspection]:
-    """Inspects the folder of each job of the plan."""
-    return [JobFolder.of(plan.root, spec).inspect(spec) for spec in plan.sweep.jobs]
-
-
-def forecast_for(root: Path, launch: Launch, specs: Iterable[JobSpec]) -> list[str]:
-    """Lines on the time that training and scoring these jobs will take."""
-    jobs = list({spec.job_id: spec for spec in specs}.values())
-    return list(forecast(jobs, [_work(root, spec) for spec in jobs], launch))
-
-
-def _work(root: Path, spec: JobSpec) -> Work:
-    return spec.typed_config().work(JobFolder.of(root, spec).path)
-
-
 def run_sweeps(
     plans: Sequence[SweepPlan], display: Display, outputs: Outputs | None = None
 ) -> Outcome:
     """Runs the jobs that the sweeps lack, as one pool, and writes each sweep's tables.
 
-    The plans have one root and one launcher. With `outputs`, each sweep also shows its ending.
+    The plans must share one root and one launcher. With `outputs`, each sweep also gets its
+    summary and its report.
     """
     root, launch = plans[0].root, max((plan.launch for plan in plans), key=lambda x: x.largest_job)
     launch = replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})
@@ -80,15 +71,15 @@ def run_sweeps(
     specs = {spec.key: spec for plan in trained for spec in plan.sweep.jobs}
     found = {key: JobFolder.of(root, spec).inspect(spec) for key, spec in specs.items()}
     name = plans[0].name if len(plans) == 1 else counted(len(trained), "sweep")
-    for line in _state(name, list(found.values())) if found else ():
+    for line in _state(name, found.values()) if found else ():
         display.say(line)
 
     ending: Ending = "ended"
     if pending := [spec for key, spec in specs.items() if not found[key].is_complete]:
-        for line in forecast_for(root, launch, (x for x in pending if not found[x.key].trained)):
+        for line in forecast(root, launch, (x for x in pending if not found[x.key].trained)):
             display.say(line)
-        if plans[1:]:  # the longest go first, or the last of them would run alone
-            pending.sort(key=lambda spec: -job_seconds(_work(root, spec), 1))
+        if len(plans) > 1:  # the longest go first, or the last of them would run alone
+            pending.sort(key=lambda spec: -job_seconds(work_of(root, spec), 1))
         locks = [plan.sweep.running_lock(root) for plan in trained]
         ending = run_jobs(root, pending, len(specs), launch, display, locks)
         found |= {spec.key: JobFolder.of(root, spec).inspect(spec) for spec in pending}
@@ -135,15 +126,15 @@ def run_jobs(
         return "ended" if local.run(root, launch, monitor) else "interrupted"
 
 
-def _state(name: str, inspections: list[Inspection]) -> Iterator[str]:
+def _state(name: str, inspections: Collection[Inspection]) -> Iterator[str]:
     yield from (f"{x.damage} Its job makes it again." for x in inspections if x.damage)
     total, finished = len(inspections), sum(found.is_finished for found in inspections)
     yield f"{name}: {counted(total, 'job')}, {finished} finished, {total - finished} to run."
     yield from outdated_notice(inspections)
 
 
-def outdated_notice(inspections: list[Inspection]) -> list[str]:
-    """A line if finished jobs lack results that a newer release added or mended."""
+def outdated_notice(inspections: Iterable[Inspection]) -> list[str]:
+    """Returns a line if finished jobs lack results that a newer release added or corrected."""
     outdated = [found.outdated for found in inspections if found.is_finished and found.outdated]
     names = ", ".join(dict.fromkeys(name for each in outdated for name in each))
     return [f"{len(outdated)} of them get {names} from their stored weights."] if outdated else []
@@ -163,12 +154,13 @@ def _close(
     with_report: bool,
     inspections: list[Inspection],
 ) -> Path:
-    """Writes the tables. The name stays locked until their place has been told."""
+    """Writes a sweep's tables and outputs under its name's lock, and returns its folder."""
+    jobs = plan.sweep.jobs
     with name_locked(plan.root, plan.name):
         folder = locate(plan.sweep, plan.root, plan.name)
         sweep = Sweep.read(folder)
-        is_ours = [spec.wanted for spec in sweep.jobs] == [s.wanted for s in plan.sweep.jobs]
-        is_ours = is_ours and [s.key for s in sweep.jobs] == [s.key for s in plan.sweep.jobs]
+        # Another command may have registered other jobs or evaluators here meanwhile.
+        is_ours = [(x.key, x.wanted) for x in sweep.jobs] == [(x.key, x.wanted) for x in jobs]
         rows = gather(sweep, folder, inspections if is_ours else ())
         write_results(sweep, folder, rows)
         history = write_history(folder, rows)

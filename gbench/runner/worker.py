@@ -110,13 +110,14 @@ def _job_log(path: Path) -> Iterator[list[str]]:
 
 @contextlib.contextmanager
 def _progress(folder: JobFolder) -> Iterator[Callable[[str, float], None]]:
+    """Yields a function that writes the stage and the share done, at most once a second."""
     path, written = folder.path / PROGRESS, time.monotonic()
 
     def report(stage: str, done: float) -> None:
         nonlocal written
         if time.monotonic() - written > 1:
             written = time.monotonic()
-            with contextlib.suppress(OSError):  # not worth a job
+            with contextlib.suppress(OSError):  # no reason to fail the job
                 path.write_text(f"{stage} {done:.0%}")
 
     for leftover in list(folder.path.rglob(".*.partial")):

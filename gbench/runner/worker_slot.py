@@ -33,7 +33,7 @@ HEAP_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 @contextlib.contextmanager
 def caught_signals() -> Iterator[list[int]]:
-    """Lists the stop signals that arrive, in place of acting on them."""
+    """Yields a list that collects the stop signals which arrive, in place of acting on them."""
     caught: list[int] = []
     previous = {}
     if threading.current_thread() is threading.main_thread():
@@ -49,7 +49,7 @@ def caught_signals() -> Iterator[list[int]]:
 
 @dataclass
 class WorkerSlot:
-    """One core's or one GPU's share of a launch."""
+    """Runs jobs one at a time in a worker process, which it starts again after a crash."""
 
     root: Path
     launch_id: str  # a job that failed under this id is not tried again
@@ -60,7 +60,7 @@ class WorkerSlot:
     _worker: "subprocess.Popen[bytes] | None" = None
 
     def run(self, specs: Sequence[JobSpec]) -> bool:
-        """Returns False if it was stopped before the end."""
+        """Runs each incomplete job, and returns False if it was stopped before the end."""
         try:
             while specs:
                 busy = []
@@ -137,13 +137,13 @@ class WorkerSlot:
 
 
 def failure_in_launch(folder: JobFolder, spec: JobSpec, launch_id: str) -> str | None:
-    """Why the job failed, if it did in this launch."""
+    """Returns why the job failed in this launch, or None if it did not."""
     failure = folder.failures().get(spec.score_id, {})
     return failure["message"] if failure.get("launch") == launch_id else None
 
 
 def forget_failure(folder: JobFolder, spec: JobSpec) -> None:
-    """Before the job is tried again. Rows that share the folder keep their own failures."""
+    """Deletes a job's recorded failure. Other rows that share its folder keep theirs."""
     if others := {key: x for key, x in folder.failures().items() if key != spec.score_id}:
         write_json(folder.path / FAILURE, others)
     else:

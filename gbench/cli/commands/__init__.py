@@ -1,1 +1,1 @@
-"""One command a module. Its docstring is its --help, and `main(argv)` its exit status."""
+"""One module for each command. Its docstring is the --help, and `main` returns the exit status."""

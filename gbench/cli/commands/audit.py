@@ -83,7 +83,7 @@ def _verdict(trial: "Attempt") -> str:
 
 
 def _summary(trials: "Sequence[Attempt]") -> str:
-    tested, broken = (sum(getattr(t, key) for t in trials) for key in ("could_break", "is_broken"))
-    if broken:
+    tested = sum(trial.could_break for trial in trials)
+    if broken := sum(trial.is_broken for trial in trials):
         return f"BROKEN in {broken} of {tested} trials"
     return f"not broken in {counted(tested, 'trial')}" if tested else "untested"

@@ -6,12 +6,12 @@ Each row is a sample that training, tuning and the choice of the model never saw
   prediction=[p0,p1]    or a column of scores for each class, in the classes' sorted order
   risks=                class_error, balanced_error, or your own with --config-dir DIR
   delta=                the probability with which a limit may fail (0.05)
-  threshold=            if the predictions are scores for the class 1: the least that means it
+  threshold=            if the predictions are scores for class 1, the least that predicts it
   classes=[cat,dog]     all the classes, where the file does not show them or their order
   tried=                how many models, all fixed beforehand, were scored on these rows (1)
   group=                the column that says which rows belong together, such as a patient
   independent=true      asserts that each row was drawn afresh, though an id repeats
-  name=, root=          it writes runs/<name>/certificate.json; the name is else the file's
+  name=, root=          it writes runs/<name>/certificate.json; the default name is the file's
 
 Example: gbench certify predictions.csv label=truth prediction=guess risks=class_error"""
 
@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gbench.cli.output import say, show_table
-from gbench.core.settings import Settings, parse
+from gbench.core.settings import Settings
 from gbench.core.shell import command_line
 from gbench.core.words import upper_figure
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.values import parse_values
+from gbench.runner.planning.values import names_in, parse_values
 from gbench.store.sweep import CERTIFICATE, check_certificate_folder, keep_certificate
 
 if TYPE_CHECKING:
@@ -42,14 +42,10 @@ def main(argv: list[str]) -> int:
     texts = ("label", "prediction", "group", "classes", "risks", "name", "root")
     arguments.only(*texts, *_Keys.model_fields)
     path = Path(arguments.one_word("certify FILE [label=COLUMN] [prediction=COLUMN]")).expanduser()
-    keys = parse(
-        _Keys, {k: arguments.text(k) for k in _Keys.model_fields if k in arguments.overrides}
-    )
+    keys = arguments.settings(_Keys)
     name = arguments.text("name") or path.name.lstrip(".").partition(".")[0]
     check_certificate_folder(arguments.root, name)
-    (risks,), (classes,) = (
-        parse_values(key, arguments.overrides.get(key, "[]")) for key in ("risks", "classes")
-    )
+    risks, classes = names_in(arguments, "risks"), names_in(arguments, "classes")
     label, typed = (arguments.text(key) or key for key in ("label", "prediction"))
     (predictions,) = parse_values("prediction", typed) if typed[0] == "[" else [[typed]]
 

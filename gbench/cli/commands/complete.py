@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shlex
-from pathlib import Path
 
 from gbench.cli.main import COMMANDS
 from gbench.errors import InputError
@@ -57,7 +56,7 @@ def _completions(line: str) -> list[str]:
         options = group_files(key, arguments.config_dir) if key in GROUPS else ()
         found = [f"{key}={option}" for option in options]
     elif command in COMMANDS and "NAME" in COMMANDS[command][0]:
-        found = [path.parent.name for path in Path(arguments.root).glob("*/results.csv")]
+        found = [path.parent.name for path in arguments.root.glob("*/results.csv")]
     else:
         from gbench.runner.planning.grid import Grid
 

@@ -1,7 +1,5 @@
 """Hydra's --cfg and --info: prints the composed config, and where its parts came from."""
 
-from typing import Any
-
 import yaml
 
 from gbench.errors import require, suggest
@@ -41,9 +39,8 @@ def main(argv: list[str]) -> int:
         for key, value in function.arguments.items():
             job = with_value(job, f"{prefix}.{key}", value)
     hydra = {"hydra": {key: composition.hydra(key) for key in ("launcher", "sweeper")}}
-    shown: Any = {"job": job, "hydra": hydra, "all": hydra | job}[
-        arguments.options.get("--cfg", "job")
-    ]
+    configs = {"job": job, "hydra": hydra, "all": hydra | job}
+    shown = configs[arguments.options.get("--cfg", "job")]
     for name in filter(None, arguments.options.get("--package", "").split(".")):
         require(isinstance(shown, dict) and name in shown, f"The config has no package {name}.")
         shown = shown[name]

@@ -69,7 +69,6 @@ def _table(rows: list[Json]) -> tuple[list[str], list[list[object]]]:
 
 
 def main(argv: list[str]) -> int:
-    """Runs the command, and returns its exit status."""
     plan = plan_curves(Arguments.parse(argv, names=True), say)
     root = plan.folder.parent
     pending = [spec for spec in plan.jobs if not JobFolder.of(root, spec).inspect(spec).is_complete]

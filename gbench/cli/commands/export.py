@@ -15,7 +15,7 @@ from gbench.decoding.export import export_decoder
 from gbench.decoding.frames import FrameStream
 from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.decoders import Say, trained_decoders
+from gbench.runner.planning.decoders import trained_decoders
 from gbench.store.certificates import StoredCertificate, certificates_of_sweep, rescore_advice
 from gbench.store.folder import JobFolder
 from gbench.store.models import certificate_name, stored_model
@@ -24,42 +24,40 @@ _OF_ONE_ROW = ("certify=", "holdout=", "delta=")
 
 
 def main(argv: list[str]) -> int:
-    """Runs the command, and returns its exit status."""
     arguments = Arguments.parse(argv, names=True)
     arguments.only("root", "certified")
-    choice = (arguments.text("certified") or "false").lower()
-    _export(arguments, {"true": True, "false": False}.get(choice, choice), say)
-    return 0
-
-
-def _export(arguments: Arguments, certified: bool | str, say: Say) -> None:
-    """Writes each decoder's files. A user's module is written as its state alone."""
+    certified = (arguments.text("certified") or "false").lower()  # true, false or a method's name
     folder, decoders = trained_decoders(arguments, "export NAME", say)
     jobs = {spec.job_id: JobFolder.of(folder.parent, spec) for spec, _ in decoders}
-    chosen = _certificates(folder, jobs, certified, say) if certified else {}
+    chosen = {} if certified == "false" else _certificates(folder, jobs, certified)
     for spec, config in decoders:
         job, target = jobs[spec.job_id], folder / "export" / spec.job_id
         stream = FrameStream(config.job_code(job.path), config.channel, config.seed, "export")
         label = " ".join(x for x in spec.label.split(" ") if not x.startswith(_OF_ONE_ROW))
-        if not certified:
+        if certified == "false":
             export_decoder(stored_model(job), stream, target)
             say(f"{label}: {target}")
         own = chosen.get(spec.job_id, {})
         for name, each in own.items():
-            suffix = name if len(own) > 1 else "certified" if certified is True else certified
+            suffix = name if len(own) > 1 else "certified" if certified == "true" else certified
             place = target.with_name(f"{spec.job_id}-{suffix}")
             export_decoder(stored_model(job, each.record), stream, place)
             (place / "certificate.txt").write_text(f"By {name}. {each.statement}\n", "utf-8")
             say(f"{label}, certified by {name}: {place}")
+    return 0
 
 
 def _certificates(
-    folder: Path, jobs: dict[str, JobFolder], certified: bool | str, say: Say
+    folder: Path, jobs: dict[str, JobFolder], certified: str
 ) -> dict[str, dict[str, StoredCertificate]]:
-    """Each job's, by name: those of the sweep's rows, or those of one method."""
+    """Returns the certificates to export, by job id and then by name.
+
+    They are those of the sweep's rows if `certified` is "true", or else all of the named method.
+    """
     shown, reasons = certificates_of_sweep(folder)
-    method = "true" if certified is True else method_named(str(certified).partition("-")[0]).name
-    if certified is not True:
+    method = "true"
+    if certified != "true":
+        method = method_named(certified.partition("-")[0]).name
         withheld = {each.job.path.name: each.withheld for each in shown}
         stored = ((job, record) for job in jobs.values() for record in job.certificates())
         every = (

@@ -14,10 +14,8 @@ from gbench.runner.planning.groups import group_files
 def main(argv: list[str]) -> int:
     arguments = Arguments.parse(argv, options=["--mirror"])
     arguments.only()
-    name, known = (
-        arguments.one_word("fetch DATASET"),
-        group_files("dataset", None).keys() - {"file"},
-    )
+    name = arguments.one_word("fetch DATASET")
+    known = group_files("dataset", None).keys() - {"file"}
     require(name in known, f"{name} cannot be fetched. {suggest(name, known)}")
     if isinstance(spec := DatasetSpec.named(name), Downloaded):
         print(f"{name} is ready in {spec.fetch(arguments.options.get('--mirror'))}")

@@ -65,12 +65,8 @@ def _overview(folder: Path | None) -> None:
         names = list(option_files(group) | own)
         if group in _COUNTED:
             names = [f"{len(option_files(group))} built in", *own]
-        start = f"{_KEYS.get(group, group) + '=' * (group != 'bound'):<{_INDENT}}"
-        print(
-            textwrap.fill(
-                ", ".join(names), _WIDTH, initial_indent=start, subsequent_indent=" " * _INDENT
-            )
-        )
+        key = _KEYS.get(group, group) + ("" if group == "bound" else "=")
+        _print_wrapped(key.ljust(_INDENT), ", ".join(names))
     print("\nTo see what each option of a group is:   gbench list decoder")
     print("To see an option's keys and defaults:    gbench code=nr --cfg job")
 
@@ -87,10 +83,11 @@ def _describe(group: str, folder: Path | None) -> None:
         lines = {key + name: _line(group, entry) for name, entry in entries.items()}
     width = max(map(len, lines)) + 4
     for name, text in lines.items():
-        start = f"  {name}".ljust(width)
-        print(
-            textwrap.fill(text or "-", _WIDTH, initial_indent=start, subsequent_indent=" " * width)
-        )
+        _print_wrapped(f"  {name}".ljust(width), text or "-")
+
+
+def _print_wrapped(start: str, text: str) -> None:
+    print(textwrap.fill(text, _WIDTH, initial_indent=start, subsequent_indent=" " * len(start)))
 
 
 def _line(group: str, entry: Json) -> str:
@@ -103,7 +100,7 @@ def _line(group: str, entry: Json) -> str:
 
 
 def _entries(group: str, config_dir: Path | None) -> dict[str, Json]:
-    """gbench's own are read as plain YAML, which keeps this command quick."""
+    """Returns each option's settings. Built-in ones are read as plain YAML, which is quick."""
     entries = dict(builtin_options(group))
     if config_dir is not None:
         from gbench.runner.planning.functions import KINDS

@@ -15,7 +15,7 @@ from gbench.core.files import write_atomically
 from gbench.core.shell import as_typed, command_line
 from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.values import parse_values
+from gbench.runner.planning.values import names_in
 from gbench.store.sweep import RESULTS
 from gbench.store.table import format_csv
 
@@ -25,8 +25,7 @@ def main(argv: list[str]) -> int:
     arguments.only("root", "name", "keys")
     sources = sources_of(arguments) or [_latest(arguments.root)]
     folder = destination(arguments, sources, "ranking")
-    typed = arguments.overrides.get("keys")
-    keys = parse_values("keys", typed)[0] if typed else None
+    keys = names_in(arguments, "keys") if arguments.overrides.get("keys") else None
 
     from gbench.report.analysis.ranking.runs import Runs
     from gbench.report.analysis.results import Results

@@ -17,13 +17,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from gbench.cli.destination import destination, sources_of
-from gbench.core.settings import Settings, parse
+from gbench.core.settings import Settings
 from gbench.errors import require
 from gbench.report.analysis.results import load_apart
 from gbench.report.page import DEFAULT_TARGET, write_report
 from gbench.report.plots.look import Look, read_style
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.values import parse_values
+from gbench.runner.planning.values import names_in
 
 
 class _Choices(Settings):
@@ -37,9 +37,7 @@ def main(argv: list[str]) -> int:
     arguments = Arguments.parse(argv, options=(), names=True)
     arguments.only("root", "name", "bounds", "style", *_Choices.model_fields)
     require(arguments.words, "usage: gbench report NAME...")
-    typed = arguments.overrides.keys() & _Choices.model_fields
-    choices = parse(_Choices, {key: arguments.text(key) for key in typed})
-    (bounds,) = parse_values("bounds", arguments.overrides.get("bounds", ""))
+    choices, bounds = arguments.settings(_Choices), names_in(arguments, "bounds")
     style = read_style(Path(path).expanduser()) if (path := arguments.text("style")) else {}
     look = Look(bounds, choices.xscale, choices.yscale, choices.width, style)
     sources = sources_of(arguments)

@@ -14,11 +14,9 @@ gamma that was fixed before seeing the data, so use gamma=auto to choose one.
 
 Example: gbench rescore conv-width gamma=auto name=conv-width-auto"""
 
-from gbench.cli.display import Bars
-from gbench.cli.means import OUTPUTS
+from gbench.cli.means import run_and_show
 from gbench.runner.planning.stored import plan_stored
-from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    return run_sweeps([plan_stored(argv, resuming=False)], Bars(), OUTPUTS).status
+    return run_and_show(plan_stored(argv, resuming=False))

@@ -6,11 +6,9 @@ launcher=. You may also give device=, threads=, and code.path= or dataset.path= 
 
 Example: gbench resume nnms-T launcher=local"""
 
-from gbench.cli.display import Bars
-from gbench.cli.means import OUTPUTS
+from gbench.cli.means import run_and_show
 from gbench.runner.planning.stored import plan_stored
-from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    return run_sweeps([plan_stored(argv, resuming=True)], Bars(), OUTPUTS).status
+    return run_and_show(plan_stored(argv, resuming=True))

@@ -35,11 +35,7 @@ def main(argv: list[str]) -> int:
     arguments = Arguments.parse(argv, names=True)
     arguments.only("root", "dataset.path")
     word, status = arguments.one_word("verify NAME"), 0
-    folders = [
-        place for place in (arguments.root / word, Path(word)) if not (place / MANIFEST).exists()
-    ]
-    files = [Path(word)] if word.lower().endswith(".json") else [x / CERTIFICATE for x in folders]
-    if (path := next(filter(Path.is_file, files), None)) is not None:
+    if path := _certificate_file(word, arguments.root):
         return _verify_file(path)
     for each in stored_certificates(word, arguments.root):
         if fault := verify(each, arguments.text("dataset.path")):
@@ -48,6 +44,13 @@ def main(argv: list[str]) -> int:
         else:
             say(f"{each.job.path.name}: verified by {each.method}. {each.statement}")
     return status
+
+
+def _certificate_file(word: str, root: Path) -> Path | None:
+    """Returns the file of `gbench certify` that the word names, if it names one."""
+    folders = [place for place in (root / word, Path(word)) if not (place / MANIFEST).exists()]
+    files = [Path(word)] if word.lower().endswith(".json") else [x / CERTIFICATE for x in folders]
+    return next(filter(Path.is_file, files), None)
 
 
 def _verify_file(path: Path) -> int:
@@ -61,7 +64,10 @@ def _verify_file(path: Path) -> int:
 
 
 def verify(certificate: StoredCertificate, data_path: str | None = None) -> str | None:
-    """What is wrong with the certificate, or None if it comes out as stored and nothing objects."""
+    """Computes a certificate again, and returns what is wrong with it, or None if nothing is.
+
+    `data_path` replaces the job's `dataset.path`, for data that has moved.
+    """
     folder, record = certificate.job, certificate.record
     config = _as_certified(folder, record["settings"], data_path)
     check_unchanged(config.reads or {}, f"job {folder.path.name}")
@@ -73,14 +79,15 @@ def verify(certificate: StoredCertificate, data_path: str | None = None) -> str 
         return f"It has no ground: {doubt}."
     job = job_of(config, Placement(folder.path))
     certifier, evidence = job.certifier(method, record["settings"]["own"])
-    if lack := _lacking_for_trained(certificate, content):
+    covers_trained = record["columns"].get("certified_disagreement") is not None
+    if covers_trained and (lack := _lacking_for_trained(certificate, content)):
         say(f"{folder.path.name}: {lack}, so {TRAINED} is not checked.")
-    has_disagreement = record["columns"].get("certified_disagreement") is not None
+        covers_trained = False
     try:
         if not folder.supports(record):
             return f"{evidence} is not the file from which the certificate was computed."
         certifier.check_evidence(evidence)
-        found = certifier.conclude(evidence, with_test_inputs=has_disagreement and not lack)
+        found = certifier.conclude(evidence, with_test_inputs=covers_trained)
     except DamagedFileError as error:
         return str(error)
     limits = {name: vars(limit) for name, limit in found.limits.items()}
@@ -97,16 +104,14 @@ def verify(certificate: StoredCertificate, data_path: str | None = None) -> str 
 
 
 def _lacking_for_trained(certificate: StoredCertificate, content: Json) -> str:
-    """Only the limit that is carried over to the trained model needs these."""
-    if certificate.record["columns"].get("certified_disagreement") is None:
-        return ""
+    """Says why the limit on the trained model cannot be checked, or returns "" if it can."""
     if content.get("test") != certificate.record["settings"].get("test"):
         return "the test set has changed"
     return "" if (certificate.job.path / WEIGHTS).exists() else "the trained weights are missing"
 
 
 def _as_certified(folder: JobFolder, settings: Json, data_path: str | None) -> JobConfig:
-    """With the risks and assertions under which it was certified, and the data where it is now."""
+    """Returns the job's config for the CPU, with the certificate's own risks and assertions."""
     config, parts = folder.config(), {}
     for part in config.components:
         changes: Json = {

@@ -14,7 +14,7 @@ _DRIVERS = ("/dev/nvidiactl", "/dev/nvmap", "/dev/dxg", "/dev/kfd")  # NVIDIA, J
 
 @dataclass(frozen=True)
 class Gpus:
-    """The numbers of those that work, and why the first of any others does not."""
+    """The indices of the GPUs that work, and the fault of the first one that does not."""
 
     usable: list[int]
     fault: str = ""
@@ -27,7 +27,7 @@ def has_driver() -> bool:
 
 @functools.cache
 def local_gpus() -> Gpus:
-    """Another process tries them, since one that has used a GPU keeps a part of its memory."""
+    """Tries each GPU in a child process, since a process keeps memory on a GPU that it used."""
     command = [sys.executable, "-P", "-c", _TRIAL]
     try:
         trial = subprocess.run(command, capture_output=True, timeout=_TRIAL_S, check=True)

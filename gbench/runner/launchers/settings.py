@@ -23,7 +23,7 @@ LAUNCHER_ADVICE = (
 
 
 class LauncherSettings(Settings):
-    """The keys under `launcher`. Slurm's reach it by way of `hydra.launcher`."""
+    """The config's keys under `launcher`. Those for Slurm reach it through `hydra.launcher`."""
 
     workers: Count | None = 1  # None: one for each GPU or core
     partition: str | None = None
@@ -46,21 +46,21 @@ class Launch:
 
     settings: LauncherSettings
     hydra: Json  # `hydra.launcher`, which holds Slurm's parameters
-    largest_job: float = 0.0  # bytes, of the jobs checked so far
-    devices: dict[tuple[str, str], str] = field(default_factory=dict)  # that they want, by key
+    largest_job: float = 0.0  # the most memory that a checked job needs, in bytes
+    devices: dict[tuple[str, str], str] = field(default_factory=dict)  # wanted, by job key
 
     @classmethod
     def read(cls, values: Json, hydra: Json) -> "Launch":
-        """Checks the config's `launcher` and `hydra.launcher`."""
+        """Checks the config's `launcher` (`values`) and `hydra.launcher`, and builds a launch."""
         require("kind" not in values, f"launcher.kind chooses nothing. {LAUNCHER_ADVICE}")
         launch = cls(parse(LauncherSettings, values, "launcher."), hydra)
         if not launch.is_slurm:
             name = hydra["_target_"].rpartition(".")[2]
             require(name == "BasicLauncher", f"Hydra's {name} is not supported. {LAUNCHER_ADVICE}")
-            for key in sorted(values.keys() - {"workers"}):  # or its jobs would run here instead
+            if for_slurm := values.keys() - {"workers"}:  # or its jobs would run here instead
                 raise InputError(
-                    f"launcher.{key} is a setting of Slurm, which this launcher does not use. "
-                    "Start its file with `defaults: [slurm, _self_]`."
+                    f"launcher.{min(for_slurm)} is a setting of Slurm, which this launcher does "
+                    "not use. Start its file with `defaults: [slurm, _self_]`."
                 )
         require(
             not (hydra.get("mem_gb") and (hydra.get("mem_per_cpu") or hydra.get("mem_per_gpu"))),
@@ -90,17 +90,17 @@ class Launch:
 
     @property
     def allowed_s(self) -> float:
-        """The time that Slurm gives a job, over all its requeues."""
+        """The seconds that Slurm gives a job, over all its requeues."""
         return float(60 * self.hydra["timeout_min"] * (1 + self.hydra["max_num_timeout"]))
 
     def gpus_for(self, specs: Sequence[JobSpec]) -> Gpus:
-        """This machine's. They are tried only if it seems to have some, and a job wants one."""
+        """Returns this machine's GPUs, or none if no job wants one or the jobs go to Slurm."""
         wanted = set(map(self._wanted, specs))
         is_asked = "cuda" in wanted or ("auto" in wanted and has_driver())
         return local_gpus() if is_asked and not self.is_slurm else Gpus([])
 
     def by_device(self, specs: Sequence[JobSpec]) -> tuple[list[JobSpec], list[JobSpec]]:
-        """The jobs that will run on CPUs, and those that will run on GPUs."""
+        """Splits the jobs into those that will run on CPUs and those that will run on GPUs."""
         if not (self.reserves_gpu or self.gpus_for(specs).usable):
             return list(specs), []
         on_cpu = [spec for spec in specs if self._wanted(spec) == "cpu"]
@@ -110,7 +110,7 @@ class Launch:
         return self.devices.get(spec.key, "cpu")
 
     def check(self, spec: JobSpec, device: str, memory: Memory) -> None:
-        """Refuses a job that cannot run here. `device` is the one that it wants."""
+        """Notes the device and the memory that a job wants, and refuses it if they are lacking."""
         self.largest_job = max(self.largest_job, memory.needed)
         self.devices[spec.key] = device
         if not self.is_slurm:
@@ -128,7 +128,13 @@ class Launch:
         return float((self.hydra["mem_gb"] or 0) * 2**30)
 
     def slots(self, jobs: int, threads: int | None, gpus: int = 0) -> tuple[int, int]:
-        """How many jobs run at once on cores or on `gpus`, and with how many threads each."""
+        """Returns how many jobs run at once, and how many threads each gets.
+
+        Args:
+            jobs: The number of jobs to run.
+            threads: The threads that each job asks for, or None to share the cores out.
+            gpus: The number of GPUs that they run on, or 0 for the CPU.
+        """
         if self.is_slurm:
             arrays = -(-jobs // self.settings.max_array)
             at_once = min(jobs, arrays * self.hydra["array_parallelism"])

@@ -28,7 +28,7 @@ _KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 
 
 def check_available() -> None:
-    """Refuses a machine that cannot submit."""
+    """Raises InputError unless this machine has Slurm's commands."""
     for program in ("sbatch", "srun"):
         require(shutil.which(program), f"launcher=slurm needs {program}. Run this on a login node.")
 
@@ -56,7 +56,7 @@ def run(root: Path, launch: Launch, monitor: Monitor) -> Literal["ended", "inter
 
 
 def _submit(root: Path, specs: Sequence[JobSpec], launch: Launch, launch_id: str) -> list[str]:
-    """Returns the arrays' Slurm ids. Each job's folder records its own."""
+    """Submits the jobs, records each one's Slurm id in its folder, and returns the arrays' ids."""
     from submitit.core.utils import FailedJobError
 
     from gbench.runner.launchers.slurm_task import SlurmTask
@@ -94,7 +94,7 @@ def _refusal(error: Exception, submitted: int, total: int, arrays: list[str]) ->
 
 
 def _output_folder(root: Path, launch_id: str, array: int) -> Path:
-    """Slurm and submitit both take a % in this path for a pattern, so such a root is avoided."""
+    """Returns an array's log folder. It avoids a root with a %, which Slurm takes for a pattern."""
     base = root / ".launches" if "%" not in str(root) else platformdirs.user_cache_path("gbench")
     return base / launch_id / f"array-{array}"
 
@@ -119,7 +119,7 @@ def _executor(launch: Launch, folder: Path) -> Any:
 
 @contextlib.contextmanager
 def _outside_any_allocation() -> Iterator[None]:
-    """A job would inherit the variables of the allocation that it is submitted from."""
+    """Hides the current allocation's variables, which a submitted job would inherit."""
     prefixes = ("SLURM_", "SLURMD_", "SRUN_", "SUBMITIT_") if "SLURM_JOB_ID" in os.environ else ()
     names = [name for name in os.environ if name.startswith(prefixes) and name not in _KEPT]
     hidden = {name: os.environ.pop(name) for name in names}
@@ -130,7 +130,7 @@ def _outside_any_allocation() -> Iterator[None]:
 
 
 def _follow(root: Path, monitor: Monitor, caught: list[int]) -> None:
-    """Returns when Slurm has none of the jobs any more, or a signal has come."""
+    """Shows the jobs' progress until all have left Slurm's queue, or a signal has come."""
     asked = time.monotonic()
     with monitor.display:
         while monitor.pending and not caught:

@@ -14,7 +14,7 @@ from gbench.store.job_spec import JobSpec
 
 
 class SlurmTask(Checkpointable):
-    """After a time-out submitit calls it again with the same arguments, and the job resumes."""
+    """One job on Slurm. After a time-out submitit calls it again, and the job resumes."""
 
     def __call__(self, root: str, launch_id: str, spec: Json, needs_gpu: bool) -> None:
         """Runs one job in a worker process."""
@@ -23,7 +23,7 @@ class SlurmTask(Checkpointable):
             slot = WorkerSlot(Path(root), launch_id, threads, 0, needs_gpu, lambda: bool(caught))
             if slot.run([JobSpec.read(spec)]):
                 return
-        # The checkpoint is saved. submitit's handler now requeues a job that is out of time;
+        # The checkpoint is saved. submitit's handler requeues a job that is out of time;
         # Slurm itself requeues one that it pre-empted.
         if signal.SIGUSR2 in caught:
             signal.raise_signal(signal.SIGUSR2)

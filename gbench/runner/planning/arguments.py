@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
+from gbench.core.settings import Schema, parse
 from gbench.errors import InputError, require, suggest
 
 _OPTIONS: dict[str, tuple[list[str], dict[str, Any]]] = {
@@ -40,18 +41,19 @@ class Arguments:
     ) -> "Arguments":
         """Takes a command line apart. Of two overrides of one key, the later counts.
 
-        With `names`, a word may start with a dash. All that follows `--` is words.
+        Args:
+            argv: The arguments after the command's name. All that follow `--` are words.
+            options: The dashed options that the command takes.
+            names: Whether the words are names, which may start with a dash or a tilde.
         """
-        valid, parser = list(options), _Parser(add_help=False, allow_abbrev=False)
+        valid = list(options)
+        parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
         for option in valid:
             parser.add_argument(option, *_OPTIONS[option][0], dest=option, **_OPTIONS[option][1])
         end = argv.index("--") if "--" in argv else len(argv)
-        given, rest = parser.parse_known_args(
-            [a for a in argv[:end] if a not in ("-m", "--multirun")]
-        )
-        parsed = cls(
-            [], {}, {key: value for key, value in vars(given).items() if value is not None}
-        )
+        before = [argument for argument in argv[:end] if argument not in ("-m", "--multirun")]
+        given, rest = parser.parse_known_args(before)
+        parsed = cls([], {}, vars(given))
         for argument in rest:
             key, equals, value = argument.partition("=")
             if key.startswith("--" if names and not equals else "-"):
@@ -81,32 +83,40 @@ class Arguments:
         return Path(self.text("root") or "runs").expanduser()
 
     @property
-    def launcher_words(self) -> list[str]:
-        """The overrides that say where jobs run."""
+    def launcher_keys(self) -> list[str]:
+        """The keys of the overrides that say where jobs run."""
         own = ("launcher", "hydra.launcher", "hydra/launcher")
-        return [f"{k}={v}" for k, v in self.overrides.items() if k.lstrip("+").startswith(own)]
+        return [key for key in self.overrides if key.lstrip("+").startswith(own)]
+
+    @property
+    def launcher_words(self) -> list[str]:
+        return [f"{key}={self.overrides[key]}" for key in self.launcher_keys]
 
     def text(self, key: str) -> str | None:
-        """A value that is taken as typed, less any quotes around it."""
+        """Returns a key's value as typed, less any quotes around it, or None if it has none."""
         return unquote(self.overrides[key]) if key in self.overrides else None
+
+    def settings(self, schema: type[Schema]) -> Schema:
+        """Checks the overrides that are fields of `schema`, and returns them as an instance."""
+        return parse(schema, {k: self.text(k) for k in schema.model_fields if k in self.overrides})
 
     def no_words(self) -> None:
         """Refuses anything that is not key=value."""
-        for word in self.words:
+        if self.words:
+            word = self.words[0]
             raise InputError(f"{word} is not key=value. Leave no spaces around = or in a list.")
 
     def one_word(self, usage: str) -> str:
-        """The command's one bare word."""
+        """Returns the only bare word. With none or several, it raises an error with `usage`."""
         require(len(self.words) == 1, f"usage: gbench {usage}")
         return self.words[0]
 
-    def only(self, *keys: str, launcher: bool = False) -> None:
-        """Refuses any other key, but for the launcher's if those are allowed."""
-        allowed = {word.partition("=")[0] for word in self.launcher_words if launcher}
-        for key in self.overrides.keys() - {*keys, *allowed}:
-            raise InputError(f"This command has no key {key}. {suggest(key, keys)}".strip())
+    def only(self, *keys: str) -> None:
+        """Refuses an override of any key but these."""
+        for key in self.overrides:
+            require(key in keys, f"This command has no key {key}. {suggest(key, keys)}".strip())
 
 
 def unquote(text: str) -> str:
-    """Without the quotes around it, if it has any."""
+    """Removes the quotes around a text, if it has any."""
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

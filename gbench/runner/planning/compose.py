@@ -47,7 +47,7 @@ def config_errors() -> Iterator[None]:
 
 @contextmanager
 def _own_hydra() -> Iterator[None]:
-    """A notebook may have initialised Hydra for its own configs, and gets that back."""
+    """Initialises Hydra for gbench, and afterwards restores any that a notebook had set up."""
     theirs = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
@@ -75,7 +75,7 @@ def _compose_defaults(
 
 
 def own_settings(folder: Path, primary: str | None, experiments: Json) -> tuple[Json, Json]:
-    """What a user's files say by themselves: the options that they choose, and their values.
+    """Returns the options that a user's files choose, and the values that those files set.
 
     Args:
         folder: The user's folder.
@@ -101,7 +101,7 @@ def own_settings(folder: Path, primary: str | None, experiments: Json) -> tuple[
 
 
 def _from_environment(value: Any) -> Any:
-    """A name or a path is not resolved for each job, so it cannot follow another key."""
+    """Resolves `${oc.env:NAME}` in a name or a path, which may refer to no other key."""
     try:
         return _plain(OmegaConf.create([value]), resolve=True)[0]
     except OmegaConfBaseException as error:
@@ -127,7 +127,13 @@ def _hydra_defaults(launcher: str) -> Json:
 
 
 class Composition:
-    """The config for one choice of each group."""
+    """The config for one choice of each group.
+
+    Args:
+        choices: The option of each group that is not to keep its default.
+        hydra: Overrides of Hydra's own keys, as key=value.
+        config_dir: The user's folder, which is searched before gbench's.
+    """
 
     def __init__(
         self, choices: dict[str, str], hydra: Sequence[str] = (), config_dir: Path | None = None
@@ -154,30 +160,26 @@ class Composition:
         require(self.task in TASKS, f"task={self.task} is not valid. {suggest(self.task, TASKS)}")
         others = (task for name, task in TASKS.items() if name != self.task)
         self._unused = {*_HELPER_KEYS, *(group for task in others for group in task.groups)}
+        # Each dotted key that an override may set, with its default.
         self.defaults = dict(leaves(self.values(resolve=False)))
 
     @functools.cached_property
     def choices(self) -> dict[str, str | None]:
         return {group: self.config.hydra.runtime.choices.get(group) for group in GROUPS}
 
-    @property
-    def keys(self) -> frozenset[str]:
-        """The keys that an override may set."""
-        return frozenset(self.defaults)
-
     def axes(self) -> Json:
-        """What the sweep file varies: text in Hydra's sweep grammar."""
+        """Returns each key that the sweep file varies, with its values in Hydra's grammar."""
         params = self.config.hydra.sweeper.params
         with config_errors():
             return {str(key).lstrip("+"): str(params[key]) for key in params or ()}
 
     def get(self, key: str) -> Any:
-        """The resolved value of a dotted key."""
+        """Returns the resolved value of a dotted key."""
         with config_errors():
             return _plain(OmegaConf.select(self.config, key), True)
 
     def resolved(self, name: str, values: Json) -> Json:
-        """Resolves any `${...}` in values from outside the config, which keeps them as `name`."""
+        """Resolves any `${...}` in outside values, by putting them at `arguments.<name>`."""
         if "${" not in str(values):
             return values
         self.set(f"arguments.{name}", values)
@@ -189,7 +191,7 @@ class Composition:
             OmegaConf.update(self.config, key, value, merge=False, force_add=True)
 
     def values(self, resolve: bool = True) -> Json:
-        """The keys that this task uses."""
+        """Returns the config as plain dicts, without helper keys and the other task's groups."""
         with config_errors():
             nodes = self.config.items_ex(resolve, [k for k in self.config if k not in self._unused])
             return {str(key): _plain(node, resolve) for key, node in nodes}
@@ -199,11 +201,10 @@ class Composition:
         texts = (str(value) for _, value in leaves(_plain(self.config, False) | {"hydra": ""}))
         return any("${" in text and re.search(r"seed(?!s)", text) for text in texts)
 
-    def hydra(self, key: str, resolve: bool = True) -> Json:
-        """One of Hydra's own groups of settings, such as "launcher"."""
+    def hydra(self, key: str) -> Json:
+        """Returns one of Hydra's own groups of settings, such as "launcher", resolved."""
         with config_errors():
-            node: Json = _plain(self.config.hydra[key], resolve)
-        return node
+            return dict(_plain(self.config.hydra[key], True))
 
 
 SWEEPER_REFUSAL = (

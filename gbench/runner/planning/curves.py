@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -25,7 +25,7 @@ from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.decoders import Say, trained_decoders
 from gbench.runner.planning.grid import Grid
 from gbench.runner.planning.stored import plan_launch
-from gbench.runner.planning.values import PATH_KEYS, format_value, parse_values
+from gbench.runner.planning.values import PATH_KEYS, format_value, parse_one, parse_values
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
@@ -52,7 +52,7 @@ class _Target(Settings):
 
 @dataclass(frozen=True)
 class CurvePlan:
-    """A job with one curve for each decoder of the sweep in `folder`."""
+    """The jobs that simulate a curve for each decoder of the sweep in `folder`."""
 
     folder: Path
     jobs: list[JobSpec]
@@ -62,11 +62,12 @@ class CurvePlan:
 
 
 def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
-    """Checks everything before any frame is drawn."""
+    """Plans and checks the jobs of `gbench curve`. `say` prints any notice."""
     parts = [key for key in arguments.overrides if key.split(".")[0] in ("code", "channel")]
     plain = (*_OWN_KEYS, *_Target.model_fields, "decoder.T", "post", "post.order", "threads")
-    arguments.only("root", "overlay", *_AXES, "code", "channel", *plain, *parts, launcher=True)
-    typed = {key: _one(key, arguments) for key in plain if key in arguments.overrides}
+    allowed = ("root", "overlay", *_AXES, "code", "channel", *plain, *parts)
+    arguments.only(*allowed, *arguments.launcher_keys)
+    typed = {k: parse_one("curve", k, x) for k, x in arguments.overrides.items() if k in plain}
     target = parse(_Target, {key: typed.pop(key, None) for key in _Target.model_fields})
     targets = {key[-3:]: value for key, value in target.dump().items() if value}
     needs_fer = set(FER_ONLY) & set(typed.get("baselines", ()))
@@ -104,7 +105,7 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
 
 
 def _points(arguments: Arguments, channel: ChannelSpec) -> Json:
-    """Those that were typed, or for a channel with a p some about its own."""
+    """Returns the curve's points as typed. A channel with a p defaults to shares of its own p."""
     own_p = channel.number("p") if channel.number("ebn0_db") is None else None
     key = "channel.ebn0_db" if own_p is None else "channel.p"
     if key in arguments.overrides:
@@ -113,7 +114,7 @@ def _points(arguments: Arguments, channel: ChannelSpec) -> Json:
 
 
 def _osd(typed: Json, config: Config) -> Json:
-    """The step after the job's decoder, and the baselines' order. `post.order` sets both."""
+    """Returns the OSD after the job's decoder and the baselines' order. `post.order` sets both."""
     order = {"order": typed["post.order"]} if "post.order" in typed else {}
     osd = parse(OsdSpec, (config.post.dump() if config.post else {}) | order, "post.")
     name = typed.get("post", osd.name if config.post else "none")
@@ -122,14 +123,8 @@ def _osd(typed: Json, config: Config) -> Json:
     return {"post": osd if name == osd.name else None, "osd_order": baselines.order}
 
 
-def _one(key: str, arguments: Arguments) -> Any:
-    values = parse_values(key, arguments.overrides[key])
-    require(len(values) == 1, f"curve takes one value of {key} at a time.")
-    return values[0]
-
-
 def _channel(arguments: Arguments, config: Config, folder: Path) -> ChannelSpec:
-    """The channel on which a job's curve is drawn."""
+    """Returns the channel on which a job's curve is simulated."""
     kept = {"llr_max": config.channel.llr_max}
     channel = _changed(ChannelSpec, config.channel, arguments, kept)  # type: ignore[type-abstract]
     runs_over_p = channel.number("p") is not None and "channel.ebn0_db" not in arguments.overrides
@@ -183,7 +178,7 @@ def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json
         grid = Grid(Arguments([], defaults | own, arguments.options))
         require(grid.size == 1, f"curve takes one {group} at a time.")
         return base.load(grid.values(*next(grid.points()))[group])
-    changes = {key: _one(key, Arguments([], own, {})) for key in own}
+    changes = {key: parse_one("curve", key, text) for key, text in own.items()}
     changes |= {key: str(Path(changes[key]).absolute()) for key in PATH_KEYS if key in changes}
     settings = {key.partition(".")[2]: value for key, value in changes.items()}
     return base.load(component.dump() | settings)

@@ -20,16 +20,18 @@ Say = Callable[[str], None]
 def trained_decoders(
     arguments: Arguments, usage: str, say: Say
 ) -> tuple[Path, list[tuple[JobSpec, Config]]]:
-    """The sweep's folder, and each job that has weights."""
+    """Returns the named sweep's folder, and each job that has usable weights with its config.
+
+    `usage` is shown unless exactly one sweep is named. `say` prints how many jobs are left out.
+    """
     sweep, folder = open_stored(arguments, usage)
     require(sweep.task == "decoder", f"{folder.name} is a sweep of networks, not of decoders.")
     specs = {spec.job_id: spec for spec in sweep.jobs}.values()
     trained = []
     for spec in specs:
         job = JobFolder.of(folder.parent, spec)
-        if (job.inspect(spec).trained or {}).get("outcome") == "ok" and (
-            job.path / WEIGHTS
-        ).exists():
+        outcome = (job.inspect(spec).trained or {}).get("outcome")
+        if outcome == "ok" and (job.path / WEIGHTS).exists():
             unscored = spec.config | dict.fromkeys(("bounds", "own_measures"), ())  # none will run
             config = parse_stored(unscored, folder / MANIFEST)
             assert isinstance(config, Config)

@@ -18,17 +18,15 @@ _AXES = "hydra.sweeper.params."
 
 
 def with_experiment(arguments: Arguments) -> Arguments:
-    """Returns the command line with the settings of the files that it names beneath its own."""
+    """Adds the settings of any +experiment or --config-name file. Typed overrides beat them."""
     typed, options = dict(arguments.overrides), dict(arguments.options)
     folder, primary = arguments.config_dir or Path.cwd(), options.pop("--config-name", None)
     groups = [key for key in typed if key.partition("/")[0] == "experiment"]
     if primary is None and not groups:
         return arguments
     primary = primary and _checked(folder, primary)
-    chosen = {group: unquote(typed.pop(group)) for group in groups}
-    chosen = {
-        group: x if x == "null" else _checked(folder / group, x) for group, x in chosen.items()
-    }
+    given = {group: unquote(typed.pop(group)) for group in groups}
+    chosen = {k: x if x == "null" else _checked(folder / k, x) for k, x in given.items()}
     choices, values = own_settings(folder, primary, chosen)
     plain, axes = dict(choices), {}
     for key, value in leaves(values):
@@ -51,7 +49,7 @@ def with_experiment(arguments: Arguments) -> Arguments:
 
 
 def _checked(folder: Path, name: str) -> str:
-    """The name without its suffix, if there is such a file."""
+    """Returns the name without its suffix, and refuses it if the folder has no such YAML file."""
     require("," not in name, "experiment takes one name. Run a command for each.")
     path = folder / (name := re.sub(r"\.yaml$", "", name))
     hint = suggest(path.name, option_files("", path.parent)) or "Name its folder with --config-dir."

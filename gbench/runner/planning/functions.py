@@ -43,7 +43,7 @@ def is_argument(key: str) -> bool:
 def functions_of(
     select: Callable[[str], Any], kind: str, config_dir: Path | None, keys: Iterable[str]
 ) -> Functions:
-    """The functions that a point's settings choose, the user's, and any that `keys` speak of.
+    """Finds the functions that a point chooses or `keys` name, and the user's bounds and measures.
 
     Args:
         select: Gives the value of a dotted key of the point's config.
@@ -57,9 +57,10 @@ def functions_of(
         found[group.config_group] = group.find(str(name), None if group is Method else config_dir)
     for group in SEVERAL:
         prefix = f"{group.config_group}."
-        names = [*select("risks")] if group is RiskOption else []
-        if group is not RiskOption:
-            names += option_files(group.config_group, config_dir) if config_dir else []
+        if group is RiskOption:
+            names = list(select("risks"))
+        else:
+            names = list(option_files(group.config_group, config_dir)) if config_dir else []
             names += [key.split(".")[1] for key in keys if key.startswith(prefix)]
         found |= {prefix + name: group.find(name, config_dir) for name in map(str, names)}
     return {prefix: each for prefix, each in found.items() if each and each.serves(kind)}
@@ -72,13 +73,13 @@ def takes(functions: Functions, key: str) -> bool:
 
 
 def arguments_for(prefix: str, values: Json) -> Json:
-    """Those of the dotted `values` that are arguments of the function with this prefix."""
+    """Picks one function's arguments from dotted keys: `loss.gamma` gives `gamma` for `loss`."""
     parts = ((*key.rpartition(".")[::2], value) for key, value in values.items())
     return {name: value for start, name, value in parts if start == prefix}
 
 
 def with_functions(values: Json, functions: Iterable[FunctionComponent]) -> Json:
-    """A job's settings with these functions, less any that are gbench's own as they come."""
+    """Returns a job's settings with these functions added, except unchanged built-in ones."""
     own = [each for each in functions if not each.is_builtin]
     for each in own:
         if key := SINGLE.get(type(each)):
@@ -88,6 +89,6 @@ def with_functions(values: Json, functions: Iterable[FunctionComponent]) -> Json
 
 
 def replacement_notices(config_dir: Path | None, own: Iterable[FunctionComponent]) -> list[str]:
-    """A line for each of these whose file in the user's folder replaces one of gbench's."""
+    """Returns a line for each function whose file in `config_dir` replaces one of gbench's."""
     paths = (option_files(x.config_group, config_dir).get(x.name) for x in own if config_dir)
     return [line for path in dict.fromkeys(paths) if path for line in replacement_notice(path)]

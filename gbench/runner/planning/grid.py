@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from gbench.core.files import Json
-from gbench.core.limits import MAX_JOBS
 from gbench.errors import InputError, require
 from gbench.plugins.components import located
 from gbench.runner.planning import functions
@@ -21,6 +20,7 @@ from gbench.runner.planning.values import (
     PATH_KEYS,
     SLURM_NAMES,
     TEXT_KEYS,
+    check_count,
     format_value,
     parse_values,
     with_value,
@@ -36,24 +36,26 @@ _SINGLE = ("task", "sweep", "scale", "device", "backend", "threads", "checkpoint
 
 
 class Grid:
-    """A sweep file's axes come first, and an override of one replaces it."""
+    """Every combination of a command's values.
+
+    The sweep file's axes come first, and an override of one replaces it.
+    """
 
     def __init__(self, arguments: Arguments) -> None:
         arguments.no_words()
         self.config_dir = arguments.config_dir
         given = arguments.overrides
         require(given.get("hydra/sweeper", "basic") == "basic", SWEEPER_REFUSAL)
-        self.hydra = [f"{k}={text}" for k, text in given.items() if k.lstrip("+")[:5] == "hydra"]
-        typed = {k: text for k, text in given.items() if k.lstrip("+")[:5] != "hydra"}
+        typed = {k: text for k, text in given.items() if not k.lstrip("+").startswith("hydra")}
+        self.hydra = [f"{k}={text}" for k, text in given.items() if k not in typed]
         if "task" not in typed and any(task_of(key) == "cnn" for key in typed):
             typed["task"] = "cnn"
         self._composed = functools.cache(self._compose)
 
         self.first = self._composed(*_choices(next(_points(self._groups(typed)))))
         axes = self.first.axes()
-        texts = axes | {
-            k: v for k, v in typed.items() if not (k in axes and k in arguments.fallbacks)
-        }
+        overruled = axes.keys() & arguments.fallbacks
+        texts = axes | {key: text for key, text in typed.items() if key not in overruled}
         groups = self._groups(texts)
         self.variants = [(point, self._composed(*_choices(point))) for point in _points(groups)]
         self._check_keys(texts)
@@ -71,7 +73,7 @@ class Grid:
 
     @property
     def size(self) -> int:
-        """At most this many points, before seeds."""
+        """An upper limit on the number of points, before seeds."""
         return math.prod(map(len, self.axes.values()))
 
     @property
@@ -79,10 +81,11 @@ class Grid:
         return [key for key, values in self.axes.items() if len(values) > 1 and key != "seed"]
 
     def points(self) -> Iterator[tuple[Json, Composition]]:
-        """Each point, with a composition that has its values set until the next is taken."""
+        """Yields each point with its composition, which holds its values until the next one."""
         unused = {key: Functions() for key in self._argument_keys}
         for choices, composition in self.variants:
-            own = {k: v for k, v in self.axes.items() if k in composition.keys and k not in GROUPS}
+            settable = composition.defaults.keys() - GROUPS
+            own = {key: values for key, values in self.axes.items() if key in settable}
             for point in _points(own):
                 for key, value in point.items():
                     if key in SLURM_NAMES:
@@ -98,7 +101,7 @@ class Grid:
             raise InputError(explain_unknown_argument(*unused.popitem()))
 
     def values(self, point: Json, composition: Composition) -> Json:
-        """The resolved config of a point, with the code of any user's component."""
+        """Returns the resolved config of a point, with the code of any user's component."""
         values = composition.values()
         for key in point.keys() & set(TEXT_KEYS):
             values = with_value(values, key, point[key])
@@ -112,7 +115,7 @@ class Grid:
         return functions.with_functions(values, self.functions(point, composition).values())
 
     def functions(self, point: Json, composition: Composition) -> Functions:
-        """The optimiser, the loss and the like of a point, with its values of their arguments."""
+        """Returns a point's optimiser, loss and other functions, with their arguments set."""
         own = {}
         for prefix, function in self._chosen(composition).items():
             typed = functions.arguments_for(prefix, point)
@@ -144,7 +147,7 @@ class Grid:
 
     def _check_keys(self, texts: dict[str, str]) -> None:
         first = self.variants[0][1]
-        known = set(GROUPS).union(*(composition.keys for _, composition in self.variants))
+        known = set(GROUPS).union(*(composition.defaults for _, composition in self.variants))
         for key in texts:
             require(
                 task_of(key) in (None, first.task),
@@ -153,11 +156,6 @@ class Grid:
             )
             if key not in known and not functions.is_argument(key):
                 raise InputError(explain_unknown_key(key, known, first.choices, self.config_dir))
-
-
-def check_count(jobs: int) -> None:
-    """Refuses too many jobs for one command."""
-    require(jobs <= MAX_JOBS, f"That is more than the limit of {MAX_JOBS:,} jobs. Split the sweep.")
 
 
 def _choices(point: Json) -> list[tuple[str, str]]:

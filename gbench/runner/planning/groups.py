@@ -11,7 +11,7 @@ GROUPS = ("task", *COMPONENT_GROUPS, "post", "recipe", "sweep", "scale", "launch
 
 
 def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:
-    """The file of each option of a group, by its name. A user's option replaces gbench's."""
+    """Returns each option's file by the option's name. A user's option replaces gbench's."""
     files, own = option_files(group), option_files(group, config_dir) if config_dir else {}
     for path in (path for path in own.values() if path.suffix == ".yaml"):  # Hydra reads no .yml
         content = path.read_bytes()
@@ -29,7 +29,7 @@ def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:
 
 
 def summary(path: Path) -> str:
-    """The comment at the top of a config file."""
+    """Returns the first line of the comment at the top of a config file."""
     for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         if "@package" not in line:
             return line.removeprefix("#").strip() if line.startswith("#") else ""

@@ -28,10 +28,10 @@ def explain_unknown_key(
     everywhere, owners = set(known), []
     for option in group_files(group, config_dir):
         try:
-            keys = Composition({group: option} | task, (), config_dir).keys
+            keys = Composition({group: option} | task, (), config_dir).defaults
         except InputError:
             continue
-        everywhere |= keys
+        everywhere.update(keys)
         if key in keys:
             owners.append(f"{group}={option}")
     if owners:
@@ -41,7 +41,7 @@ def explain_unknown_key(
 
 
 def explain_unknown_argument(key: str, chosen: Functions) -> str:
-    """Says which arguments the job's function of that group has, or which functions there are."""
+    """Says that no chosen function takes this argument, and suggests one that exists."""
     prefix, _, name = key.rpartition(".")
     if function := chosen.get(prefix):
         hint = suggest(name, function.arguments)

@@ -23,12 +23,12 @@ SWEEPS = {
     **{name: ("cnn", name) for name in ("epochs", "width", "depth", "weight_decay", "sharing")},
     "cnn-m": ("cnn", "m"),
 }
-# For the figures' companions. Neither changes what is trained.
+# The certificate that a figure's sweep also gets. Neither changes what is trained.
 _CERTIFY = {"decoder": "certify=fresh", "cnn": "certify=laplace"}
 
 
 def plan_papers(arguments: Arguments) -> list[SweepPlan]:
-    """The checked sweeps of the figures or sweeps that the words name, or else all.
+    """Plans the figures or sweeps that the words name, or all of them if there are no words.
 
     An override goes to the sweeps of the tasks that have its key.
     """
@@ -44,9 +44,9 @@ def plan_papers(arguments: Arguments) -> list[SweepPlan]:
 
 
 def _overrides(arguments: Arguments, tasks: set[str]) -> dict[str, list[str]]:
-    """For each task. A key that none of them has goes to all, so that it is refused."""
+    """Returns each task's overrides. A key that no task has goes to all, so that it is refused."""
     given = {key: value for key, value in arguments.overrides.items() if key != "name"}
-    keys = {task: Composition({"task": task}).keys for task in TASKS}
+    keys = {task: Composition({"task": task}).defaults for task in TASKS}
     words: dict[str, list[str]] = {task: [] for task in tasks}
     for key, value in given.items():
         owners = {task for task in tasks if task == task_of(key) or key in keys[task]}

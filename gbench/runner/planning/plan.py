@@ -1,6 +1,5 @@
 """Turns a command line into the checked list of its jobs."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,13 +18,14 @@ from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.compose import UNUSED, Composition
 from gbench.runner.planning.experiments import OPTIONS, with_experiment
 from gbench.runner.planning.functions import replacement_notices
-from gbench.runner.planning.grid import COMMAND_KEYS, Grid, check_count
+from gbench.runner.planning.grid import COMMAND_KEYS, Grid
 from gbench.runner.planning.groups import GROUPS, group_files
 from gbench.runner.planning.values import (
     PATH_KEYS,
     TEXT_KEYS,
+    as_cell,
+    check_count,
     format_override,
-    format_value,
     leaves,
 )
 from gbench.runner.provenance import software
@@ -43,7 +43,7 @@ class _Command(Settings):
 
 @dataclass(frozen=True)
 class SweepPlan:
-    """A sweep that is ready to run, and where."""
+    """A checked sweep, with its name, its store and its launcher."""
 
     sweep: Sweep
     name: str
@@ -57,15 +57,17 @@ class SweepPlan:
 def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
     """Plans and checks the jobs of a command line.
 
-    With `bounds_only` there is one job a point, whose bounds are computed here, so none needs
-    to fit in memory.
+    Args:
+        argv: The overrides and options, as they are typed after `gbench`.
+        bounds_only: Plans one job for each point and computes its bounds here, with no data. The
+            jobs then need not fit in memory.
     """
     forget_inputs()
     arguments = with_experiment(Arguments.parse(argv, OPTIONS))
     grid = Grid(arguments)
     options = ["--config-dir", str(grid.config_dir)] if grid.config_dir else []
     specs: dict[tuple[str, str], JobSpec] = {}
-    launch, notes = None, dict[tuple[str, ...], None]()
+    launch, notes = None, dict[str, None]()
     named: dict[FunctionComponent, None] = {}
     for point, composition in grid.points():
         forget_modules()  # what a user's code has cached would hide the files that it reads
@@ -82,7 +84,7 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
             specs.setdefault(spec.key, spec)
         own = (*config.training.own, *config.own_risks, *config.bounds, *config.own_measures)
         named |= dict.fromkeys(own)
-        notes[tuple(notes_on(config.tried()))] = None
+        notes |= dict.fromkeys(notes_on(config.tried()))
 
     assert launch is not None
     sweep = Sweep(
@@ -104,19 +106,12 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
         name = f"{name}-bound" if bounds_only else name
     check_name(name)
     check_folder(root / name)
-    return SweepPlan(
-        sweep,
-        name,
-        root,
-        report=command.report,
-        launch=launch,
-        notices=_notices(arguments, grid, list(named)),
-        notes=list(dict.fromkeys(itertools.chain(*notes))),
-    )
+    notices = _notices(arguments, grid, list(named))
+    return SweepPlan(sweep, name, root, command.report, launch, notices, list(notes))
 
 
 def notes_on(config: JobConfig, folder: Path | None = None) -> list[str]:
-    """What a user should know of a job's inputs before it runs."""
+    """Returns the notes on a job's inputs, and any reason to withhold its guarantees."""
     doubts = filter(None, vars(config.doubts(folder)).values())
     return [*config.notes(), *(f"Guarantees are withheld: {doubt}." for doubt in doubts)]
 
@@ -146,7 +141,7 @@ def _described(point: Json, config: JobConfig, swept: Sequence[str]) -> tuple[Js
     shown = {
         k: point[k] if k in as_typed else checked.get(k, point[k]) for k in swept if k in point
     }
-    shown = {k: format_value(v) if isinstance(v, list | bool) else v for k, v in shown.items()}
+    shown = {key: as_cell(value) for key, value in shown.items()}
     settings = point | {key: checked[key] for key in PATH_KEYS if key in point and key in checked}
     settings |= {"seed": config.seed, "seeds": 1}
     words = [
@@ -174,9 +169,8 @@ def _notices(arguments: Arguments, grid: Grid, own: list[FunctionComponent]) -> 
             notices += replacement_notice(path)
     notices += replacement_notices(folder, own)
     ignored = [key for key in UNUSED if key in {each.lstrip("+") for each in arguments.overrides}]
-    return notices + [
-        f"Notice: {key} has no effect. Results go to root= and name=." for key in ignored
-    ]
+    notices += [f"Notice: {key} has no effect. Results go to root= and name=." for key in ignored]
+    return notices
 
 
 def _default_name(sweep: Sweep, compositions: list[Composition]) -> str:

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from gbench.bounds.catalogue import Bound
 from gbench.certificates.catalogue import Method, RiskOption
@@ -26,7 +25,7 @@ from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.grid import Grid
 from gbench.runner.planning.keys import explain_unknown_argument
 from gbench.runner.planning.plan import SweepPlan, notes_on
-from gbench.runner.planning.values import PATH_KEYS, format_value, parse_values, with_value
+from gbench.runner.planning.values import PATH_KEYS, as_cell, parse_one, with_value
 from gbench.runner.provenance import software
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
@@ -39,14 +38,14 @@ _INTERNAL = (*functions.SEVERAL.values(), "own_certificate", "dropped")
 
 
 def open_stored(arguments: Arguments, usage: str) -> tuple[Sweep, Path]:
-    """The sweep that a command names, and its folder."""
+    """Returns the sweep that the command's one word names, and its folder."""
     forget_inputs()
     stored = StoredSweep.find(arguments.one_word(usage), arguments.root)
     return stored.with_jobs(), stored.folder
 
 
 def plan_launch(arguments: Arguments, stored: Iterable[str] = ()) -> Launch:
-    """The launcher of the command line. Its settings add to the `stored` ones of the same kind."""
+    """Returns the command's launcher. Unless it chooses one, it adds to the `stored` words."""
     given = arguments.launcher_words
     is_chosen = any(word.startswith(("launcher=", "hydra/launcher=")) for word in given)
     folder = [f"--config-dir={arguments.config_dir}"] if arguments.config_dir else []
@@ -61,9 +60,8 @@ def plan_launch(arguments: Arguments, stored: Iterable[str] = ()) -> Launch:
 def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
     """Plans `gbench resume`, or else `gbench rescore`, which must find every job's weights."""
     arguments = Arguments.parse(argv, names=True)
-    sweep, folder = open_stored(
-        arguments, "resume NAME" if resuming else "rescore NAME [OVERRIDES]"
-    )
+    usage = "resume NAME" if resuming else "rescore NAME [OVERRIDES]"
+    sweep, folder = open_stored(arguments, usage)
     changes = _changes(arguments, sweep.jobs[0].typed_config(folder / MANIFEST), resuming)
     name, report = changes.pop("name", folder.name), changes.pop("report", True)
     check_name(name)
@@ -104,7 +102,7 @@ def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
             "again, which trains on the data as it is now.",
         )
         notes |= dict.fromkeys(notes_on(config, job.path))
-        point = {k: _shown((changes | typed).get(k, x)) for k, x in spec.point.items()}
+        point = {k: as_cell((changes | typed).get(k, x)) for k, x in spec.point.items()}
         spec = dataclasses.replace(spec.rescored(config, job.path), point=point)
         launch.check(spec, config.wanted_device(job.path), config.memory(job.path))
         specs.setdefault(spec.key, spec)
@@ -123,27 +121,21 @@ def _has_weights(job: JobFolder) -> bool:
         return path.exists()
 
 
-def _shown(value: object) -> object:
-    return format_value(value) if isinstance(value, bool | list) else value
-
-
 def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
     paths = [key for key in PATH_KEYS if key in config.keys(Role.CONTENT)]
     allowed = [*config.keys(Role.PLACEMENT), *paths, "root", "report"]
-    allowed += [] if resuming else [*config.keys(Role.SCORING), "name", "drop"]
-    allowed += [] if resuming else config.rescored_as
+    if not resuming:
+        allowed += [*config.keys(Role.SCORING), "name", "drop", *config.rescored_as]
     hidden = (*_INTERNAL, *config.rescored_as.values())
     allowed = [key for key in allowed if key not in hidden and not key.endswith(".origin")]
-    launcher = {word.partition("=")[0] for word in arguments.launcher_words}
+    verb = "resume" if resuming else "rescore"
     changes = {}
-    for key in arguments.overrides.keys() - launcher - {"root"}:
-        verb = "resume" if resuming else "rescore"
+    for key in arguments.overrides.keys() - {"root", *arguments.launcher_keys}:
         is_scoring = functions.is_argument(key) and not key.startswith(("optimizer.", "loss."))
         is_allowed = key in allowed or (is_scoring and not resuming)
         require(is_allowed, f"{verb} cannot change {key}. {suggest(key, allowed)}")
-        values = parse_values(key, arguments.overrides[key])
-        require(len(values) == 1, f"{verb} takes one value of {key} at a time.")
-        changes[key] = str(Path(values[0]).absolute()) if key in paths else values[0]
+        value = parse_one(verb, key, arguments.overrides[key])
+        changes[key] = str(Path(value).absolute()) if key in paths else value
     for key, own in config.rescored_as.items():
         if key in changes or "certify" in changes:
             changes[own] = changes.pop(key, None)
@@ -151,7 +143,7 @@ def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
 
 
 def _functions(config: Json, config_dir: Path | None, drop: list[str], arguments: Json) -> Json:
-    """A job's settings with the user's bounds, measures and risks as they are now.
+    """Returns a job's settings with the current code of the user's bounds, measures and risks.
 
     Each is read afresh if its file is still there, and keeps the arguments that its sweep set.
     Those in `config_dir` are added, those named in `drop` are removed, and `arguments` are set.
@@ -167,8 +159,10 @@ def _functions(config: Json, config_dir: Path | None, drop: list[str], arguments
     with trust.trusting(everything=True):  # the user has named this folder
         named = functions.functions_of(select, kind, config_dir, arguments)
     for prefix, each in named.items():
-        if each.origin.source or prefix not in found:
-            found[prefix] = _with_arguments_of(found.get(prefix), each)
+        earlier = found.get(prefix)
+        if each.origin.source or not earlier:
+            overridden = {k: earlier.arguments[k] for k in earlier.overridden} if earlier else {}
+            found[prefix] = each.with_arguments(overridden)
     if (own := config.get("own_certificate")) and own["_name_"] == config["certify"]:
         found["certificate"] = Method.load(own)
     for key in arguments:
@@ -197,9 +191,3 @@ def _afresh(group: type[FunctionComponent], stored: Json) -> FunctionComponent:
             assert fresh is not None
             return fresh.with_arguments({key: stored[key] for key in stored.get("overridden", ())})
     return group.load(stored)
-
-
-def _with_arguments_of(earlier: FunctionComponent | None, new: FunctionComponent) -> Any:
-    return new.with_arguments(
-        {k: earlier.arguments[k] for k in earlier.overridden} if earlier else {}
-    )

@@ -19,7 +19,7 @@ from gbench.core.files import Json
 from gbench.core.limits import MAX_JOBS
 from gbench.core.shell import as_list, as_typed
 from gbench.errors import InputError, require
-from gbench.runner.planning.arguments import unquote
+from gbench.runner.planning.arguments import Arguments, unquote
 
 PATH_KEYS = ("code.path", "dataset.path")
 SLURM_NAMES = ("launcher.partition", "launcher.account", "launcher.qos")
@@ -53,6 +53,11 @@ def check_assertions() -> None:
     )
 
 
+def check_count(jobs: int) -> None:
+    """Refuses too many jobs for one command."""
+    require(jobs <= MAX_JOBS, f"That is more than the limit of {MAX_JOBS:,} jobs. Split the sweep.")
+
+
 @functools.cache
 def _parser() -> overrides_parser.OverridesParser:
     check_assertions()
@@ -62,7 +67,7 @@ def _parser() -> overrides_parser.OverridesParser:
 def parse_values(
     key: str, text: str, *, is_list: bool = False, options: Iterable[str] = ()
 ) -> list[Any]:
-    """One value, or the several of an axis such as `1,2,3` or `range(1,4)`.
+    """Parses an override into a list of its values: one, or several as in `1,2,3` or `range(1,4)`.
 
     With `is_list`, each value is a list. A `glob(...)` chooses among the `options`.
 
@@ -70,7 +75,7 @@ def parse_values(
     ([0.3, 0.8, 1.3], ['a, b', 'c'])
     """
     if key in _NAME_LISTS or (key in _NAME_OR_LIST and re.fullmatch(r"\[.*\]", text)):
-        return [_items(text.removeprefix("[").removesuffix("]"), strip=True)]
+        return [_names(text)]
     if key in (*PATH_KEYS, "overlay") and not _exists(unquote(text)):
         text = text.removeprefix("[").removesuffix("]") if key == "overlay" else text
         return [None if item == "null" else item for item in _items(text)] or [None]
@@ -100,6 +105,22 @@ def parse_values(
     return values
 
 
+def parse_one(command: str, key: str, text: str) -> Any:
+    """Parses an override that `command` cannot sweep over, and refuses several values."""
+    values = parse_values(key, text)
+    require(len(values) == 1, f"{command} takes one value of {key} at a time.")
+    return values[0]
+
+
+def names_in(arguments: Arguments, key: str) -> list[str]:
+    """Returns the names in an override such as `risks=[a,b]`, or none if it was not given."""
+    return _names(arguments.overrides.get(key, ""))
+
+
+def _names(text: str) -> list[str]:
+    return _items(text.removeprefix("[").removesuffix("]"), strip=True)
+
+
 def _exists(text: str) -> bool:
     return len(text.encode()) < 4000 and os.path.exists(Path(text).expanduser())  # noqa: PTH110
 
@@ -112,7 +133,10 @@ def _items(text: str, strip: bool = False) -> list[str]:
 
 
 def _as_choice(match: re.Match[str]) -> str:
-    """Hydra adds floats up, and sorts a range by its ends alone. This counts in decimals."""
+    """Rewrites a `range(...)` as a `choice(...)`, counted in decimals.
+
+    Hydra would add floats up, and sort a range by its ends alone.
+    """
     if match[0][0] in "'\"":
         return match[0]
     call = ast.parse(match[0], mode="eval").body
@@ -127,9 +151,7 @@ def _range(start: float, stop: float | None = None, step: float = 1) -> list[flo
     begin, end, stride = (Decimal(repr(x)) for x in (first, last, step))
     count = math.ceil((end - begin) / stride)
     require(count > 0, f"range({first},{last},{step}) has no values.")
-    require(
-        count <= MAX_JOBS, f"That is more than the limit of {MAX_JOBS:,} jobs. Split the sweep."
-    )
+    check_count(count)
     return [kind(begin + index * stride) for index in range(count)]
 
 
@@ -140,7 +162,7 @@ def _plain(value: Any) -> Any:
 
 
 def leaves(values: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each dotted key with its value."""
+    """Yields each dotted key of nested dicts, with its value."""
     for key, value in values.items():
         if isinstance(value, dict):
             yield from leaves(value, f"{prefix}{key}.")
@@ -149,13 +171,13 @@ def leaves(values: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def with_value(values: Json, key: str, value: Any) -> Json:
-    """A copy in which a dotted key has this value."""
+    """Returns a copy of nested dicts in which a dotted key has this value."""
     first, dot, rest = key.partition(".")
     return values | {first: with_value(values.get(first, {}), rest, value) if dot else value}
 
 
 def format_value(value: Any) -> str:
-    """A value as it would be typed on the command line."""
+    """Writes a value as it would be typed on the command line."""
     if isinstance(value, list | tuple):
         return f"[{','.join(map(format_value, value))}]"
     if value is None or isinstance(value, bool):
@@ -163,8 +185,13 @@ def format_value(value: Any) -> str:
     return str(value)
 
 
+def as_cell(value: Any) -> Any:
+    """Returns a swept value as rows show it: a list or a bool as text, and any other as it is."""
+    return format_value(value) if isinstance(value, list | bool) else value
+
+
 def format_override(key: str, value: Any) -> str:
-    """The override from which `parse_values` reads this value again.
+    """Writes the override from which `parse_values` reads this value again.
 
     >>> format_override("cnn.title", "a, b"), format_override("dataset.ignore", ["a, b", "c"])
     ("cnn.title='a, b'", 'dataset.ignore=["a, b",c]')
@@ -179,9 +206,7 @@ def format_override(key: str, value: Any) -> str:
 def _in_grammar(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_in_grammar, value))}]"
-    if not isinstance(value, str):
-        return format_value(value)
-    return _word(value)
+    return _word(value) if isinstance(value, str) else format_value(value)
 
 
 @functools.lru_cache(maxsize=256)  # each job of a sweep asks again
