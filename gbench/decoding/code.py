@@ -4,7 +4,7 @@ import functools
 import io
 import itertools
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,24 +21,27 @@ if TYPE_CHECKING:
 Indices = NDArray[np.int64]
 
 
-def _none() -> Indices:
+def _no_indices() -> Indices:
     return np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """The Tanner graph of H. Edges are H's ones in row-major order; redundant rows stay."""
+    """A code as the Tanner graph of H.
+
+    Edges are H's ones in row-major order, and redundant rows are kept. Indices start at 0.
+    """
 
     name: str
     n: int
     n_checks: int
-    check: Indices  # of each edge
-    variable: Indices  # of each edge
+    check: Indices  # [edges]: each edge's row of H
+    variable: Indices  # [edges]: each edge's column of H
     punctured: Indices  # bits that are not sent
-    repeated: Indices = field(default_factory=_none)  # a bit for each further time that it is sent
-    # For a code that is cut from a quasi-cyclic one: the base row of each check, and column of bit.
-    base_rows: Indices = field(default_factory=_none)
-    base_columns: Indices = field(default_factory=_none)
+    repeated: Indices = field(default_factory=_no_indices)  # a bit, for each extra transmission
+    # For a code cut from a quasi-cyclic one: each check's base row, and each bit's base column.
+    base_rows: Indices = field(default_factory=_no_indices)
+    base_columns: Indices = field(default_factory=_no_indices)
     information_only: bool = False  # whether errors are counted on the message bits alone
 
     @classmethod
@@ -50,7 +53,10 @@ class Code:
         variable: ArrayLike,
         punctured: ArrayLike = (),
     ) -> "Code":
-        """The code whose H, of this shape, has ones at the given rows and columns."""
+        """Builds a code from the row (`check`) and column (`variable`) of each one in H.
+
+        `shape` is (checks, n), and `punctured` lists the bits that are not sent.
+        """
         n_checks, n = map(int, shape)
         cells = np.asarray(check, np.int64) * n + np.asarray(variable, np.int64)
         check_code_size(n, n_checks, len(cells))
@@ -63,7 +69,7 @@ class Code:
 
     @classmethod
     def from_matrix(cls, matrix: Any, name: str = "H") -> "Code":
-        """From zeros and ones, dense or SciPy sparse.
+        """Builds a code from an H [checks, n] of zeros and ones, dense or SciPy sparse.
 
         >>> code = Code.from_matrix([[1, 1, 0], [0, 1, 1]])
         >>> code.n, code.k, code.edges
@@ -82,15 +88,19 @@ class Code:
             )
             check_code_size(matrix.shape[1], edges=int(np.count_nonzero(matrix)))
             (rows, columns), values = np.nonzero(matrix), matrix[matrix != 0]
-        for wrong in values[values != 1][:1]:
-            raise InputError(f"H has {wrong:g} where 0 or 1 belongs.")
+        if (wrong := values[values != 1]).size:
+            raise InputError(f"H has {wrong[0]:g} where 0 or 1 belongs.")
         return cls.from_edges(name, matrix.shape, rows, columns)
 
     @classmethod
     def from_shifts(
         cls, name: str, shifts: Indices, lift: int, punctured_blocks: ArrayLike = ()
     ) -> "Code":
-        """A quasi-cyclic code: -1 is a zero block, and s puts row r's one in column r + s."""
+        """Builds a quasi-cyclic code from a base matrix, with blocks of `lift` × `lift`.
+
+        In `shifts`, -1 is a zero block, and s puts row r's one in column r + s mod `lift`.
+        `punctured_blocks` lists the base columns whose bits are not sent.
+        """
         rows, columns = np.nonzero(shifts >= 0)
         shape = (shifts.shape[0] * lift, shifts.shape[1] * lift)
         check_code_size(shape[1], shape[0], len(rows) * lift)
@@ -137,7 +147,7 @@ class Code:
 
     @property
     def rate(self) -> float:
-        """Message bits for each bit sent."""
+        """The number of message bits per bit sent."""
         return self.k / len(self.sent)
 
     @functools.cached_property
@@ -155,7 +165,7 @@ class Code:
 
     @functools.cached_property
     def protograph(self) -> tuple[Indices, Indices] | None:
-        """The base row of each check and column of each bit; None if H is not quasi-cyclic."""
+        """Each check's base row and each bit's base column, or None if H is not quasi-cyclic."""
         if len(self.base_rows):
             return self.base_rows, self.base_columns
         cells, common = self.check * self.n + self.variable, math.gcd(self.n, self.n_checks)
@@ -178,12 +188,12 @@ class Code:
 
     @functools.cached_property
     def edges_of_check(self) -> Indices:
-        """[checks, d_c], padded with `edges`."""
+        """The edges at each check, as [checks, d_c], padded with the number of edges."""
         return _grouped(self.check, self.row_weights)
 
     @functools.cached_property
     def edges_of_variable(self) -> Indices:
-        """[n, d_v], padded with `edges`."""
+        """The edges at each bit, as [n, d_v], padded with the number of edges."""
         return _grouped(self.variable, self.column_weights)
 
     @functools.cached_property
@@ -195,26 +205,25 @@ class Code:
 
     @functools.cached_property
     def pairs_of_edge(self) -> Indices:
-        """[edges, d_v - 1], padded with the number of pairs."""
+        """Each edge's places in `pairs`, as [edges, d_v - 1], padded with the number of pairs."""
         return _grouped(self.pairs[0], self.column_weights[self.variable] - 1)
 
     def sparse(self) -> Any:
-        """H as a SciPy sparse array."""
+        """Returns H as a SciPy CSR array [checks, n]."""
         import scipy.sparse
 
         ones = np.ones(self.edges, np.int64)
         return scipy.sparse.csr_array((ones, (self.check, self.variable)), (self.n_checks, self.n))
 
     def save(self, path: Path) -> None:
-        """Writes everything that `load` needs."""
+        """Writes the code to an .npz file."""
         content = io.BytesIO()
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        np.savez_compressed(content, **fields)
+        np.savez_compressed(content, **asdict(self))
         write_atomically(path, content.getvalue())
 
     @classmethod
     def load(cls, path: Path) -> "Code":
-        """The code that `save` wrote, in this release or an earlier one."""
+        """Reads the code that `save` wrote. Fields that the file lacks take their defaults."""
         with np.load(path) as file:
             return cls(**{key: x if x.ndim else x.item() for key, x in file.items()})
 

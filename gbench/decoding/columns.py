@@ -1,4 +1,4 @@
-"""A decoder's rows."""
+"""The columns of a decoder's results, and how reports summarise them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,24 +17,23 @@ def _theorem(row: Json) -> str:
 
 
 def ordered_limits(row: Json) -> Json:
-    """No limit on the FER lies below that on the BER. Raising a limit costs no share of δ."""
+    """Returns the row's FER certificate, raised to its BER certificate if that is higher.
+
+    The FER is never below the BER, and raising a limit costs no share of δ.
+    """
     ber, fer = row.get("certificate"), row.get("certificate_fer")
     return {} if ber is None or fer is None else {"certificate_fer": max(ber, fer)}
 
 
-def is_worse_than_tuned(row: Json) -> bool:
-    """By two standard errors of the paired difference, on the rate that it was tuned for."""
-    own, tuned = (
-        ("test_fer", "tuned_fer")
-        if row.get("errors") == "information"
-        else ("test_error", "tuned_error")
-    )
-    spread = row.get(f"{tuned}_difference_se")
-    return spread is not None and row[own] - row[tuned] > 2 * spread
+def _is_worse_than_tuned(row: Json) -> bool:
+    """Whether the decoder trails tuned min-sum by over two standard errors on the tuned rate."""
+    rate = "fer" if row.get("errors") == "information" else "error"
+    spread = row.get(f"tuned_{rate}_difference_se")
+    return spread is not None and row[f"test_{rate}"] - row[f"tuned_{rate}"] > 2 * spread
 
 
 def _advice(rows: Sequence[Json]) -> Iterator[str]:
-    if not (worse := [row for row in rows if is_worse_than_tuned(row)]):
+    if not (worse := [row for row in rows if _is_worse_than_tuned(row)]):
         return
     count = f"{len(worse)} of {len(rows)} decoders are worse than tuned min-sum"
     overfitted = [row for row in worse if row["train_error"] < row["tuned_error"]]
@@ -59,7 +58,7 @@ def _setting(row: Json) -> str:
 
 
 def _counts_frames(rows: Sequence[Json]) -> bool:
-    """Whether they were trained and tuned for the FER."""
+    """Whether any of the decoders was trained and tuned for the FER."""
     return any(row.get("errors") == "information" for row in rows)
 
 

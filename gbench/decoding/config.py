@@ -39,7 +39,7 @@ _TUNING_TRIALS = 25  # about how many points tuning min-sum tries
 _TUNING_MESSAGES = 4e8  # the most for each of them
 _THREAD_FRAMES = 256  # the kernels spread only larger batches over threads
 
-# The same for its memory.
+# Rough sizes, by which planning estimates a job's memory.
 _WORKER_BYTES = 2**29  # Python with torch and numba loaded
 _SCRATCH_BIT_BYTES = 2**13  # blocks of frames on their way, for each bit of the code
 _FRAME_BIT_BYTES = 8  # a training frame's float32 LLR and symbol, for each bit
@@ -82,7 +82,10 @@ class Config(JobConfig):
         return self.test.frames
 
     def job_code(self, folder: Path | None = None) -> Code:
-        """A job keeps its own copy of H, so that it outlives the user's file."""
+        """Returns the copy of the code in the job's `folder`, or else builds it from the settings.
+
+        The copy lets a job outlive the user's file.
+        """
         if folder is not None:
             try:
                 return Code.load(folder / CODE)
@@ -91,7 +94,7 @@ class Config(JobConfig):
         return self.code.code
 
     def outline(self, folder: Path | None = None) -> DecoderOutline:
-        """The decoder's size and needs, on the job's code."""
+        """Returns the decoder's size and needs on the code that `job_code(folder)` gives."""
         return self.decoder.outline(self.job_code(folder), self.backend)
 
     @override
@@ -129,16 +132,13 @@ class Config(JobConfig):
 
     @override
     def tried(self) -> Self:
-        parts: dict[str, DecoderSpec | ChannelSpec] = {
-            "decoder": self.decoder,
-            "channel": self.channel,
-        }
-        code = self.job_code()
-        changes: Json = {key: part.tried(part.findings(code)) for key, part in parts.items()}
-        train = self.train
+        code, train = self.job_code(), self.train
+        decoder = self.decoder.tried(self.decoder.findings(code))
+        channel = self.channel.tried(self.channel.findings(code))
         if self.recipe == "practical" and train.loss is None and self.outline().descends:
             train = train.changed(loss=self.decoder.practical_loss)
-        return self.model_copy(update=changes | {"train": train.tried(classes=None)})
+        train = train.tried(classes=None)
+        return self.model_copy(update={"decoder": decoder, "channel": channel, "train": train})
 
     @property
     @override
@@ -168,36 +168,34 @@ class Config(JobConfig):
         if outline.channel_weights:
             learning["channel_weights"] = True
         post = {"post": self.post.name, "osd_order": self.post.order} if self.post else {}
-        return (
-            learning
-            | post
-            | {
-                "m": self.m,
-                "n_params": outline.n_params,
-                "code": code.name,
-                "n": code.n,
-                "d_v": code.d_v,
-                "d_c": code.d_c,
-                "edges": code.edges,
-                "n_sent": len(code.sent),
-                "errors": self.code.errors,
-                "decoder": self.decoder.name,
-                "family": outline.family,
-                "T": outline.T,
-                "schedule": outline.schedule,
-                "bits": outline.bits,
-                "recipe": self.recipe if outline.descends else None,
-                "channel": self.channel.name,
-                "ebn0_db": self.channel.number("ebn0_db"),
-                "p": self.channel.number("p"),
-                "b_lambda": self.channel.llr_max,
-            }
-        )
+        return {
+            **learning,
+            **post,
+            "m": self.m,
+            "n_params": outline.n_params,
+            "code": code.name,
+            "n": code.n,
+            "d_v": code.d_v,
+            "d_c": code.d_c,
+            "edges": code.edges,
+            "n_sent": len(code.sent),
+            "errors": self.code.errors,
+            "decoder": self.decoder.name,
+            "family": outline.family,
+            "T": outline.T,
+            "schedule": outline.schedule,
+            "bits": outline.bits,
+            "recipe": self.recipe if outline.descends else None,
+            "channel": self.channel.name,
+            "ebn0_db": self.channel.number("ebn0_db"),
+            "p": self.channel.number("p"),
+            "b_lambda": self.channel.llr_max,
+        }
 
     def facts(
         self, code: Code, train_error: float | None = None, largest_weight: float = 0.0
     ) -> DecoderFacts:
-        """What the bounds know. They need no data, and hold for any weights within w."""
+        """Returns what the bounds need to know. Only training gives the last two arguments."""
         return decoder_facts(
             self.decoder,
             code,

@@ -15,7 +15,6 @@ from torch import nn
 from gbench.certificates.compression.description import Reader, Writer
 from gbench.certificates.problem import DescriptionCode
 from gbench.core import progress
-from gbench.decoding.code import Code
 from gbench.decoding.decoders.message_passing import LearnedMessagePassing, MessagePassing
 from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.frames import FrameStream
@@ -31,23 +30,23 @@ _TUNING_FRAMES = 50_000
 _TUNING_VALUES = 2**26
 
 
-def _sharings(spec: MessagePassing) -> list[dict[str, Any]]:
-    """The changes to the decoder's settings among which a description chooses."""
+def _sharings(spec: MessagePassing) -> list[MessagePassing]:
+    """Returns the variants of the decoder's settings among which a description chooses."""
     if not isinstance(spec, LearnedMessagePassing):
-        return [{}]
+        return [spec]
     if spec.share in _BY_EDGE:
-        return [{"share": share, "recurrent": False} for share in _BY_EDGE]
+        return [spec.changed(share=share, recurrent=False) for share in _BY_EDGE]
     return [
-        {"share": share.replace("own", spec.share), "recurrent": recurrent}
+        spec.changed(share=share.replace("own", spec.share), recurrent=recurrent)
         for share, recurrent in _BY_LABEL
     ]
 
 
-def encode(decoder: Decoder, job: MessagePassing, fineness: int) -> bytes:
-    """The description of `decoder`, which has one of the sharings that the `job`'s allows."""
+def encode(decoder: Decoder, spec: MessagePassing, fineness: int) -> bytes:
+    """Returns the description of `decoder`, whose settings must be among `_sharings(spec)`."""
     writer, initial = Writer(), decoder.config.build(decoder.code)
     if decoder.weights:
-        sharings = [job.changed(**changes).dump() for changes in _sharings(job)]
+        sharings = [sharing.dump() for sharing in _sharings(spec)]
         writer.choice(sharings.index(decoder.config.dump()), len(sharings))
         writer.choice(fineness, _FINENESSES)
     for name, weight in decoder.weights.items():
@@ -58,45 +57,8 @@ def encode(decoder: Decoder, job: MessagePassing, fineness: int) -> bytes:
 
 
 @torch.no_grad()
-def decode(description: bytes, code: Code, job: MessagePassing) -> Decoder:
-    """The decoder that a description gives."""
-    reader, fineness, spec = Reader(description), 0, job
-    if job.weights():
-        spec = job.changed(**_sharings(job)[reader.choice(len(_sharings(job)))])
-        fineness = reader.choice(_FINENESSES)
-    decoder = spec.build(code)
-    for weight in decoder.weights.values():
-        if weight.numel():
-            weight += torch.from_numpy(reader.integers(tuple(weight.shape))) / 2**fineness
-    reader.finish()
-    decoder.clamp_weights()
-    return decoder
-
-
-def candidates(decoder: Decoder, training: FrameStream, m: int) -> Iterator[bytes]:
-    """The trained weights, and fine-tuned copies that share more of them, at each fineness."""
-    spec, code = decoder.config, decoder.code
-    tuning = Training(steps=600, lr=0.02, batch_size=256, milestones=(400,))
-    frames = None
-    for index, changes in enumerate(_sharings(spec)):
-        variant = spec.changed(**changes).build(code)
-        if not _averaged_into(variant, decoder):
-            continue
-        if (
-            spec.sharing != variant.config.sharing
-            or spec.iterations_apart != variant.config.iterations_apart
-        ):
-            frames = frames or training.take(min(m, _TUNING_FRAMES, _TUNING_VALUES // code.n))
-            # The means are kept too: tuning on the cross-entropy can undo a better loss.
-            yield from (encode(variant, spec, fineness) for fineness in range(_FINENESSES))
-            with progress.portion(index / 8, (index + 1) / 8):
-                Trainer(variant, code, frames, tuning, training.seed).run(Checkpointer())
-        yield from (encode(variant, spec, fineness) for fineness in range(_FINENESSES))
-
-
-@torch.no_grad()
 def _averaged_into(variant: Decoder, decoder: Decoder) -> bool:
-    """Gives `variant` the means of the weights that it joins. False if it would split any."""
+    """Gives `variant` the means of the weights that it joins. Returns False if it splits any."""
     for name, weight in variant.weights.items():
         source = decoder.weights[name]
         if any(
@@ -119,13 +81,41 @@ class MessagePassingCode(DescriptionCode):
     with_post: Callable[[nn.Module], nn.Module] = lambda decoder: decoder
 
     def candidates(self) -> Iterator[bytes]:
-        """See `candidates`."""
-        return candidates(self.trained().core(), self.training, self.m)
+        """Describes the trained weights, and tuned copies that share more, at each fineness."""
+        decoder, stream = self.trained().core(), self.training
+        spec, code = decoder.config, decoder.code
+        tuning = Training(steps=600, lr=0.02, batch_size=256, milestones=(400,))
+        frames = None
+        for index, shared in enumerate(_sharings(spec)):
+            variant = shared.build(code)
+            if not _averaged_into(variant, decoder):
+                continue
+            own = variant.config
+            if spec.sharing != own.sharing or spec.iterations_apart != own.iterations_apart:
+                count = min(self.m, _TUNING_FRAMES, _TUNING_VALUES // code.n)
+                frames = frames or stream.take(count)
+                # The means are kept too: tuning on the cross-entropy can undo a better loss.
+                yield from (encode(variant, spec, fineness) for fineness in range(_FINENESSES))
+                with progress.portion(index / 8, (index + 1) / 8):
+                    Trainer(variant, code, frames, tuning, stream.seed).run(Checkpointer())
+            yield from (encode(variant, spec, fineness) for fineness in range(_FINENESSES))
 
+    @torch.no_grad()
     def decode(self, description: bytes) -> nn.Module:
-        """See `decode`."""
-        return self.with_post(decode(description, self.training.code, self.spec))
+        """Builds the described decoder, followed by the job's post-processing step."""
+        reader, fineness, spec = Reader(description), 0, self.spec
+        if spec.weights():
+            sharings = _sharings(spec)
+            spec = sharings[reader.choice(len(sharings))]
+            fineness = reader.choice(_FINENESSES)
+        decoder = spec.build(self.training.code)
+        for weight in decoder.weights.values():
+            if weight.numel():
+                weight += torch.from_numpy(reader.integers(tuple(weight.shape))) / 2**fineness
+        reader.finish()
+        decoder.clamp_weights()
+        return self.with_post(decoder)
 
     def bits(self, description: bytes) -> int:
-        """A decoder with no weights is the code's only model, and needs none."""
+        """Returns the description's length in bits, or 0 for a decoder with no weights."""
         return super().bits(description) if self.spec.weights() else 0

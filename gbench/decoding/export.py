@@ -1,4 +1,4 @@
-"""A decoder in files that need no gbench to read. docs/decoders.md describes them."""
+"""Writes a decoder to files that need no gbench to read. docs/decoders.md describes them."""
 
 import io
 import json
@@ -28,33 +28,33 @@ _TEST_VECTORS = 16
 
 @torch.no_grad()
 def weight_tables(decoder: Core) -> Arrays:
-    """For each kind of weight, a row of COLUMNS for each place that it is used in.
+    """Returns a table for each kind of weight, with a row of COLUMNS for each place it is used.
 
     Indices start at 1, as in alist files, and 0 means that an index does not apply.
     """
     code, spec = decoder.code, decoder.config
     weights = {k: w.numpy() for k, w in decoder.at_places(decoder.effective_weights()).items()}
     if spec.quantiser.bits is None:
-        fixed = {
-            name: np.full((1, 1), value, np.float32) for name, value in spec.constants().items()
-        }
+        fixed = {name: np.full((1, 1), x, np.float32) for name, x in spec.constants().items()}
         weights = fixed | weights
         weights |= {name: weights.get(name, np.ones(1)) for name in OUTPUT_LAYER}
     check, variable, bits = code.check + 1, code.variable + 1, np.arange(1, code.n + 1)
     tables = {}
     for name, values in weights.items():
-        places = (0 * bits, bits, 0 * bits) if name in ("output_channel", CHANNEL_WEIGHT) else None
-        if name == "pair":
+        if name in ("output_channel", CHANNEL_WEIGHT):
+            places = (0 * bits, bits, 0 * bits)
+        elif name == "pair":
             places = (check[code.pairs[0]], variable[code.pairs[0]], check[code.pairs[1]])
-        indices = np.stack(places or (check, variable, 0 * check), axis=1)
+        else:
+            places = (check, variable, 0 * check)
         iterations = range(1, spec.T + 1) if values.ndim == 2 else range(1)
-        tables[name] = _rows(iterations, indices, values)
+        tables[name] = _rows(iterations, np.stack(places, axis=1), values)
     return tables
 
 
 @torch.no_grad()
 def parameter_table(decoder: Core) -> pd.DataFrame:
-    """A row for each parameter, however many places share it."""
+    """Returns a table with one row for each parameter, however many places share it."""
     spec, tables = decoder.config, {}
     for name, weight in decoder.effective_weights().items():
         is_apart = weight.ndim == 2 and spec.iterations_apart > 1
@@ -78,12 +78,11 @@ def _long(decoder: Core, tables: Arrays, columns: tuple[str, ...]) -> pd.DataFra
 
 def _facts(decoder: Core, llr_max: float) -> Json:
     code, spec = decoder.code, decoder.config
-    rules: dict[Any, tuple[str, float]] = {
-        MinSumRule: ("min-sum", MIN_SUM_LIMIT),
-        Bp: ("sum-product", BP_LIMIT),
+    known: dict[Any, tuple[str, float]] = {
+        MinSumRule.check_rule: ("min-sum", MIN_SUM_LIMIT),
+        Bp.check_rule: ("sum-product", BP_LIMIT),
     }
-    own = [rule for kind, rule in rules.items() if type(spec).check_rule is kind.check_rule]
-    rule, limit = own[0] if own else (spec.origin.target, np.inf)
+    rule, limit = known.get(type(spec).check_rule, (spec.origin.target, np.inf))
     facts = {
         "decoder": spec.family,
         "check_rule": rule,
@@ -118,9 +117,10 @@ def _test_vectors(decoder: Core, stream: FrameStream) -> pd.DataFrame:
 
 
 def export_decoder(decoder: torch.nn.Module, stream: FrameStream, folder: Path) -> None:
-    """Writes H, the tables of the decoder's core, and the state of a module that is not its core.
+    """Writes H and the decoder's weights into `folder`.
 
-    A fixed-point core's test vectors come from `stream`.
+    A built-in core is written as tables, and any other module's state as safetensors. `stream`
+    gives the code, the clipping of the LLRs, and a fixed-point core's test vectors.
     """
     write_atomically(folder / "H.alist", format_alist(stream.code))
     decodes = as_decoder(decoder)

@@ -20,7 +20,16 @@ def decoder_facts(
     largest_weight: float = 0.0,
     post: str | None = None,
 ) -> DecoderFacts:
-    """The facts of a decoder on m frames. Training gives `train_error` and `largest_weight`."""
+    """Returns what the bounds need to know about a decoder on a code.
+
+    Args:
+        m: The number of training frames.
+        llr_max: The size at which the channel's LLRs are clipped, which is the theorem's b_λ.
+        delta: The probability with which a bound may fail.
+        train_error: The BER on the training frames, or None before training.
+        largest_weight: The largest absolute value of a trained weight.
+        post: The name of the step that follows the decoder, if there is one.
+    """
     outline = spec.outline(code)
     return DecoderFacts(
         decoder=outline.family,
@@ -43,7 +52,7 @@ def decoder_facts(
 
 
 def facts_of_row(row: Mapping[str, Any]) -> DecoderFacts:
-    """The facts that a closed-form bound needs, from a row of results with NaN in empty cells.
+    """Returns the facts for a closed-form bound from a row of results, with NaN in empty cells.
 
     A report has only the row, since the decoder's code and H may be gone.
     """

@@ -27,7 +27,7 @@ class Frames:
 
     @property
     def bits(self) -> torch.Tensor:
-        """The sent bits, as 0.0 and 1.0."""
+        """The sent bits [frames, n], as 0.0 and 1.0."""
         return (1 - self.symbols) / 2
 
     def __len__(self) -> int:
@@ -35,11 +35,11 @@ class Frames:
 
     @classmethod
     def joined(cls, parts: Sequence["Frames"]) -> "Frames":
-        """The frames of all parts."""
+        """Concatenates the frames of all parts."""
         return cls(torch.cat([x.llr for x in parts]), torch.cat([x.symbols for x in parts]))
 
     def to(self, device: torch.device) -> "Frames":
-        """The same frames on a device."""
+        """Returns the same frames on `device`."""
         return Frames(self.llr.to(device), self.symbols.to(device))
 
 
@@ -49,7 +49,7 @@ _TILE = np.arange(TILES, dtype=np.uint32)[:, None, None]
 
 
 def frames_of(block: Block, rows: NDArray[np.int64]) -> Frames:
-    """Some of a block's frames."""
+    """Returns the frames at `rows`, from 0 to 511, of a block from `FrameStream.block`."""
     (llr, bits), (tile, lane) = block, np.divmod(rows, LANES)
     sent = bits.T[lane] >> tile[:, None].astype(np.uint32) & 1
     chosen = llr.reshape(TILES, -1, LANES)[tile, :, lane]
@@ -58,7 +58,10 @@ def frames_of(block: Block, rows: NDArray[np.int64]) -> Frames:
 
 @dataclass(frozen=True)
 class FrameStream:
-    """Frame i depends on the code, the channel, the seed, the name and i, and on nothing else."""
+    """An endless stream of random codewords, as received through a channel.
+
+    Frame i depends on the code, the channel, the seed, the name and i, and on nothing else.
+    """
 
     code: Code
     channel: ChannelSpec
@@ -66,7 +69,7 @@ class FrameStream:
     name: str
 
     def block(self, index: int) -> Block:
-        """LLRs and bits of the 512 frames from 512 · index, laid out for the kernels."""
+        """Returns the LLRs and bits of the 512 frames from 512 · index, in the kernels' layout."""
         code, llr = self.code, tiles(TILES * self.code.n)
         if self._noise is None:
             bits = self._codewords(index)
@@ -81,7 +84,7 @@ class FrameStream:
         return llr, bits
 
     def take(self, count: int, first_block: int = 0) -> Frames:
-        """`count` frames in a row."""
+        """Returns `count` consecutive frames on the CPU, starting at frame 512 · `first_block`."""
         n = self.code.n
         llr, symbols = np.empty((2, count, n), np.float32)
         for start in range(0, count, BLOCK):
@@ -94,13 +97,13 @@ class FrameStream:
         return Frames(torch.from_numpy(llr), torch.from_numpy(symbols))
 
     def pick(self, numbers: Sequence[int]) -> Frames:
-        """The frames with these numbers, which must rise."""
+        """Returns the frames with these numbers, which must be in rising order."""
         blocks, rows = np.divmod(np.array(numbers, np.int64), BLOCK)
         parts = (frames_of(self.block(i), rows[blocks == i]) for i in np.unique(blocks).tolist())
         return Frames.joined([self.take(0), *parts])
 
     def symbols(self, index: int) -> NDArray[np.float32]:
-        """[512, n]: a block's codewords alone, as +1 for 0 and -1 for 1."""
+        """Returns the codewords [512, n] of block `index`, as +1 for 0 and -1 for 1."""
         return np.ascontiguousarray(1 - 2 * _unpacked(self._codewords(index)).astype(np.float32))
 
     @cached_property
@@ -133,5 +136,5 @@ class FrameStream:
 
 
 def _unpacked(bits: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    """[512, n] from a block's bit-sliced [n, LANES]."""
+    """Unpacks a block's bit-sliced codewords [n, LANES] into [512, n]."""
     return (bits.T >> _TILE & 1).reshape(BLOCK, -1).astype(np.uint8)

@@ -15,7 +15,10 @@ from gbench.errors import DamagedFileError
 
 
 class Fresh(Certifier):
-    """Its evidence says which weights were tried on which frames. They are drawn again at need."""
+    """Certifies a decoder by its errors on new frames, at `certified_ebn0_db` if that is given.
+
+    The evidence names the weights and the frames. Checking it draws the frames again.
+    """
 
     suffix = ".json"
     problem: DecoderProblem

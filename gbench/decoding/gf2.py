@@ -36,7 +36,7 @@ class _Triangle:
 def systematic_encoder(
     n_checks: int, n: int, check: NDArray[np.int64], variable: NDArray[np.int64]
 ) -> Encoder:
-    """The encoder for the H that has ones at these places, in row-major order."""
+    """Returns the encoder for the H with ones at (`check`, `variable`), in row-major order."""
     graph = Adjacency(
         np.searchsorted(check, np.arange(n_checks + 1)).astype(np.int32),
         variable.astype(np.int32),
@@ -76,7 +76,7 @@ def _triangulate(graph: Adjacency, unknown: NDArray[np.bool_]) -> _Triangle:
 def _last_independent_columns(
     graph: Adjacency, last: NDArray[np.bool_], triangle: _Triangle
 ) -> NDArray[np.bool_]:
-    """The columns that a search from the right would keep, given the triangle of the `last`."""
+    """Marks the columns that a search from the right keeps. `triangle` is that of `last`."""
     order = np.concatenate([triangle.gap, np.flatnonzero(~last)[::-1]])
     kept, _, _, dependence = _eliminate(triangle.effects[order], len(triangle.spare))
     parity = last.copy()

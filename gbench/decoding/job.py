@@ -37,7 +37,7 @@ _HISTORY_FRAMES = 512
 
 
 class DecoderJob(Job):
-    """A decoder on m frames of one channel."""
+    """Trains a decoder on m frames of one channel, and evaluates it."""
 
     config: Config
     inputs_file = CODE
@@ -62,7 +62,7 @@ class DecoderJob(Job):
         return DecoderProblem(self, self.stream, self._train, self.with_post, self.m, frames)
 
     def stream(self, name: str) -> FrameStream:
-        """The job's frames of this name."""
+        """Returns the job's stream of frames with this name, such as "train" or "test"."""
         return FrameStream(self.code, self.config.channel, self.seed, name)
 
     @override
@@ -79,11 +79,11 @@ class DecoderJob(Job):
         return self.with_post(super().with_weights(weights))
 
     def with_post(self, decoder: nn.Module) -> nn.Module:
-        """With the step that follows it, if there is one. Training never sees that step."""
+        """Returns `decoder` followed by the job's `post` step, if any. Training never sees it."""
         return self.config.post.after(decoder, self.code) if self.config.post else decoder
 
     def before_post(self) -> nn.Module:
-        """The trained decoder without that step."""
+        """Returns the trained decoder without the `post` step."""
         return self.trained().get_submodule("inner" if self.config.post else "")
 
     @override
@@ -132,7 +132,7 @@ class DecoderJob(Job):
             trainer(decoder, stream, count, settings, start).run(checkpoints, observe)
 
     def tuned_on(self, count: int) -> Decoder:
-        """The tuned min-sum that is comparable with this decoder."""
+        """Returns a min-sum with this decoder's T, schedule and bits, tuned on `count` frames."""
         return tuned_min_sum(self.stream("train"), count, self.spec.like_for_like())
 
     @cached_property
@@ -153,7 +153,7 @@ class DecoderJob(Job):
         return measure(self._decoder, stream, frames, baseline, device=self.device)
 
     def errors(self) -> Score:
-        """The evaluator of the BER, on the training frames and on fresh ones."""
+        """Measures the BER on the training frames, and the BER and FER on the test frames."""
         share = self.m / (self.m + self.config.test.frames)
         with progress.portion(0, share):
             seen = self._on_training_frames
@@ -177,14 +177,14 @@ class DecoderJob(Job):
         return self._if_independent(super().risks())
 
     def _if_independent(self, score: Score) -> Score:
-        """Intervals and standard errors are for independent frames alone."""
+        """Empties the intervals and standard errors if the channel's frames are not independent."""
         if not (doubt := self.config.channel.findings(self.code).doubt):
             return score
         spreads = [name for name in score.columns if name.endswith(("_lo", "_hi", "_se"))]
         return Score(score.columns | dict.fromkeys(spreads), doubt)
 
     def tuned(self) -> Score:
-        """The evaluator of tuned min-sum, on the same test frames."""
+        """Compares a trained decoder with tuned min-sum on the same test frames."""
         if not self.spec.outline(self.code).trained:
             return Score()
         with progress.portion(0, 0.3):
@@ -203,7 +203,7 @@ class DecoderJob(Job):
         return self._if_independent(Score(columns))
 
     def post_share(self) -> Score:
-        """The evaluator of how often the step after the decoder runs."""
+        """Measures the share of the test frames on which the `post` step runs."""
         decoder, frames = self.before_post().to(self.device), self.config.test.frames
         share = share_run(decoder, self.stream("test"), frames, device=self.device)
         return Score({"post_share": share})
@@ -214,7 +214,7 @@ class DecoderJob(Job):
         return self.config.facts(self.code, self._on_training_frames.ber.mean, largest)
 
     def bound(self, bound: Bound) -> Score:
-        """The evaluator of one bound."""
+        """Evaluates one bound on the trained decoder."""
 
         def at(delta: float) -> BoundScore:
             facts = dataclasses.replace(self._facts, delta=delta)

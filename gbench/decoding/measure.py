@@ -29,14 +29,14 @@ _MIN_BLOCKS = 2**18  # in bits of a frame: long codes take fewer blocks at a tim
 
 
 def cpu_kernels(decoder: nn.Module) -> CpuKernels | None:
-    """The CPU kernels, if they can count errors and find gradients without calling the decoder."""
+    """Returns the decoder's CPU kernels if they can stand in for calling it, and otherwise None."""
     core = bare_core(decoder)
     kernels = None if core is None else core.kernels
     return kernels if isinstance(kernels, CpuKernels) else None
 
 
 def chunk_frames(decoder: nn.Module, code: Code) -> int:
-    """How many frames are counted at a time: whole blocks, whatever the thread count."""
+    """Returns how many frames to count at a time: whole blocks, whatever the thread count."""
     work = code.edges * (iterations(decoder) or _PLAIN_ITERATIONS) * BLOCK
     fewest = int(np.clip(_MIN_BLOCKS // code.n, 4, 16))
     return BLOCK * int(np.clip(_CHUNK_EDGE_ITERATIONS // work, fewest, 128))
@@ -54,10 +54,11 @@ def frame_errors(
     device: torch.device = CPU,
     blocks: Sequence[Block] = (),
 ) -> Errors:
-    """The errors of `count` frames from frame `start`, a multiple of the block size.
+    """Returns the errors [decoders, 2, count] of the frames from `start`, a multiple of 512.
 
-    The decoders are on `device`. `blocks` are the stream's first ones, for a caller that goes over
-    them many times. Without `soft`, the result has the shares of wrong bits alone.
+    The middle axis is as in `errors_on`. Without `soft`, it has the share of wrong bits alone. The
+    decoders are on `device`. `blocks` are the stream's first ones, for a caller that goes over them
+    many times.
     """
     first, code = start // BLOCK, stream.code
     errors = np.empty((len(decoders), 1 + soft, count))
@@ -88,9 +89,11 @@ def frame_errors(
 
 @torch.no_grad()
 def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool = False) -> Errors:
-    """Each frame's share of wrong bits and its soft error, as [2, frames].
+    """Returns [2, frames]: each frame's share of wrong bits, and its mean |output - bit|.
 
-    The decoder runs in eval mode. An output of exactly 0 is half an error, and NaN a whole one.
+    Only the bits in `code.counted` count. The decoder runs in eval mode, on the frames' device, and
+    with `early_stop` it stops at a codeword. An output of exactly 0 is half an error, and NaN a
+    whole one.
     """
     counted = torch.from_numpy(code.counted).to(frames.llr.device)
     output = outputs_on(decoder, code, frames.llr, early_stop)
@@ -102,7 +105,7 @@ def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool =
 
 @torch.no_grad()
 def outputs_on(decoder: nn.Module, code: Code, llr: Tensor, early_stop: bool = False) -> Tensor:
-    """The decoder's outputs in eval mode, from batches that fit in memory."""
+    """Decodes `llr` [frames, n] to LLRs of that shape, in eval mode and in batches that fit."""
     decodes, parts = as_decoder(decoder), []
     with evaluating(decoder):
         for batch in llr.split(_frames_at_once(decoder, code, llr.device, early_stop)):
@@ -113,7 +116,7 @@ def outputs_on(decoder: nn.Module, code: Code, llr: Tensor, early_stop: bool = F
 
 
 def _frames_at_once(decoder: nn.Module, code: Code, device: torch.device, early_stop: bool) -> int:
-    """The kernels hold far less of a frame than the reference does, and need many to be busy."""
+    """Returns the batch size. Kernels hold less of each frame than torch does, so they get more."""
     core = bare_core(decoder)
     values = code.n_checks * code.d_c**2 + code.edges * code.d_v
     if cpu_kernels(decoder):
@@ -137,7 +140,7 @@ class Measurement:
 
     @classmethod
     def of(cls, own: Errors, baseline: Errors) -> "Measurement":
-        """The statistics of two decoders' errors [2, frames] on the same frames."""
+        """Returns the statistics of two decoders' errors [2, frames] on the same frames."""
         (ber, soft), baseline_ber = own, baseline[0]
         return cls(
             ber=Histogram.of(ber),
@@ -184,9 +187,8 @@ def measure(
     total, size = _NO_FRAMES, chunk_frames(decoder, stream.code)
     for start in range(skip - skip % BLOCK, frames, size):
         count = min(size, frames - start)
-        errors = frame_errors(decoders, stream, start, count, device=device, blocks=blocks)[
-            :, :, max(0, skip - start) :
-        ]
-        total += Measurement.of(errors[0], errors[-1])
+        errors = frame_errors(decoders, stream, start, count, device=device, blocks=blocks)
+        kept = errors[:, :, max(0, skip - start) :]
+        total += Measurement.of(kept[0], kept[-1])
         progress.advance((start + count) / frames)
     return total

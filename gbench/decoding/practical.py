@@ -5,7 +5,7 @@ channel: the m training frames, and then fresh ones. For a channel with an Eb/N0
 from the range in which the decoder fails often enough to learn. Its own losses count errors, so
 only frames that fail or nearly fail get a backward pass.
 
-Those are the two Eb/N0 at which tuned min-sum fails 10% and 2% of frames. In the end it keeps all,
+That range is two Eb/N0, at which tuned min-sum fails 10% and 2% of frames. In the end it keeps all,
 a half, a quarter or none of the change in the weights, whichever does best on the training frames.
 A user's decoder gets the cross-entropy, because from a random start a count of errors leads it to
 copy the channel's hard decisions.
@@ -40,7 +40,7 @@ _PLAIN_ITERATIONS = 500  # a module with no core is taken to be as slow as this 
 
 
 class PracticalTrainer(Descent):
-    """`baseline` is the tuned min-sum for the same frames."""
+    """Trains a decoder by the practical recipe, starting from `baseline`, a tuned min-sum."""
 
     shares_kept: ClassVar[tuple[float, ...]] = (1.0, 0.5, 0.25, 0.0)  # see `run`
 
@@ -66,28 +66,24 @@ class PracticalTrainer(Descent):
     def run(
         self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
     ) -> None:
-        """Ends at the best of a few points between the start and where the steps led.
+        """Trains, and keeps the best of a few points between the first weights and the last.
 
         A weight that few frames bear on ends with more noise than signal, and going back a part of
         the way removes noise faster than it loses gain.
         """
         super().run(checkpoints, observe)
         start, end = self.start.state_dict(), copy.deepcopy(self.decoder.state_dict())
+        messages = self.code.edges * (iterations(self.decoder) or _PLAIN_ITERATIONS)
+        checked = min(self.m, max(BLOCK, int(_MOST_CHECKED_MESSAGES / messages)))
 
         def error_at(share: float) -> float:
             self.decoder.load_state_dict({k: _between(start[k], end[k], share) for k in end})
             with progress.portion(1, 1):
-                found = measure(self.decoder, self.stream, self._checked, device=self.device)
+                found = measure(self.decoder, self.stream, checked, device=self.device)
             return (found.fer if self.code.information_only else found.ber).mean
 
         best = min(self.shares_kept, key=error_at, default=1.0)
         self.decoder.load_state_dict({k: _between(start[k], end[k], best) for k in end})
-
-    @property
-    def _checked(self) -> int:
-        """How many of the training frames decide that."""
-        messages = self.code.edges * (iterations(self.decoder) or _PLAIN_ITERATIONS)
-        return min(self.m, max(BLOCK, int(_MOST_CHECKED_MESSAGES / messages)))
 
     @override
     def rate(self, step: int) -> float:
@@ -102,7 +98,7 @@ class PracticalTrainer(Descent):
             self.optimiser.zero_grad()
 
     def hard_frames(self, step: int) -> tuple[Frames, int]:
-        """Those of the step's frames that have a gradient, and how many it drew."""
+        """Returns those of the step's frames that have a gradient, and how many were drawn."""
         blocks = -(-self.settings.batch_size // BLOCK)
         size = min(BLOCK, self.settings.batch_size)
         parts = [self._hard_in_block(step * blocks + i, size) for i in range(blocks)]
@@ -129,7 +125,7 @@ def _between(start: Tensor, end: Tensor, share: float) -> Tensor:
 
 @torch.no_grad()
 def _start_from(baseline: Decoder, decoder: Decoder) -> None:
-    """A min-sum that learns only one of the two numbers takes the one that it can."""
+    """Copies the baseline's scale and offset into those of the two that `decoder` learns."""
     for name, weight in decoder.named_weights().items():
         if name in baseline.weights:
             weight.fill_(baseline.weights[name].item())
@@ -137,7 +133,10 @@ def _start_from(baseline: Decoder, decoder: Decoder) -> None:
 
 
 def _fresh_streams(stream: FrameStream, baseline: Decoder) -> list[FrameStream]:
-    """One for each of `_FRESH_FERS`, found by bisection on frames of their own."""
+    """Returns a stream for each of `_FRESH_FERS`, or none if the channel has no Eb/N0.
+
+    Each one's Eb/N0 is found by bisection, on frames that training never sees.
+    """
     own = stream.channel.number("ebn0_db")
     if own is None:
         return []

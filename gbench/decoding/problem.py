@@ -29,7 +29,7 @@ Train = Callable[[nn.Module, int, Checkpointer], None]
 
 
 class DecoderProblem(JobProblem):
-    """Its samples are the first `m` frames of the stream "train". Its "error" is the BER."""
+    """Gives certificates the first `m` frames of the stream "train". Its "error" is the BER."""
 
     def __init__(
         self,
@@ -45,38 +45,38 @@ class DecoderProblem(JobProblem):
         self._with_post = with_post
 
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
-        """See `Problem`."""
+        """Trains a new decoder on the first `count` frames. Returns its weights, and no notes."""
         decoder = self.job.new_model().to(self.job.device)
         self._train(decoder, count, checkpoints)
         return module_arrays(decoder), {}
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
-        """See `Problem`."""
+        """Builds the decoder with the weights from `fit`, followed by any `post` step."""
         return self.job.with_weights(weights)
 
     def losses(self, model: nn.Module, start: int = 0, end: int | None = None) -> Losses:
-        """See `Problem`."""
+        """Returns each risk's losses on the training frames from `start` up to `end`, or m."""
         return self._losses(model, self._stream("train"), start, end or self.m)
 
     def test_losses(self, model: nn.Module) -> Losses:
-        """See `Problem`."""
+        """Returns each risk's losses on the test frames."""
         return self._losses(model, self._stream("test"), 0, self._test_frames)
 
     def disagreement(self, model: nn.Module) -> None:
-        """See `Problem`. `certify=fresh` certifies a trained decoder directly."""
+        """Returns None, since a frame's error is not just 0 or 1."""
 
     def fresh_losses(self, model: nn.Module, frames: int) -> Losses:
-        """On a stream that neither training, tuning nor any test uses."""
+        """Returns each risk's losses on new frames, which no training, tuning or test uses."""
         return self._losses(model, self._stream("fresh"), 0, frames)
 
     def at(self, ebn0_db: float) -> Self:
-        """The same, with every stream at another Eb/N0."""
+        """Returns a copy whose streams are all at this Eb/N0, in dB."""
         other, channel = copy.copy(self), self._stream("train").channel.changed(ebn0_db=ebn0_db)
         other._stream = lambda name: dataclasses.replace(self._stream(name), channel=channel)
         return other
 
     def description_code(self) -> DescriptionCode:
-        """See `Problem`."""
+        """Returns the prefix code in which compression describes this kind of decoder."""
         spec = self.job.spec
         if isinstance(spec, MessagePassing):
             training = self._stream("train")
@@ -84,12 +84,14 @@ class DecoderProblem(JobProblem):
         return ModuleCode(self.job.trained, self.initial)
 
     def _losses(self, model: nn.Module, stream: FrameStream, start: int, end: int) -> Losses:
-        """On the CPU, whose kernels give the same bits on every machine."""
+        """Measures the losses on the CPU, whose kernels give the same bits on every machine."""
         if (core := as_decoder(model).core()) is not None:
             core.backend = "auto"
         found = measure(model, stream, end, skip=start)
         losses: Losses = {"error": found.ber, "fer": found.fer}
-        for first in range(start - start % BLOCK, end, BLOCK) if self.job.asked_risks else ():
+        if not self.job.asked_risks:
+            return losses
+        for first in range(start - start % BLOCK, end, BLOCK):
             rows = np.arange(max(start, first), min(end, first + BLOCK)) - first
             frames = frames_of(stream.block(first // BLOCK), rows)
             outputs, counted = outputs_of(model, frames.llr), stream.code.counted

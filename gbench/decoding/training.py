@@ -22,7 +22,7 @@ from gbench.training.checkpoint import Checkpointer
 from gbench.training.cross_check import check_first_step, stand_in_loss
 from gbench.training.optimisers import rate_setter
 
-Loss = Callable[[Tensor, Tensor], Tensor]  # of outputs and bits
+Loss = Callable[[Tensor, Tensor], Tensor]  # takes the outputs and the sent bits
 
 # Gradients can grow exponentially with T. Adam squares them, and float32 must hold that.
 _GRADIENT_LIMIT = 1e15
@@ -44,13 +44,13 @@ class Descent(ABC):
 
     @property
     def default_loss(self) -> str:
-        """The one that a null `train.loss` stands for."""
+        """The name of the loss to use where `train.loss` is null."""
         return "cross_entropy"
 
     def run(
         self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
     ) -> None:
-        """Trains to the end. `observe` hears of every step, and of some twice."""
+        """Trains the decoder in place. `observe` gets each step's number, and some twice."""
 
         def goes_on(step: int) -> bool:
             observe(step)
@@ -61,7 +61,7 @@ class Descent(ABC):
         self.decoder.eval()
 
     def rate(self, step: int) -> float:
-        """The learning rate."""
+        """Returns the learning rate at this step."""
         return self.settings.lr * 0.1 ** sum(step >= at for at in self.settings.milestones)
 
     @abstractmethod
@@ -69,7 +69,7 @@ class Descent(ABC):
         """Sets each weight's `grad`."""
 
     def step(self, step: int) -> None:
-        """One update."""
+        """Updates the weights once, and clamps them to their range."""
         if self._may_draw:
             seed_step(self.seed, step)
         self._set_rate(self.rate(step))
@@ -80,7 +80,7 @@ class Descent(ABC):
         self._clamp_weights()
 
     def loss(self, frames: Frames) -> Tensor:
-        """The frames' mean loss, on the bits that count. On a GPU, the first is checked."""
+        """Returns the mean loss on the counted bits. On a GPU, the first call is cross-checked."""
 
         def of(decoder: nn.Module, device: torch.device, loss: Loss = self._loss) -> Tensor:
             own = frames.to(device)
@@ -104,7 +104,10 @@ class Descent(ABC):
 
 
 class Trainer(Descent):
-    """Goes over `frames` again and again, so that it can overfit them."""
+    """Trains a decoder on one fixed set of frames, pass after pass, so that it can overfit them.
+
+    The frames must be on the decoder's device. `seed` decides the order of the batches.
+    """
 
     def __init__(
         self, decoder: nn.Module, code: Code, frames: Frames, settings: Training, seed: int
@@ -120,18 +123,17 @@ class Trainer(Descent):
     def run(
         self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
     ) -> None:
-        """Threads only cost time on a batch that the kernels take in one piece."""
+        """Trains the decoder in place, on one thread if the kernels take a batch in one piece."""
         is_small = self._kernels is not None and self.settings.batch_size <= GROUP
         with one_thread() if is_small else contextlib.nullcontext():
             super().run(checkpoints, observe)
 
     def find_gradients(self, step: int) -> None:
-        """The CPU kernels take the cross-entropy and its gradient in one pass."""
+        """Sets each weight's `grad` from the step's batch, in one pass if the CPU kernels can."""
         rows, frames, decoder = self._batch(step), self.frames, self._core
         if self._kernels is None or decoder is None:
             index = torch.from_numpy(rows).to(frames.llr.device, non_blocking=True)
-            batch = Frames(frames.llr[index], frames.symbols[index])
-            self.descend(self.loss(batch))
+            self.descend(self.loss(Frames(frames.llr[index], frames.symbols[index])))
             return
         weights, scale = decoder.effective_weights(), 1 / (len(rows) * len(self.code.counted))
         gradients = self._kernels.gradients(
@@ -144,7 +146,7 @@ class Trainer(Descent):
             self.descend(torch.stack([(w * gradients[k]).sum() for k, w in weights.items()]).sum())
 
     def _batch(self, step: int) -> Indices:
-        """Each pass is a fresh shuffle, less the frames at its end that fill no batch."""
+        """Returns the step's rows. Each pass is a new shuffle, and drops a partial batch."""
         m, size = len(self.frames), self.settings.batch_size
         if m <= size:
             return np.arange(m)

@@ -13,7 +13,7 @@ from gbench.decoding.decoders.protocol import as_decoder
 
 @torch.no_grad()
 def transferred(decoder: nn.Module, code: Code, iterations: int | None = None) -> nn.Module:
-    """The decoder for `code`, in eval mode. One with no core is returned as it is.
+    """Returns the decoder rebuilt for `code`, in eval mode, or unchanged if it has no core.
 
     Iterations beyond the trained ones repeat the last one's weights. It raises InputError if the
     weights are shared in a way that means nothing in `code`.

@@ -26,7 +26,7 @@ _MOST_BYTES = 2**27  # of the frames, which are kept between trials
 
 
 def tuned_min_sum(stream: FrameStream, m: int, like: dict[str, Any]) -> Decoder:
-    """The best on at most m frames of `stream`, with the T, schedule and bits of `like`.
+    """Returns the min-sum with the settings `like` that does best on at most m of the frames.
 
     It has the least FER if errors are counted on the information bits, and otherwise the least
     BER. A grid on an eighth of the frames gives the start of a local search on all of them.

@@ -60,6 +60,6 @@ class Awgn(ChannelSpec):
 
 
 class Rayleigh(Awgn):
-    """The same, after a fresh gain of mean power 1 for each bit, which the receiver knows."""
+    """AWGN after fading: each bit has its own gain of mean power 1, which the receiver knows."""
 
     fades = True

@@ -21,7 +21,10 @@ _FEWEST_CALLS, _MOST_CALLS, _BITS = 48, 200, 4
 def dependence(
     transmit: Callable[[Tensor, torch.Generator], Tensor], n: int, frames: int, llr_max: float
 ) -> str:
-    """How calls with this many frames of n bits depend on each other, or "" if they do not."""
+    """Returns how the frames of one call depend on each other, or "" if no test shows any.
+
+    Each call to `transmit` sends at most `frames` frames of n bits.
+    """
     frames = int(np.clip(_VALUES // (_FEWEST_CALLS * n), 4, frames))
     calls = int(np.clip(_VALUES // (frames * n), _FEWEST_CALLS, _MOST_CALLS))
     source, summaries = torch.Generator().manual_seed(0), []
@@ -37,7 +40,7 @@ def dependence(
 
 
 def _summary(llr: Tensor, bits: Tensor) -> NDArray[np.float32]:
-    """[numbers, frames]: means over the frame, and the values at a few of its bits."""
+    """Returns [numbers, frames]: means over each frame, and the values at a few of its bits."""
     agreement = llr * (1 - 2 * bits)
     some = slice(None, None, -(-llr.shape[1] // _BITS))
     parts = [x.mean(dim=1, keepdim=True) for x in (llr, llr.abs(), agreement, agreement.sign())]
@@ -45,7 +48,7 @@ def _summary(llr: Tensor, bits: Tensor) -> NDArray[np.float32]:
 
 
 def _pattern(values: NDArray[np.float32]) -> str:
-    """For one number of each frame, [calls, frames]."""
+    """Names the dependence in one summary number's values [calls, frames], or returns ""."""
     ranks = stats.zscore(stats.rankdata(values)).reshape(values.shape)
     if _spreads_too_much(ranks):
         return "the frames of one call share something, such as their SNR or their fading"

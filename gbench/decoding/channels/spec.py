@@ -33,10 +33,13 @@ class ChannelSpec(TorchComponent):
 
     @abstractmethod
     def build(self, rate: float) -> Transmit:
-        """The channel for a code of this rate, in torch."""
+        """Returns a function from bits [frames, bits sent] and a generator to LLRs of that shape.
+
+        `rate` is the code's message bits per bit sent.
+        """
 
     def kernel_noise(self, rate: float) -> "Noise | None":
-        """The same channel for the CPU kernel, if that can draw it."""
+        """Returns the channel's parameters for the CPU kernel, or None if that cannot draw it."""
         return None
 
     @property
@@ -45,7 +48,7 @@ class ChannelSpec(TorchComponent):
         return False
 
     def new(self, rate: float) -> Transmit:
-        """`build`, with the same result each time, whatever it draws from global generators."""
+        """Calls `build` with the global generators seeded, so that the result is repeatable."""
         from gbench.core.generators import seeded
 
         with seeded(0, "channel"):
@@ -56,11 +59,11 @@ class ChannelSpec(TorchComponent):
         self.findings(code)
 
     def findings(self, code: Code) -> Findings:
-        """What trying a user's channel shows. There are none for gbench's own."""
+        """Tries a user's channel, and returns the files it read and any doubt about its frames."""
         return Findings() if self.origin.source is None else _findings(self.untried(), code)
 
     def number(self, key: str) -> float | None:
-        """The setting of this name, such as `ebn0_db`, if the channel has one."""
+        """Returns the numeric setting of this name, such as `ebn0_db`, or None if there is none."""
         value = self.dump().get(key)
         return float(value) if isinstance(value, int | float) else None
 
@@ -71,7 +74,7 @@ class ChannelSpec(TorchComponent):
 
 
 class UsersChannel(Adapter, ChannelSpec):
-    """A function of `rate` that returns a callable `(bits, generator) -> LLRs`."""
+    """Wraps a user's function of `rate` that returns a callable `(bits, generator) -> LLRs`."""
 
     given = ("rate",)
 

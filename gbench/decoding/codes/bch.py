@@ -24,30 +24,27 @@ class Bch(CodeSpec):
 
     @override
     def build(self) -> Code:
-        return _bch(self.n, self.k)
+        n, k = self.n, self.k
+        r = primitive_degree("bch", n)
+        roots_of_generator = _generator_roots(n, k)
+        powers = _field_powers(r)
+        logarithms = np.zeros(n + 1, np.int64)
+        logarithms[powers] = np.arange(n)
 
+        # h(x) = Π (x + α^i) over the roots of x^n + 1 that g(x) lacks, highest power first.
+        h = np.ones(1, np.int64)
+        for exponent in sorted(set(range(n)) - roots_of_generator):
+            scaled = np.where(h > 0, powers[(logarithms[h] + exponent) % n], 0)
+            h = np.append(h, 0) ^ np.append(0, scaled)
 
-def _bch(n: int, k: int) -> Code:
-    r = primitive_degree("bch", n)
-    roots_of_generator = _generator_roots(n, k)
-    powers = _field_powers(r)
-    logarithms = np.zeros(n + 1, np.int64)
-    logarithms[powers] = np.arange(n)
-
-    # h(x) = Π (x + α^i) over the roots of x^n + 1 that g(x) lacks, highest power first.
-    h = np.ones(1, np.int64)
-    for exponent in sorted(set(range(n)) - roots_of_generator):
-        scaled = np.where(h > 0, powers[(logarithms[h] + exponent) % n], 0)
-        h = np.append(h, 0) ^ np.append(0, scaled)
-
-    taps, rows = np.flatnonzero(h), np.arange(n - k)
-    check_code_size(n, len(rows), len(rows) * len(taps))
-    columns = (rows[:, None] + taps).ravel()
-    return Code.from_edges("bch", (n - k, n), np.repeat(rows, len(taps)), columns)
+        taps, rows = np.flatnonzero(h), np.arange(n - k)
+        check_code_size(n, len(rows), len(rows) * len(taps))
+        columns = (rows[:, None] + taps).ravel()
+        return Code.from_edges("bch", (n - k, n), np.repeat(rows, len(taps)), columns)
 
 
 def _generator_roots(n: int, k: int) -> set[int]:
-    """The exponents i with g(α^i) = 0: whole cyclotomic cosets of 1, 2, 3, ..."""
+    """Returns the exponents i with g(α^i) = 0: whole cyclotomic cosets of 1, 2, 3, ..."""
     roots: set[int] = set()
     dimensions = set()
     for exponent in range(1, n):
@@ -62,7 +59,7 @@ def _generator_roots(n: int, k: int) -> set[int]:
 
 
 def _field_powers(r: int) -> Indices:
-    """α^0, α^1, ... in GF(2^r), built on the smallest primitive polynomial."""
+    """Returns α^0, α^1, ... in GF(2^r), built on the smallest primitive polynomial."""
     for polynomial in itertools.count(2**r + 1, 2):
         powers, value = [1], 2
         while value != 1:

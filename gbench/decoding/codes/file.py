@@ -12,7 +12,7 @@ from gbench.errors import require
 
 
 class CodeFile(CodeSpec):
-    """H from a file in any format of docs/decoders.md."""
+    """A code whose H is read from a file, in any format of docs/decoders.md."""
 
     path: Annotated[str | None, Role.CONTENT] = None
     lift: Annotated[Count | None, Role.CONTENT] = None
@@ -27,9 +27,8 @@ class CodeFile(CodeSpec):
         from gbench.decoding.formats import read_code  # SciPy's readers are slow to import
 
         require(self.path, "code=file needs code.path=FILE.")
-        code = read_code(
-            Path(str(self.path)), self.lift, self.variable, self.format, self.header, self.index
-        )
+        path = Path(str(self.path))
+        code = read_code(path, self.lift, self.variable, self.format, self.header, self.index)
         require(
             code.n_checks <= code.n or self.transpose is not None,
             f"{self.path} gives {code.n_checks} checks on {code.n} bits. If it holds H's "

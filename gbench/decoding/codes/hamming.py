@@ -31,7 +31,7 @@ class Hamming(CodeSpec):
 
 
 def primitive_degree(family: str, n: int) -> int:
-    """r, for a block length of 2^r - 1."""
+    """Returns the r for which n = 2^r - 1, or raises an InputError that names `family`."""
     check_code_size(n)
     r = max(2, n.bit_length())
     require(n == 2**r - 1, f"code={family} needs n = 2^r - 1, such as {2**r - 1}, not {n}.")

@@ -17,7 +17,7 @@ _BLOCKS = 24  # columns of every base matrix
 
 
 class Wifi(CodeSpec):
-    """One of twelve codes.
+    """An IEEE 802.11n code, at one of three lengths and four rates.
 
     >>> Wifi(n=648, rate="5/6").code.k
     540
@@ -30,13 +30,12 @@ class Wifi(CodeSpec):
     def build(self) -> Code:
         require(self.n in (648, 1296, 1944), f"Wi-Fi has code.n=648, 1296 or 1944, not {self.n}.")
         rate = _rate_named(self.rate, ("1/2", "2/3", "3/4", "5/6"), "Wi-Fi")
-        return Code.from_shifts(
-            "wifi", base_matrices("wifi")[f"{self.n} {rate}"], self.n // _BLOCKS
-        )
+        shifts = base_matrices("wifi")[f"{self.n} {rate}"]
+        return Code.from_shifts("wifi", shifts, self.n // _BLOCKS)
 
 
 class Wimax(CodeSpec):
-    """One of six base matrices at one of nineteen lengths.
+    """An IEEE 802.16e code, from one of six base matrices at one of nineteen lengths.
 
     >>> Wimax(n=576, rate="3/4A").code.k
     432
@@ -58,7 +57,7 @@ class Wimax(CodeSpec):
 
 
 def _rate_named(typed: str, names: Iterable[str], standard: str) -> str:
-    """A rate may also be typed as a decimal, such as 0.5 or 0.83."""
+    """Returns the one of `names` that was typed, perhaps as a decimal such as 0.5 or 0.83."""
     matches = []
     for name in names:
         fraction = name.rstrip("AB")

@@ -27,7 +27,7 @@ _CORE_BLOCKS = 4  # of parity bits that depend on each other, and so cannot be d
 
 
 class Nr(CodeSpec):
-    """k message bits, of which the channel carries n coded bits.
+    """The 5G NR code that sends k message bits as n coded bits.
 
     k is all that enters the encoder, so it includes the CRC. The base graph is the standard's
     for the payload without it, unless `graph` names one.
@@ -45,7 +45,7 @@ class Nr(CodeSpec):
 
     @property
     def base_graph(self) -> int:
-        """The one that was named, or else that of the standard's clause 7.2.2."""
+        """The base graph, 1 or 2: `graph` if it is set, or else that of clause 7.2.2."""
         if self.graph is not None:
             return self.graph
         payload, rate = self.k - _CRC_BITS, self.k / self.n
@@ -53,7 +53,7 @@ class Nr(CodeSpec):
 
     @property
     def lifting(self) -> tuple[int, int]:
-        """Z, and the number of its set."""
+        """The lifting size Z, and the number of the set that it belongs to."""
         steps = ((640, 10), (560, 9), (192, 8), (0, 6))
         blocks = 22 if self.base_graph == 1 else next(x for above, x in steps if self.k > above)
         return next((lift, number) for lift, number in _LIFTS if blocks * lift >= self.k)

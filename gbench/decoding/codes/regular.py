@@ -25,7 +25,9 @@ _MAX_WORK = 60_000_000
 
 
 class Regular(CodeSpec):
-    """Each bit is in d_v checks, and each check has d_c bits: 2 d_v unless it or k is given.
+    """A random code with d_v checks at each bit and d_c bits at each check.
+
+    d_c is 2 d_v unless it or k is given.
 
     >>> Regular(n=96, d_v=3).code.n_checks
     48
@@ -39,7 +41,7 @@ class Regular(CodeSpec):
 
     @override
     def build(self) -> Code:
-        return _search(*_degrees(self), self.seed)
+        return _search(self.n, self.d_v, _check_degree(self), self.seed)
 
 
 def _search(n: int, d_v: int, d_c: int, seed: int) -> Code:
@@ -63,7 +65,8 @@ def _may_avoid_cycles(n: int, d_v: int, d_c: int) -> bool:
     return d_c * (d_v - 1) <= n * d_v // d_c - 1
 
 
-def _degrees(config: Regular) -> tuple[int, int, int]:
+def _check_degree(config: Regular) -> int:
+    """Returns d_c, and refuses sizes for which no code exists or the search is too slow."""
     n, d_v, d_c = config.n, config.d_v, config.d_c
     check_code_size(n, edges=n * d_v)
     if config.k is not None:
@@ -89,7 +92,7 @@ def _degrees(config: Regular) -> tuple[int, int, int]:
         f"A regular code with n = {n:,}, d_v = {d_v} and d_c = {d_c} is past the limit of the "
         "random search, which would take minutes. Lower code.n or code.d_v, or use code=file.",
     )
-    return n, d_v, d_c
+    return d_c
 
 
 class _Graph:

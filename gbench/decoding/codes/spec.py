@@ -38,7 +38,7 @@ class CodeSpec(Component):
 
 
 class UsersCode(Adapter, CodeSpec):
-    """A function that returns H, dense or SciPy sparse."""
+    """Wraps a user's function that returns H, dense or SciPy sparse."""
 
     @override
     def build(self) -> Code:

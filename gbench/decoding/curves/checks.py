@@ -9,7 +9,7 @@ from gbench.errors import require
 
 
 def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
-    """Raises InputError unless the decoder and the baselines can do all that is asked."""
+    """Raises InputError unless the decoder `spec` and the baselines can give this curve."""
     code = curve.code.code if curve.code else trained_on
     _check_channel(curve)
     if curve.post:

@@ -1,6 +1,5 @@
 """The files in a job's folder that keep each point's counts, so that a curve can go on."""
 
-import contextlib
 import dataclasses
 from pathlib import Path
 
@@ -22,7 +21,7 @@ _PLACED = {"_target_", "T", "w", "share", "scale", "offset", "ebn0_db", "llr_max
 
 
 def scale_and_offset(decoder: nn.Module) -> dict[str, float]:
-    """Those of a min-sum's scale and offset that are one number for the whole decoder."""
+    """Returns a min-sum's scale and offset, where each is one number for the whole decoder."""
     core = as_decoder(decoder).core()
     if core is None:
         return {}
@@ -33,12 +32,8 @@ def scale_and_offset(decoder: nn.Module) -> dict[str, float]:
 
 def osd_key(before: str | None, role: str, order: int, stream: FrameStream, curve: Curve) -> str:
     """Names the counts of OSD at one point. `before` is the key of any decoder before it."""
-    place = [
-        stream.code.digest,
-        stream.code.information_only,
-        stream.channel.identity(),
-        stream.seed,
-    ]
+    code = stream.code
+    place = [code.digest, code.information_only, stream.channel.identity(), stream.seed]
     return digest([before, role, order, place, curve.frame_errors, curve.max_frames])
 
 
@@ -70,10 +65,11 @@ def _unplaced(settings: Json) -> Json:
 
 
 def read_counts(job_folder: Path, key: str) -> Tally:
-    """The stored counts, or those of no frames if the file is missing or damaged."""
-    with contextlib.suppress(FileNotFoundError, DamagedFileError):
+    """Returns the stored counts, or an empty tally if the file is missing or damaged."""
+    try:
         return Tally(**upgraded_counts(read_json(job_folder / "curves" / f"{key}.json")))
-    return Tally()
+    except (FileNotFoundError, DamagedFileError):
+        return Tally()
 
 
 def write_counts(job_folder: Path, key: str, tally: Tally) -> None:

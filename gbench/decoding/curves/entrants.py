@@ -1,8 +1,6 @@
 """The decoders of one curve: the job's and its baselines, and the columns that describe each."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Protocol
 
 from torch import nn
 
@@ -15,30 +13,12 @@ from gbench.decoding.curves.settings import Curve
 from gbench.decoding.decoders.protocol import as_decoder
 from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.frames import FrameStream
+from gbench.decoding.job import DecoderJob
 from gbench.decoding.osd.settings import OsdSpec
 from gbench.decoding.transfer import transferred
 from gbench.decoding.tuning import tuned_min_sum
 
 _DESCRIBED = ("T", "schedule", "bits", "step")
-
-
-class CurveJob(Protocol):
-    """What a curve needs of the job whose decoder it tests."""
-
-    @property
-    def folder(self) -> Path: ...
-    @property
-    def code(self) -> Code: ...
-    @property
-    def spec(self) -> DecoderSpec: ...
-    @property
-    def m(self) -> int: ...
-
-    def stream(self, name: str) -> FrameStream:
-        """The job's frames of this name."""
-
-    def before_post(self) -> nn.Module:
-        """The decoder after training, without the step that follows it."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +27,15 @@ class Entrant:
 
     inner: nn.Module
     post: OsdSpec | None
-    decoder: nn.Module  # the two together
+    decoder: nn.Module  # `inner`, followed by `post`
     columns: Json
 
 
-def entrants(job: CurveJob, code: Code, curve: Curve) -> dict[str, Entrant]:
-    """By role. The baselines have the job's T, schedule and bits, as far as they can."""
+def entrants(job: DecoderJob, code: Code, curve: Curve) -> dict[str, Entrant]:
+    """Returns the decoders to simulate, under the role "job" or a baseline's name.
+
+    The baselines have the job's T, schedule and bits, as far as they can.
+    """
 
     def entrant(inner: nn.Module, name: str, own: Json, post: OsdSpec | None = None) -> Entrant:
         columns = {"decoder": name, **{key: own.get(key) for key in _DESCRIBED}}
@@ -62,26 +45,24 @@ def entrants(job: CurveJob, code: Code, curve: Curve) -> dict[str, Entrant]:
     decoder = transferred(job.before_post(), code, curve.T)
     core = as_decoder(decoder).core()
     spec = job.spec if core is None else core.config
-    like, outline = spec.like_for_like(), vars(spec.outline(code))
-    outline = outline | {"step": like.get("step")}
+    like = spec.like_for_like()
+    outline = vars(spec.outline(code)) | {"step": like.get("step")}
     found = {"job": entrant(decoder, job.spec.name, outline, curve.post)}
     for name in (name for name in curve.baselines if name not in FORMULAS):
         if name in ("osd", "ml_lower"):
             found[name] = entrant(nn.Identity(), name, {}, OsdSpec(order=curve.osd_order))
             continue
         own = {k: v for k, v in like.items() if name != "bp" or k in ("T", "schedule")}
-        is_tuned = name == "tuned_minsum"
-        module = (
-            _tuned(job, code, curve, own)
-            if is_tuned
-            else DecoderSpec.named(name, **own).build(code)
-        )
+        if name == "tuned_minsum":
+            module = _tuned(job, code, curve, own)
+        else:
+            module = DecoderSpec.named(name, **own).build(code)
         found[name] = entrant(module, name, {"schedule": "flooding"} | own)
     return found
 
 
-def _tuned(job: CurveJob, code: Code, curve: Curve, like: Json) -> nn.Module:
-    """It is tuned where the decoder was trained, or at the same point on the curve's channel."""
+def _tuned(job: DecoderJob, code: Code, curve: Curve, like: Json) -> nn.Module:
+    """Tunes min-sum at the job's training point, or else at the curve's middle point."""
     training, points = job.stream("train"), sorted(curve.points)
     point = training.channel.number(curve.axis)
     # An erasure's p says nothing about a flip's.

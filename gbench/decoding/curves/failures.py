@@ -9,7 +9,7 @@ from gbench.core.files import Arrays
 
 
 def joined(parts: Sequence[Arrays]) -> Arrays:
-    """The frames of all parts. Those of a shorter code are filled up with zeros."""
+    """Concatenates each array of the parts. Frames of a shorter code are padded with zeros."""
     n = max(part["llr"].shape[1] for part in parts)
 
     def filled(array: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ def joined(parts: Sequence[Arrays]) -> Arrays:
 
 
 def as_npz(by_job: dict[str, Arrays]) -> bytes:
-    """The content of failures.npz, from each job's arrays by its id."""
+    """Returns the content of failures.npz, given each job's arrays under its id."""
     parts = [own | {"job_id": np.full(len(own["llr"]), job)} for job, own in by_job.items()]
     content = io.BytesIO()
     np.savez_compressed(content, **joined(parts))  # type: ignore[arg-type]

@@ -24,7 +24,7 @@ _LOG_POWERS = np.linspace(-30, 4, 273)  # of a fading gain, whose power is expon
 
 
 def uncoded(channel: str, point: float, k: int, n_sent: int) -> Json:
-    """The error rates of k bits that are sent as they are, at an Eb/N0 or a p.
+    """Returns the BER and FER of k bits sent uncoded, at `point`, an Eb/N0 in dB or a p.
 
     >>> round(uncoded("awgn", 0, 1, 1)["ber"], 4), uncoded("bec", 0.5, 2, 2)
     (0.0786, {'ber': 0.25, 'fer': 0.75})
@@ -38,7 +38,10 @@ def uncoded(channel: str, point: float, k: int, n_sent: int) -> Json:
 
 
 def normal_approximation(channel: str, point: float, k: int, n_sent: int) -> Json:
-    """About the least FER of any code of this size (Polyanskiy, Poor and Verdú). It has no BER."""
+    """Returns about the least FER of any code of this size (Polyanskiy, Poor and Verdú).
+
+    `point` is an Eb/N0 in dB or a p. The result's "ber" is None.
+    """
     llr, chances = _law(channel, point, k / n_sent)
     information = 1 - np.logaddexp(0, -llr) / math.log(2)
     capacity = chances @ information

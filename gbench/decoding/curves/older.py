@@ -19,17 +19,17 @@ _SETTING = ("code", "n", "d_v", "T", "channel")  # rows that agree in these shar
 
 
 def upgraded_counts(counts: Json) -> Json:
-    """A point's stored counts. Those without groups of frames give a gain no interval."""
+    """Returns a point's counts with None for the groups and failed frames that they lack."""
     return {"groups": None, "failed": None} | counts
 
 
 def upgraded_row(row: Json) -> Json:
-    """A row of curve.csv, with every column that is drawn today."""
+    """Returns a row of curve.csv with the columns that its release lacked filled in."""
     if "baselines" not in row:
         row = row | {"baselines": " ".join(str(row[column]) for column in _SETTING)}
     return dict.fromkeys(_NEWER_COLUMNS) | {"estimator": "monte_carlo"} | row
 
 
 def upgraded_gain(gain: Json) -> Json:
-    """A row of gains.csv. One that does not name its baselines had the default ones."""
+    """Returns a row of gains.csv that names its baselines, the default ones if it named none."""
     return {"compared_with": " ".join(DEFAULT_BASELINES)} | gain

@@ -17,9 +17,10 @@ _MOST_BYTES = 2**20
 
 
 def read_overlays(typed: Sequence[str], axis: str) -> list[Json]:
-    """A row for each point of each file, with the column `axis`. A curve is named after its file.
+    """Returns a row for each point of each file in `typed`. A curve is named after its file.
 
-    FILE:fer and FILE:ber say what the second column of a file with no header holds.
+    `axis` is "ebn0_db" or "p". FILE:fer and FILE:ber say what the second column of a file with no
+    header holds.
     """
     files = [_parted(text) for text in dict.fromkeys(typed)]
     is_clear = len({path.stem for path, _ in files}) == len(files)
@@ -44,7 +45,7 @@ def _parted(text: str) -> tuple[Path, str]:
 
 
 def _key(header: str) -> str:
-    """gbench's name for a column.
+    """Returns gbench's name for the column with this header.
 
     >>> _key("# Eb/N0 (dB)"), _key("BLER"), _key("Es/N0")
     ('ebn0_db', 'fer', 'esn0')
@@ -54,7 +55,7 @@ def _key(header: str) -> str:
 
 
 def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
-    """The table, and gbench's name for each of its columns."""
+    """Returns the file's table, and gbench's name for each of its columns."""
     lines = text_lines(path)
     if not any(set(line) & set(",;\t|") for line in lines if not _is_comment(line)):
         lines = ["\t".join(line.lstrip("# ").split()) if _is_row(line) else line for line in lines]
@@ -80,12 +81,12 @@ def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
 
 
 def _is_comment(line: str) -> bool:
-    """A spreadsheet's error, such as #N/A or #REF!, starts none."""
+    """Whether the line starts with a # that is no spreadsheet's error, such as #N/A or #REF!."""
     return bool(re.match(r"[\"' \t]*#(?!N/A|[A-Z/0]+[!?])", line))
 
 
 def _is_row(line: str) -> bool:
-    """A commented line is one if it is a header, as NumPy writes it."""
+    """Whether the line is data or a header, which NumPy writes as a comment."""
     return not _is_comment(line) or bool(set(map(_key, line.split())) & set(_RATES))
 
 

@@ -25,8 +25,8 @@ from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import errors_on
 from gbench.errors import DamagedFileError
 
-_SIZE_AN_ERROR, _SIZES = 5, (64, 4096)  # of a population, for each of `frame_errors`
-_MOST_VALUES = 2**21  # in its noise, so that a long code's fits in memory
+_SIZE_AN_ERROR, _SIZES = 5, (64, 4096)  # a population's size per wanted error, and its range
+_MOST_VALUES = 2**21  # in a population's noise, so that it fits in memory for a long code
 _FRAMES_KEPT = 32  # of each run
 _CONTRADICTS = 1e-4  # the level at which the plain frames overrule an estimate
 _METHOD = 2  # a part of each key, so that runs of two methods are never joined
@@ -42,7 +42,7 @@ class RarePoint:
     pilot: Sequence[Level] = ()
 
     def rates(self, plain: Tally) -> Json:
-        """The columns that take the place of the plain simulation's."""
+        """Returns the columns that replace the plain simulation's, or in `withheld` why not."""
         found = estimate.rates(self.runs)
         errors = plain.frame_errors
         low, high = interval(Moments(plain.frames, errors, errors), _CONTRADICTS)
@@ -52,7 +52,7 @@ class RarePoint:
         return dict.fromkeys(RATES) | found | {"estimator": "rare", "groups": None}
 
     def failures(self) -> tuple[Frames, np.typing.NDArray[np.float64]]:
-        """Failed frames, and the share of the FER that each stands for."""
+        """Returns the kept failed frames, and the share of the FER that each stands for."""
         fers = np.repeat([run.fer for run in self.runs if run.fer], _FRAMES_KEPT)
         frames = Frames(*(torch.from_numpy(self.arrays[name]) for name in ("llr", "symbols")))
         return frames, fers / (fers.sum() or 1)
@@ -67,10 +67,11 @@ def rare_point(
     job_folder: Path,
     known: dict[str, RarePoint],
 ) -> RarePoint:
-    """Makes the runs that the job's folder lacks, unless it is `known`, and then adds it there.
+    """Estimates one point, making only the runs that the job's folder lacks.
 
-    The search also tries the kinds of the `earlier` decoders at this point, so that a decoder does
-    not look better than those only because its own search missed one.
+    `known` caches finished points by key. The search also tries the kinds of failure of the
+    `earlier` decoders at this point, so that a decoder does not look better than those only because
+    its own search missed one.
     """
     key = digest([counts_key, [each.key for each in earlier], _METHOD])
     if key in known:

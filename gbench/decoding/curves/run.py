@@ -8,14 +8,15 @@ import numpy as np
 from gbench.core import progress
 from gbench.core.files import Arrays, Json, digest, write_arrays, write_json
 from gbench.decoding.curves.counts import osd_key, point_key, read_counts, write_counts
-from gbench.decoding.curves.entrants import CurveJob, entrants
+from gbench.decoding.curves.entrants import entrants
 from gbench.decoding.curves.failures import joined
 from gbench.decoding.curves.formulas import FORMULAS
 from gbench.decoding.curves.rare import RarePoint, rare_point
 from gbench.decoding.curves.settings import RATES, Curve
-from gbench.decoding.curves.simulation import Tally, simulate
+from gbench.decoding.curves.simulation import Judge, Tally, simulate
 from gbench.decoding.floors.patterns import described, patterns
 from gbench.decoding.frames import FrameStream
+from gbench.decoding.job import DecoderJob
 from gbench.decoding.osd.counts import ml_errors, share_run
 from gbench.job.evaluators import Score
 from gbench.job.files import LIVE_CURVE
@@ -37,9 +38,9 @@ _known_estimates: dict[str, RarePoint] = {}
 
 
 class CurveRun:
-    """The evaluator of one curve. It runs on the CPU, whose kernels are the fastest."""
+    """Simulates one job's curve. It runs on the CPU, whose kernels are the fastest."""
 
-    def __init__(self, job: CurveJob, curve: Curve) -> None:
+    def __init__(self, job: DecoderJob, curve: Curve) -> None:
         self.job, self.curve = job, curve
         self.code = curve.code.code if curve.code else job.code
         self.entrants = entrants(job, self.code, curve)
@@ -79,12 +80,12 @@ class CurveRun:
             row |= FORMULAS[role](row["channel"], row[curve.axis], row["k"], row["n_sent"])
 
     def _key(self, role: str, stream: FrameStream) -> str:
-        entrant, key = self.entrants[role], None
-        if role == "job" or entrant.post is None:
-            key = point_key(entrant.inner, self.job.spec, stream, self.curve)
-        if entrant.post is not None:
-            key = osd_key(key, role, entrant.post.order, stream, self.curve)
-        return str(key)
+        entrant, spec, curve = self.entrants[role], self.job.spec, self.curve
+        if entrant.post is None:
+            return point_key(entrant.inner, spec, stream, curve)
+        # The OSD baselines have no decoder before them.
+        inner = point_key(entrant.inner, spec, stream, curve) if role == "job" else None
+        return osd_key(inner, role, entrant.post.order, stream, curve)
 
     def _simulate(self, stream: FrameStream, keys: dict[str, str]) -> dict[str, Tally]:
         curve, folder = self.curve, self.job.folder
@@ -107,11 +108,10 @@ class CurveRun:
                     self._row(role, stream, self.entrants[role].columns | rates)
 
         decoders = {role: entrant.decoder for role, entrant in self.entrants.items()}
-        given = self.code, stream.channel.llr_max
-        judges = {
-            role: functools.partial(ml_errors, decoders[role], *given)
-            for role in decoders.keys() & {"ml_lower"}
-        }
+        judges: dict[str, Judge] = {}
+        if "ml_lower" in decoders:
+            osd, llr_max = decoders["ml_lower"], stream.channel.llr_max
+            judges["ml_lower"] = functools.partial(ml_errors, osd, self.code, llr_max)
         saved_at, errors, frames = time.monotonic(), curve.frame_errors, curve.max_frames
         try:
             for latest in simulate(
@@ -132,16 +132,18 @@ class CurveRun:
     def _estimate(
         self, stream: FrameStream, keys: dict[str, str], tallies: dict[str, Tally]
     ) -> dict[str, RarePoint]:
-        """For each decoder with too few errors. The job's is last, so that it tries all kinds."""
-        curve, found = self.curve, dict[str, RarePoint]()
+        """Makes a rare-event estimate for each decoder that has too few errors.
+
+        The job's decoder goes last, so that its search tries the others' kinds of failure too.
+        """
+        curve, folder, found = self.curve, self.job.folder, dict[str, RarePoint]()
         short = (role for role in keys if tallies[role].frame_errors < curve.frame_errors)
         roles = [role for role in short if role != "ml_lower"]
         for done, role in enumerate(reversed(roles)):
             decoder, earlier = self.entrants[role].decoder, list(found.values())
             with progress.portion(done / len(roles), (done + 1) / len(roles)):
                 known = {} if role == "job" else _known_estimates
-                path = self.job.folder
-                point = rare_point(decoder, stream, curve, keys[role], earlier, path, known)
+                point = rare_point(decoder, stream, curve, keys[role], earlier, folder, known)
             self.rows[stream.name, role] |= point.rates(tallies[role])
             found[role] = point
             self._show()

@@ -1,4 +1,4 @@
-"""What one curve of one decoder is to be."""
+"""The settings of one decoder's curve, and the names of its baselines."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
@@ -29,7 +29,7 @@ GROUPS = 32
 
 
 def axis_of(row: Mapping[str, Any]) -> str:
-    """The column along which a row's curve runs."""
+    """Returns the column along which a row's curve runs: "ebn0_db" or "p"."""
     return "p" if row.get("ebn0_db") is None else "ebn0_db"
 
 
@@ -59,22 +59,22 @@ class Curve(Settings):
 
     @property
     def points(self) -> list[float]:
-        """From the noisiest."""
+        """The distinct values of Eb/N0 in dB, or of p, with the noisiest first."""
         return sorted(set(self.p or self.ebn0_db), reverse=bool(self.p))
 
     def at(self, point: float) -> ChannelSpec:
-        """The channel at one point."""
+        """Returns the channel with its Eb/N0 in dB, or its p, set to `point`."""
         return self.channel.changed(**{self.axis: point})
 
     def channels(self) -> list[ChannelSpec]:
-        """The channel at each point."""
+        """Returns the channel at each of `points`."""
         return list(map(self.at, self.points))
 
     def setting(self, code: Code) -> str:
-        """Names its code and channel. Curves that share them are drawn together."""
+        """Returns a digest of the code and the channel. Curves that share it are drawn together."""
         channel = {k: v for k, v in self.at(0).identity().items() if k != "llr_max"}
         return digest([code.digest, code.information_only, channel])
 
     def decisive(self) -> Json:
-        """All that decides its numbers, apart from the decoder."""
+        """Returns the settings that decide the curve's numbers, apart from the decoder's."""
         return self.identity() | {"channel": [channel.identity() for channel in self.channels()]}

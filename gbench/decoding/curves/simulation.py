@@ -9,7 +9,7 @@ from torch import nn
 
 from gbench.core.files import Json
 from gbench.core.stats import Moments, interval
-from gbench.decoding.curves.settings import GROUPS
+from gbench.decoding.curves.settings import GROUPS, RATES
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import chunk_frames, frame_errors
@@ -21,7 +21,7 @@ _FAILURES_LISTED = 1000
 
 @dataclass(frozen=True)
 class Tally:
-    """One decoder's counts at one point. They are whole, so an interruption changes nothing."""
+    """One decoder's counts at one point. They are integers, so resuming a run changes nothing."""
 
     frames: int = 0
     frame_errors: int = 0
@@ -32,7 +32,10 @@ class Tally:
     failed: list[int] | None = field(default_factory=list)  # the first failed frames, if known
 
     def after(self, shares: NDArray[np.float64], n: int, wanted_errors: int) -> "Tally":
-        """With the next frames' shares of n wrong bits, up to the one that makes enough errors."""
+        """Returns the tally with more frames added, up to the one that makes `wanted_errors`.
+
+        `shares` [frames] holds each new frame's share of wrong bits, of the n that count.
+        """
         failed = np.flatnonzero(shares)[: wanted_errors - self.frame_errors]
         is_last = self.frame_errors + len(failed) == wanted_errors
         sizes = np.rint(shares[failed] * 2 * n).astype(np.int64)
@@ -49,27 +52,19 @@ class Tally:
         )
 
     def rates(self, n: int) -> Json:
-        """BER and FER with 95% intervals, for frames of n counted bits.
+        """Returns the counts, and the BER and FER with 95% intervals, for n counted bits a frame.
 
         Both come from Clopper and Pearson's limits, which stay valid when a run stops exactly
         at its r-th failure: the lower one is then exact, and the upper one has a failure to spare.
         """
-        failures = Moments(self.frames, self.frame_errors, self.frame_errors)
-        shares = Moments(
-            self.frames, self.half_bits / (2 * n), self.half_bit_squares / (2 * n) ** 2
-        )
-        ber_low, ber_high = interval(shares)
-        fer_low, fer_high = interval(failures)
+        ber = Moments(self.frames, self.half_bits / (2 * n), self.half_bit_squares / (2 * n) ** 2)
+        fer = Moments(self.frames, self.frame_errors, self.frame_errors)
+        rates = (ber.mean, *interval(ber), fer.mean, *interval(fer))
         return {
             "frames": self.frames,
             "frame_errors": self.frame_errors,
             "bit_errors": self.half_bits / 2,
-            "ber": shares.mean,
-            "ber_lo": ber_low,
-            "ber_hi": ber_high,
-            "fer": failures.mean,
-            "fer_lo": fer_low,
-            "fer_hi": fer_high,
+            **dict(zip(RATES, rates, strict=True)),
             "estimator": "monte_carlo",
         }
 

@@ -38,7 +38,7 @@ class Run:
 
     @classmethod
     def of(cls, population: Population, bit_error_rate: float) -> "Run":
-        """`bit_error_rate` is the share of wrong bits in the population's average failure."""
+        """Summarises a population whose average failure has this share of wrong bits."""
         _, family = np.unique(population.ancestors, return_inverse=True)
         fer, squares = population.weights.sum(), np.square(np.bincount(family, population.weights))
         lag = np.average(population.lags, weights=population.weights)
@@ -46,13 +46,13 @@ class Run:
 
 
 def is_enough(runs: Sequence[Run]) -> bool:
-    """Whether to make no more runs."""
+    """Whether the runs have settled on a narrow interval, or reached the most allowed."""
     is_settled = len(runs) >= FEWEST_RUNS and _span([run.fer for run in runs]) <= _SETTLED
     return is_settled or len(runs) >= MOST_RUNS
 
 
 def rates(runs: Sequence[Run]) -> Json:
-    """The mean BER and FER with 95% intervals, or in `withheld` why there are none."""
+    """Returns the mean BER and FER with 95% intervals, or in `withheld` why there are none."""
     if reason := _doubt(runs):
         return {"withheld": reason}
     found: Json = {}
@@ -65,7 +65,7 @@ def rates(runs: Sequence[Run]) -> Json:
 
 
 def _interval(values: Sequence[float]) -> tuple[float, float]:
-    """A 95% interval on the mean of positive values."""
+    """Returns a 95% interval on the mean of positive values."""
     count, mean, logs = len(values), float(np.mean(values)), np.log(values)
     student = stdtrit(count - 1, 1 - _TAIL) / math.sqrt(count)
     plain = student * np.std(np.divide(values, mean), ddof=1)
@@ -79,7 +79,7 @@ def _interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def _span(values: Sequence[float]) -> float:
-    """The factor from one end of the interval to the other."""
+    """Returns the ratio of the interval's upper end to its lower one."""
     if min(values) < _LEAST_FER**2:
         return math.inf
     low, high = _interval(values)

@@ -13,7 +13,7 @@ _GREED = (0.5, 3.0)  # the range of the penalty, in nats, for each check that a 
 def growing_sets(
     code: Code, count: int, largest: int, random: np.random.Generator
 ) -> Iterator[Mask]:
-    """[count, n]: random connected sets of bits, with one bit more each time.
+    """Yields masks [count, n] of random connected sets of bits, with one bit more each time.
 
     A set prefers the bit that leaves fewest checks unmet, so it closes short cycles and takes in
     columns of low weight. Trapping sets and light codewords are of that kind.
@@ -36,7 +36,7 @@ def growing_sets(
 
 
 def rotations(code: Code) -> Indices:
-    """[Z, n]: where each bit goes when every circulant of a quasi-cyclic code turns by a step.
+    """Returns [Z, n]: where each bit goes as a quasi-cyclic code's circulants turn by each step.
 
     Any other code has only the first row, which moves nothing.
 

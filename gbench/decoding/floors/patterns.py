@@ -13,7 +13,7 @@ MOST_DRAWN_BITS = 20
 
 
 def described(decoder: nn.Module, code: Code, failures: Frames, early_stop: bool) -> Arrays:
-    """The arrays of failures.npz that follow from the frames. All n bits count here."""
+    """Decodes failed frames, and returns their arrays for failures.npz. All n bits count here."""
     # A user's module need not take an empty batch.
     outputs = outputs_on(decoder, code, failures.llr, early_stop) if len(failures) else failures.llr
     wrong = ~(outputs * failures.symbols > 0).numpy()
@@ -27,7 +27,7 @@ def described(decoder: nn.Module, code: Code, failures: Frames, early_stop: bool
 
 
 def patterns(code: Code, failures: Arrays) -> list[Json]:
-    """A row for each pair of counts, commonest first. Each frame stands for its `share`."""
+    """Returns a row for each (wrong bits, unsatisfied checks), with the largest share first."""
     counts = np.stack([failures["wrong_bits"], failures["unsatisfied_checks"]], axis=1)
     rows = []
     for bits, checks in np.unique(counts, axis=0).tolist():
@@ -46,7 +46,7 @@ def patterns(code: Code, failures: Arrays) -> list[Json]:
 
 
 def _subgraph(code: Code, wrong: NDArray[np.bool_]) -> str:
-    """Each wrong bit with its checks, counted from 1.
+    """Lists each wrong bit with its checks, counted from 1.
 
     >>> _subgraph(Code.from_matrix([[1, 1, 0], [0, 1, 1]]), np.array([True, True, False]))
     'v1:c1 v2:c1+c2'

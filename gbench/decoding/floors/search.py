@@ -42,7 +42,7 @@ def fails_on_helpful_noise(trials: Trials) -> bool:
 
 
 def find_kinds(trials: Trials, count: int, known: Floats | None = None) -> Shifts:
-    """A shift for each of the likeliest kinds, from `count` failures in each round.
+    """Returns a shift for each of the likeliest kinds of failure, from `count` failures a round.
 
     The means that are `known` from another decoder, or from earlier training, compete with them.
     """
@@ -56,14 +56,14 @@ def find_kinds(trials: Trials, count: int, known: Floats | None = None) -> Shift
 
 
 def in_all_rotations(trials: Trials, kinds: Shifts) -> Shifts:
-    """Each kind, wherever a quasi-cyclic code repeats it. The decoder need not be symmetric."""
+    """Repeats each kind wherever a quasi-cyclic code does. The decoder need not be symmetric."""
     means = kinds.means
     moved = ((means.data, turn[means.indices], means.indptr) for turn in _turns(trials))
     return Shifts.pooled([Shifts(sparse.csr_array(x, means.shape), kinds.shares) for x in moved])
 
 
 def _pushed(trials: Trials, count: int) -> Noisy:
-    """Failures from the gentlest pushes that caused any."""
+    """Returns up to `count` failures, from the gentlest pushes that caused any."""
     best, efforts = trials.draw(0), np.zeros(0)
     for _ in range(_SETS_A_FAILURE):
         for sets in growing_sets(trials.code, count, _LARGEST_SET, trials.random):
@@ -79,7 +79,7 @@ def _pushed(trials: Trials, count: int) -> Noisy:
 
 
 def _likely_failures(trials: Trials, kinds: Shifts, count: int) -> Noisy:
-    """Failures of shifted frames, with a leaning to those that plain noise would cause."""
+    """Returns failures of shifted frames, preferring those that plain noise would cause."""
     shifts = in_all_rotations(trials, kinds)
     failures = trials.failures(shifts.draw(trials, count) for _ in range(_DRAWS_A_FAILURE))
     keys = trials.random.gumbel(size=len(failures)) - shifts.log_gain(failures.noise) / 2
@@ -87,7 +87,7 @@ def _likely_failures(trials: Trials, kinds: Shifts, count: int) -> Noisy:
 
 
 def _settled(trials: Trials, failures: Noisy) -> Floats:
-    """Each failure's mean noise along a walk."""
+    """Returns each failure's mean noise along a walk."""
     walk, total = Walk(trials), np.zeros_like(failures.noise)
     for step in range(_SETTLING + _AVERAGED if len(failures) else 0):
         walk.move(failures)
@@ -97,13 +97,13 @@ def _settled(trials: Trials, failures: Noisy) -> Floats:
 
 
 def _turns(trials: Trials) -> Indices:
-    """`rotations` for the noise's columns. Repeats stay where they are."""
+    """Extends `rotations` to the noise's columns. Repeats stay where they are."""
     turns, repeats = rotations(trials.code), np.arange(trials.code.n, len(trials.bits))
     return np.hstack([turns, np.tile(repeats, (len(turns), 1))])
 
 
 def _merged(trials: Trials, means: Floats) -> list[Floats]:
-    """The averages of the means whose largest values lie in the same place, but for a rotation."""
+    """Averages the means whose largest values lie in the same place, up to a rotation."""
     turns, kinds = _turns(trials), dict[bytes, list[Floats]]()
     for mean in means:
         places = np.sort(turns[:, abs(trials.harmful(mean)) > _CORE], axis=1)
@@ -119,7 +119,7 @@ def _merged(trials: Trials, means: Floats) -> list[Floats]:
 
 
 def _likeliest(trials: Trials, means: Floats) -> Shifts:
-    """The kinds that are worth their cost. Half of the shares go by how likely each one is."""
+    """Keeps the likeliest kinds. Half of the shares are even, and half go by likelihood."""
     failures, log_weights = np.zeros((2, len(means)))
     for _ in range(_WEIGHING_FRAMES):
         noisy = trials.draw(len(means))

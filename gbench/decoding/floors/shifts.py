@@ -26,24 +26,24 @@ class Shifts:
 
     @classmethod
     def of(cls, means: Floats, shares: NDArray[np.float64]) -> "Shifts":
-        """From dense means."""
+        """Builds a mixture from dense means [shifts, columns]."""
         return cls(sparse.csr_array(means), shares)
 
     @classmethod
     def pooled(cls, mixtures: Sequence["Shifts"]) -> "Shifts":
-        """An even mixture of mixtures."""
+        """Joins mixtures into one, in which each has the same total share."""
         shares = np.concatenate([each.shares for each in mixtures])
         return cls(sparse.vstack([each.means for each in mixtures], "csr"), shares / shares.sum())
 
     def draw(self, trials: Trials, count: int) -> Noisy:
-        """Frames from the mixture."""
+        """Draws `count` frames whose noise comes from the mixture."""
         noisy = trials.draw(count)
         chosen = self.means[trials.random.choice(len(self), count, p=self.shares)].tocoo()
         noisy.noise[chosen.row, chosen.col] += chosen.data
         return noisy
 
     def log_gain(self, noise: Floats) -> NDArray[np.float64]:
-        """ln of the mixture's density over that of noise with no shift, for each frame."""
+        """Returns, for each frame, ln of the mixture's density over that of unshifted noise."""
         offsets = (np.log(self.shares) - self._half_squares).astype(np.float32)
         parts = [np.zeros(0)]
         for start in range(0, len(noise), _FRAMES_AT_ONCE):

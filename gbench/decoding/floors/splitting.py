@@ -106,7 +106,7 @@ def _lowered(walk: Walk, population: Population, size: int, quiet: float) -> Pop
 
 
 def _levels(trials: Trials) -> list[float]:
-    """The stretch of the noise at each level, loudest first."""
+    """Returns the stretch of the noise at each level, loudest first."""
     step, levels = min(_WIDEST_STEP, 0.8 / math.sqrt(trials.is_sent.sum())), [1.0]
     while levels[-1] < _LOUDEST:
         if trials.louder(levels[-1]).fails(trials.draw(_PILOT_FRAMES)).mean() >= _FIRST_RATE:
@@ -122,23 +122,22 @@ def _drawn(trials: Trials, size: int, batches: int) -> Population:
 
 
 def _quieter(trials: Trials, population: Population, stretch: float) -> Population:
-    """The same received frames under a lesser stretch, weighted by the ratio of the densities."""
+    """Restates the same received frames at a lesser stretch, weighted by the ratio of densities."""
     noise, ratio = population.failures.noise, trials.stretch / stretch
     harmful = trials.harmful(noise) * trials.is_sent
     logs = np.count_nonzero(harmful, axis=1) * math.log(ratio)
     logs -= np.einsum("ij,ij->i", harmful, harmful) * (ratio**2 - 1) / 2
     failures = Noisy(noise + harmful * np.float32(ratio - 1), population.failures.symbols)
     # Each stretched value adds a term of variance 1, or 2 if it is stretched both ways.
-    lags = population.lags + math.log(ratio) * math.sqrt(
-        trials.is_sent.sum() * (1 + trials.both_ways)
-    )
+    variance = trials.is_sent.sum() * (1 + trials.both_ways)
+    lags = population.lags + math.log(ratio) * math.sqrt(variance)
     return Population(failures, population.weights * np.exp(logs), population.ancestors, lags)
 
 
 def _joined(
     trials: Trials, population: Population, shifts: Shifts, size: int, batches: int, fer: float
 ) -> Population:
-    """With the failures among shifted frames. `fer` is a guess that sets each sample's share."""
+    """Adds the failures among shifted frames. `fer` is a guess that sets each sample's share."""
     shifts = Shifts(shifts.means * np.float32(1 / trials.stretch), shifts.shares)
     new = trials.failures(shifts.draw(trials, size) for _ in range(batches))
     failures, old = Noisy.joined([population.failures, new]), len(population.weights)
@@ -151,7 +150,7 @@ def _joined(
 
 
 def copied(trials: Trials, population: Population, size: int) -> Population:
-    """`size` failures of equal weight, by systematic resampling."""
+    """Resamples the population systematically, to `size` failures of equal weight."""
     totals = population.weights.cumsum()
     rows = np.searchsorted(totals, (np.arange(size) + trials.random.random()) / size * totals[-1])
     weights = np.full(size, totals[-1] / size)

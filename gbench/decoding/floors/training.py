@@ -34,7 +34,7 @@ _FLOOR_WEIGHT = 0.15
 
 
 class FloorTrainer(PracticalTrainer):
-    """It keeps the weights that its steps lead to, since the training frames show no floor."""
+    """Trains on mined failures too. It keeps its last weights, as training frames show no floor."""
 
     shares_kept = ()
 
@@ -50,7 +50,7 @@ class FloorTrainer(PracticalTrainer):
     def run(
         self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
     ) -> None:
-        """Checkpoints hold what was mined, so an interruption changes nothing."""
+        """Trains the decoder. Checkpoints hold what was mined, so resuming changes nothing."""
         self._mined = checkpoints.arrays
         super().run(checkpoints, observe)
 
@@ -72,7 +72,7 @@ class FloorTrainer(PracticalTrainer):
         return Trials(self.decoder, stream, device=self.device)
 
     def _after_round(self, step: int) -> Arrays:
-        """The kinds of failure, and the failures of the latest rounds, newest first."""
+        """Mines a round. Returns the kinds of failure, and recent failures, newest first."""
         trials = self._trials(f"mining/{step}")
         kinds = find_kinds(trials, _SEARCHED, self._mined.get("kinds"))
         shifts = in_all_rotations(trials, kinds)
@@ -84,7 +84,7 @@ class FloorTrainer(PracticalTrainer):
         return {"kinds": kinds.means.toarray(), **vars(failures)}
 
     def _near(self, mined: Arrays, step: int) -> Frames:
-        """New frames near some mined ones, if they fail or nearly fail."""
+        """Draws new frames near some mined ones, and returns those that fail or nearly fail."""
         trials, near = self._trials(str(step)), Noisy(mined["noise"], mined["symbols"])
         near = near[trials.random.permutation(len(near))[:_DRAWN]]
         is_redrawn = trials.random.random(near.noise.shape, np.float32) < _REDRAWN
@@ -93,5 +93,5 @@ class FloorTrainer(PracticalTrainer):
 
 
 def _relative(loss: Tensor) -> Tensor:
-    """It has the gradient of ln loss, whatever the loss's scale."""
+    """Scales the loss so that it has the gradient of ln loss."""
     return loss / loss.detach().abs().clamp(min=1e-12)

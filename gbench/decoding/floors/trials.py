@@ -38,7 +38,7 @@ class Noisy:
 
     @classmethod
     def joined(cls, parts: Sequence["Noisy"]) -> "Noisy":
-        """The frames of all parts."""
+        """Concatenates the frames of all parts."""
         return cls(np.vstack([x.noise for x in parts]), np.vstack([x.symbols for x in parts]))
 
 
@@ -72,16 +72,16 @@ class Trials:
         self._blocks = itertools.count()
 
     def normal(self, *shape: int) -> Floats:
-        """Standard normal numbers. Shifts and Markov moves take them as far out as they must go."""
+        """Draws standard normal numbers. Shifts and Markov moves take them into the far tails."""
         return torch.randn(shape, generator=self._generator).numpy()
 
     def symbols(self, count: int) -> Floats:
-        """New random codewords."""
+        """Draws new random codewords [count, n], as +1 for 0 and -1 for 1."""
         blocks = [self.stream.symbols(next(self._blocks)) for _ in range(-(-count // BLOCK) or 1)]
         return np.vstack(blocks)[:count]
 
     def draw(self, count: int) -> Noisy:
-        """New frames."""
+        """Draws `count` new frames, each a codeword and standard normal noise."""
         return Noisy(self.normal(count, len(self.bits)), self.symbols(count))
 
     def louder(self, stretch: float) -> "Trials":
@@ -91,11 +91,11 @@ class Trials:
         return other
 
     def harmful(self, noise: Floats) -> Floats:
-        """The part of the noise that may cause a failure, with 0 in place of the rest."""
+        """Returns the part of the noise that may cause a failure, with 0 in place of the rest."""
         return noise if self.both_ways else noise.clip(min=0)
 
     def frames(self, noisy: Noisy) -> Frames:
-        """As the decoder gets them."""
+        """Returns the clipped LLRs that the decoder gets for this noise, at the current stretch."""
         n, limit = self.code.n, self.stream.channel.llr_max
         llr = torch.from_numpy(noisy.noise * (self._to_llr * np.float32(-self.sigma)))
         if self.both_ways:
@@ -109,22 +109,20 @@ class Trials:
         symbols = torch.from_numpy(noisy.symbols)
         return Frames(llr.mul_(symbols), symbols)
 
-    def agreement(self, noisy: Noisy) -> Floats:
-        """[frames, n]: the decoder's outputs, positive where they are right."""
-        llr = self.frames(noisy).llr.to(self.device)
-        outputs = outputs_on(self.decoder, self.code, llr, self.early_stop)
-        return (outputs.float().cpu() * torch.from_numpy(noisy.symbols)).numpy()
-
     def margins(self, noisy: Noisy) -> Floats:
-        """Each frame's least agreement on a bit that counts."""
-        parts = (self.agreement(noisy[i : i + BLOCK]) for i in range(0, len(noisy), BLOCK))
-        least = [part[:, self._counted].min(axis=1) for part in parts]
-        return np.concatenate([np.zeros(0, np.float32), *least])
+        """Returns each frame's least output × symbol on a counted bit, positive if it decodes."""
+        least = [np.zeros(0, np.float32)]
+        for start in range(0, len(noisy), BLOCK):
+            frames = self.frames(noisy[start : start + BLOCK])
+            llr = frames.llr.to(self.device)
+            outputs = outputs_on(self.decoder, self.code, llr, self.early_stop).float().cpu()
+            least.append((outputs * frames.symbols).numpy()[:, self._counted].min(axis=1))
+        return np.concatenate(least)
 
     def fails(self, noisy: Noisy) -> Mask:
         """Whether each frame fails. An output of 0 or NaN is no decision, and so an error."""
         return ~(self.margins(noisy) > 0)
 
     def failures(self, batches: Iterable[Noisy]) -> Noisy:
-        """The frames that fail, of all batches."""
+        """Decodes all batches, and returns the frames that fail."""
         return Noisy.joined([batch[self.fails(batch)] for batch in batches])

@@ -36,7 +36,7 @@ class Walk:
         (self._share_redrawn, self._jostle), self._is_tuning = sizes, False
 
     def move(self, failures: Noisy) -> None:
-        """One move of each frame."""
+        """Proposes one move for each frame, and takes it in place if the frame still fails."""
         next(self._turns)(failures)
 
     def change_codewords(self, failures: Noisy) -> None:
@@ -46,7 +46,7 @@ class Walk:
         failures.symbols[accepted] = other.symbols[accepted]
 
     def _redraw_some(self, failures: Noisy) -> None:
-        """This renews the noise that has no part in the failure."""
+        """Draws some of the noise again, which renews the part that does not cause the failure."""
         accepted = self._propose(failures, self._share_redrawn, 1.0)
         self._share_redrawn = self._tuned(self._share_redrawn, accepted)
 

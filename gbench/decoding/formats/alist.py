@@ -20,48 +20,40 @@ _BINARY = "gbench reads no non-binary alist."
 
 
 def looks_like_alist(lines: list[Line]) -> bool:
-    """Two numbers alone start no matrix of any use."""
+    """Whether the first line is two numbers, not both 0 or 1, as in no matrix of any use."""
     return len(lines[0].words) == 2 and lines[0].is_numbers and bool(lines[0].shifts.max() > 1)
 
 
 def read_alist(name: str, lines: list[Line]) -> Code:
-    """Each reading of the file is tried, and all that succeed must agree."""
+    """Reads an alist, with or without its lines of weights, and refuses an ambiguous one."""
     require(len(lines[0].values) == 2, f'line {lines[0].number} must be "n checks". {_BINARY}')
     n, n_checks = map(int, lines[0].values)
     require(min(n, n_checks) > 0, f"line {lines[0].number} must hold two positive numbers.")
     check_code_size(n, n_checks)
 
-    # The line of largest weights may be absent too.
-    readings, problems = {}, []
-    for reader in (_with_weights, _lists_only):
-        for body in (lines[2:], lines[1:]):
-            if len(body) < len(lines) - 1 and (len(lines) < 3 or len(lines[1].values) != 2):
-                continue
-            try:
-                code = Code.from_edges(name, (n_checks, n), *reader(body, n, n_checks))
-                if len(body) < len(lines) - 1:
-                    _check_largest(lines[1], code)
-                readings[code.digest] = code
-            except InputError as problem:
-                problems.append(problem)
-        if readings:
-            break
-    readings = readings or {code.digest: code for code in _from_one_list(name, lines, n, n_checks)}
-    if not readings:
-        raise problems[0]
-    require(len(readings) == 1, "it can be read in two ways. Add the missing sections.")
-    return readings.popitem()[1]
-
-
-def _check_largest(line: Line, code: Code) -> None:
+    require(len(lines) > 2, "the file ends after its header.")
+    largest, body = lines[1], lines[2:]
     require(
-        line.values[0] >= code.d_v and line.values[1] >= code.d_c,
-        f"line {line.number} gives largest weights below the real {code.d_v} and {code.d_c}.",
+        len(largest.values) == 2,
+        f"line {largest.number} must hold the largest column and row weights. If the file is no "
+        "alist, set code.format.",
     )
+    try:
+        code = Code.from_edges(name, (n_checks, n), *_with_weights(body, n, n_checks))
+    except InputError:
+        readings = list(_without_weights(name, body, n, n_checks, largest.values.tolist()))
+        if not readings:
+            raise
+        require(len(readings) == 1, "it can be read in two ways. Add the missing sections.")
+        code = readings[0]
+    require(
+        largest.values[0] >= code.d_v and largest.values[1] >= code.d_c,
+        f"line {largest.number} gives largest weights below the real {code.d_v} and {code.d_c}.",
+    )
+    return code
 
 
 def _with_weights(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Indices]:
-    require(body, "the file ends after its header.")
     numbers = np.concatenate([line.values for line in body])
     require(len(numbers) > n + n_checks, "the file ends before its lists of indices.")
     column_weights, row_weights, rest = np.split(numbers, [n, n + n_checks])
@@ -89,7 +81,7 @@ def _with_weights(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Ind
 
 
 def _without_padding(numbers: Indices, column_weights: Indices, row_weights: Indices) -> Indices:
-    """The indices, from 1. In lists that are padded alike, the weights say where each ends."""
+    """Returns the indices, from 1. In lists padded alike, the weights say where each ends."""
     in_columns, in_rows = (np.arange(w.max()) < w[:, None] for w in (column_weights, row_weights))
     both = np.concatenate([in_columns.ravel(), in_rows.ravel()])
     for is_index in (np.ones(2 * column_weights.sum(), bool), both):
@@ -103,23 +95,21 @@ def _without_padding(numbers: Indices, column_weights: Indices, row_weights: Ind
     return numbers.compress(numbers != 0)
 
 
-def _from_one_list(name: str, lines: list[Line], n: int, n_checks: int) -> Iterator[Code]:
-    """A lone list has only the largest weights to be checked against, so those must be exact."""
-    for count, other in ((n, n_checks), (n_checks, n)):
-        if len(lines) == count + 2 and len(lines[1].values) == 2:
-            own, listed = _listed(lines[2:])
-            if np.array_equal(np.unique(listed), np.arange(other)):
-                with contextlib.suppress(InputError):
-                    ends = (listed, own) if (count, other) == (n, n_checks) else (own, listed)
-                    code = Code.from_edges(name, (n_checks, n), *ends)
-                    if [code.d_v, code.d_c] == lines[1].values.tolist():
-                        yield code
-
-
-def _lists_only(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Indices]:
-    require(len(body) == n + n_checks, "it lacks both the weights and one of the lists.")
-    variable, check = _listed(body[:n])
-    return _agreed((check, variable), _listed(body[n:]), n, n_checks)
+def _without_weights(
+    name: str, body: list[Line], n: int, n_checks: int, largest: list[int]
+) -> Iterator[Code]:
+    """Yields each code that the lines give as lists alone: of columns, of rows, or of both."""
+    with contextlib.suppress(InputError):
+        if len(body) == n + n_checks:
+            by_column, by_row = _listed(body[:n])[::-1], _listed(body[n:])
+            yield Code.from_edges(name, (n_checks, n), *_agreed(by_column, by_row, n, n_checks))
+        # A lone list can be checked only against the largest weights, so those must be exact.
+        own, listed = _listed(body)
+        for count, other, ends in ((n, n_checks, (listed, own)), (n_checks, n, (own, listed))):
+            if len(body) == count and np.array_equal(np.unique(listed), np.arange(other)):
+                code = Code.from_edges(name, (n_checks, n), *ends)
+                if [code.d_v, code.d_c] == largest:
+                    yield code
 
 
 def _listed(lines: list[Line]) -> tuple[Indices, Indices]:
@@ -148,7 +138,7 @@ def _agreed(
 
 
 def format_alist(code: Code) -> str:
-    """The full form, padded with zeros."""
+    """Returns the code as the text of a full alist, padded with zeros."""
     lists = [
         *np.append(code.check + 1, 0)[code.edges_of_variable],
         *np.append(code.variable + 1, 0)[code.edges_of_check],

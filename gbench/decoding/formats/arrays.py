@@ -17,16 +17,16 @@ from gbench.decoding.formats.qc import expand_bare
 from gbench.decoding.formats.rows import could_be_rows, not_binary
 from gbench.errors import InputError, require, suggest
 
-ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".mtx")
-
 
 def read_array_file(
-    path: Path, suffix: str, lift: int | None, variable: str | None, is_base: bool = False
+    path: Path, suffix: str, lift: int | None, variable: str | None, is_base: bool
 ) -> Code:
-    """`suffix` is one of ARRAY_SUFFIXES."""
-    load = {".npy": _load_npy, ".npz": _load_npz, ".mat": _load_mat, ".mtx": _load_market}[suffix]
+    """Reads H, or with `lift` a base matrix, by the one of LOADERS that `suffix` names.
+
+    `variable` names the array in an archive. `is_base` says that `code.format=base` was given.
+    """
     try:
-        matrix = load(path, variable)
+        matrix = LOADERS[suffix](path, variable)
     except InputError:
         raise
     except NotImplementedError as error:
@@ -101,3 +101,6 @@ def _load_mat(path: Path, variable: str | None) -> Any:
     # MATLAB lists a sparse logical matrix as "logical", at a byte an entry if it is dense.
     _check_shape(listed[name][0], dense=listed[name][1] not in ("sparse", "logical"))
     return scipy.io.loadmat(path, variable_names=[name], spmatrix=False)[name]
+
+
+LOADERS = {".npy": _load_npy, ".npz": _load_npz, ".mat": _load_mat, ".mtx": _load_market}

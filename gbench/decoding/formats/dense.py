@@ -9,7 +9,7 @@ from gbench.decoding.formats.text import Line, check_width
 
 
 def read_dense(name: str, lines: list[Line]) -> Code:
-    """From the lines of the matrix alone."""
+    """Reads H from its rows, which must have no header line and no index column."""
     n = len(_row(lines[0]))
     ones, edges = [], 0
     for line in lines:

@@ -5,6 +5,7 @@ AFF3CT's form has a header "columns rows Z", then the shifts, and may end with a
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gbench.core.limits import check_code_size
 from gbench.decoding.code import Code, Indices
@@ -30,18 +31,17 @@ def has_header(lines: list[Line]) -> bool:
 
 
 def read_bare_base(name: str, lines: list[Line], lift: int, is_certain: bool) -> Code:
-    """From the lines of a base matrix with no header."""
+    """Reads a base matrix that has no header. `is_certain` is as in `expand_bare`."""
     columns = len(lines[0].words)
     check_code_size(columns * lift, len(lines) * lift)
-    if len({len(line.words) for line in lines}) > 1 and all(
-        line.shifts.min() >= 0 for line in lines
-    ):
+    is_ragged = any(len(line.words) != columns for line in lines)
+    if is_ragged and all(line.shifts.min() >= 0 for line in lines):
         raise not_binary([line.shifts for line in lines], "its lines differ in length")
     return expand_bare(name, _matrix(lines, columns), lift, is_certain)
 
 
 def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
-    """From a file with a header."""
+    """Reads a base matrix under a header "columns rows Z", and any puncturing pattern."""
     columns, rows, size = map(int, lines[0].values)
     require(min(columns, rows, size) > 0, "the header must hold three positive numbers.")
     check_code_size(columns * size, rows * size)
@@ -57,11 +57,15 @@ def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
         f"line {lines[-1].number} follows the {rows} rows, so it must be a puncturing pattern "
         "of 0 and 1.",
     )
-    return _expand(name, table[:rows], size, np.flatnonzero(sent == 0).tolist())
+    return _expand(name, table[:rows], size, np.flatnonzero(sent == 0))
 
 
-def expand_bare(name: str, shifts: Indices, lift: int, is_certain: bool = False) -> Code:
-    """For a matrix that only `code.lift` says is a base matrix, unless `code.format` does too."""
+def expand_bare(name: str, shifts: Indices, lift: int, is_certain: bool) -> Code:
+    """Lifts a base matrix that has no header.
+
+    It refuses one that may be H itself or lists of bits, unless `is_certain` says that
+    `code.format=base` was given.
+    """
     require(
         is_certain or shifts.min() < 0 or not could_be_rows(list(shifts)),
         "each line may list one check's bits. If so, give code.format=rows in place of code.lift; "
@@ -75,7 +79,7 @@ def expand_bare(name: str, shifts: Indices, lift: int, is_certain: bool = False)
     return _expand(name, shifts, lift)
 
 
-def _expand(name: str, shifts: Indices, lift: int, punctured: list[int] | None = None) -> Code:
+def _expand(name: str, shifts: Indices, lift: int, punctured: ArrayLike = ()) -> Code:
     require(shifts.min() >= -1, f"{shifts.min()} is no shift. A zero block is -1.")
     # Standards scale shifts to a smaller Z by different rules, so none can be assumed.
     require(
@@ -83,7 +87,7 @@ def _expand(name: str, shifts: Indices, lift: int, punctured: list[int] | None =
         f"the shift {shifts.max()} is not below Z = {lift}. Check code.lift, or reduce the "
         "shifts by your standard's rule.",
     )
-    return Code.from_shifts(name, shifts, lift, punctured or ())
+    return Code.from_shifts(name, shifts, lift, punctured)
 
 
 def _matrix(lines: list[Line], columns: int) -> Indices:

@@ -1,4 +1,4 @@
-"""A line for each check, which lists its bits."""
+"""Reads H from a file that has a line for each check, which lists that check's bits."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,8 @@ from gbench.decoding.formats.text import Line
 from gbench.errors import InputError, require
 
 
-def read_rows(name: str, lines: list[Line], header: bool | None = None) -> Code:
-    """Bits count from 1, or from 0 if one is 0. Lines may be padded with 0 or -1."""
+def read_rows(name: str, lines: list[Line], header: bool | None) -> Code:
+    """Reads H from lists of bits, which count from 1 unless one is 0. Padding is 0 or -1."""
     rows = [line.values for line in (lines[1:] if header else lines)]
     require(rows, "the file ends after its header.")
     if header is None and len(rows) > 1:
@@ -35,7 +35,7 @@ def could_be_rows(rows: Sequence[Indices]) -> bool:
 
 
 def not_binary(rows: Sequence[Indices], fault: str) -> InputError:
-    """The error for whole numbers that are no binary H, with the key that may apply to them."""
+    """Returns the error for whole numbers that are no binary H, naming the key that may help."""
     if could_be_rows(rows):
         return InputError(f"{fault}. If each line lists one check's bits, add code.format=rows.")
     return InputError(

@@ -13,7 +13,11 @@ _FIRST_CELL = re.compile(r"[^,;|\s]+\s*[,;|]?\s*")
 def table_body(
     lines: list[Line], header: bool | None, index: bool | None, least: int
 ) -> list[Line]:
-    """The matrix alone. A first column of `least` or more that counts up may be an index."""
+    """Returns the lines without their header row and index column.
+
+    Where `header` or `index` is None, it refuses a row or column that may be one. A first column
+    that counts up is in doubt only if there are at least `least` rows.
+    """
     first, body = lines[0], lines[1:] if header else lines
     require(body, "the file ends after its header.")
     if header is None and len(lines) > 1:

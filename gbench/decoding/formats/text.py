@@ -43,7 +43,7 @@ class Line:
 
     @cached_property
     def shifts(self) -> Indices:
-        """The same for a base matrix, where a dash or NaN is a zero block, as -1 is."""
+        """The line's whole numbers, with -1 for a dash or NaN, which mark a zero block."""
         return self._whole(["-1" if word.lower() in _ZERO_BLOCKS else word for word in self.words])
 
     @property
@@ -72,7 +72,7 @@ def _number(word: str) -> float:
 
 
 def read_lines(path: Path) -> list[Line]:
-    """The lines that hold something, less comments and brackets."""
+    """Returns the file's lines that hold something, without comments and brackets."""
     # Only ASCII matters, so a comment in another encoding does no harm.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     require(not text.startswith("PK\x03"), "this is a workbook or a zip file. Save it as CSV.")
@@ -88,7 +88,7 @@ def read_lines(path: Path) -> list[Line]:
 
 
 def check_width(line: Line, width: int, expected: int) -> None:
-    """Refuses a row of another length."""
+    """Raises InputError if the line's `width` is not the `expected` number of columns."""
     require(
         width == expected,
         f"line {line.number} has {width} entries where the matrix has {expected} columns.",

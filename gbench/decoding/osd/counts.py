@@ -1,4 +1,4 @@
-"""Two things that are counted about OSD besides its errors."""
+"""Counts how often OSD runs, and the frames on which it proves that maximum likelihood fails."""
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ def share_run(
     early_stop: bool = False,
     device: torch.device = CPU,
 ) -> float:
-    """The share of a stream's first frames that `decoder` leaves to OSD, if OSD follows it."""
+    """Returns the share of the stream's first `frames` that `decoder` would leave to OSD."""
     step, count = WithOsd(decoder, stream.code, 0), 0
     for start in range(0, frames, BLOCK):
         llr = stream.take(min(BLOCK, frames - start), start // BLOCK).llr.to(device)
@@ -28,7 +28,7 @@ def share_run(
 
 
 def ml_errors(osd: nn.Module, code: Code, llr_max: float, frames: Frames) -> NDArray[np.float64]:
-    """1 for each frame in which `osd` finds a codeword that is likelier than the one sent.
+    """Returns 1 for each frame in which `osd` finds a likelier codeword than the one sent.
 
     Maximum likelihood fails on those too. A clipped LLR may hide any amount of evidence, so a
     codeword that goes against one does not count. Nor does one that differs on a repeated bit,

@@ -31,7 +31,7 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, words: int, n: int, k: int, order: int) -> "Scratch":
-        """For a code, and an order of at most k."""
+        """Allocates the memory for an (n, k) code, and an order of at most k."""
         return cls(
             columns=np.zeros((words, n + 1), np.uint64),
             hit=np.zeros(n + 1, np.uint64),
@@ -61,7 +61,7 @@ def decode(h: Array, ranking: Array, llr: Array, ones: Array, work: Scratch) -> 
 
 @inline
 def _eliminate(h: Array, bits: Array, llr: Array, work: Scratch) -> None:
-    """Gauss and Jordan's. Each column of the basis becomes the parity bits that change with it."""
+    """Runs Gauss-Jordan elimination. A basis column becomes the parity bits that flip with it."""
     columns, n, count = work.columns, len(bits), 0
     for word in range(len(h)):
         syndrome = np.uint64(0)
@@ -92,7 +92,7 @@ def _eliminate(h: Array, bits: Array, llr: Array, work: Scratch) -> None:
 
 @inline
 def _start(bits: Array, llr: Array, ones: Array, work: Scratch) -> None:
-    """The candidate that keeps the given decisions on the basis, which it sorts by `change`.
+    """Sets up the candidate that keeps the decisions on the basis, and sorts that by `change`.
 
     Where an earlier decoder overruled the channel, a flip lowers the cost.
     """
@@ -143,7 +143,7 @@ def _search(work: Scratch) -> int:
 
 @inline
 def _cost(work: Scratch, depth: int, enough: float) -> float:
-    """Of the candidate with so many flips, or any number from `enough` up if it is as large."""
+    """Returns the cost of the candidate with `depth` flips, but stops adding at `enough`."""
     cost: float = work.costs[depth]
     for word in range(len(work.columns) - 1, -1, -1):
         rows = work.parities[depth, word]

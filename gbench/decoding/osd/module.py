@@ -47,7 +47,7 @@ class WithOsd(nn.Module):
         return output.reshape(llr.shape)
 
     def runs_on(self, output: Tensor) -> NDArray[np.bool_]:
-        """For each of the inner decoder's outputs, whether it breaks a check or has a tie."""
+        """Marks each of the inner decoder's outputs [frames, n] that breaks a check or has a 0."""
         values = _array(output)
         syndromes = self._h @ np.ascontiguousarray((values < 0).T).view(np.uint8)
         return np.asarray((syndromes & 1).any(axis=0) | (values == 0).any(axis=1))
@@ -70,22 +70,22 @@ class WithOsd(nn.Module):
         return ones
 
     def core(self) -> Core | None:
-        """The inner decoder's."""
+        """Returns the inner decoder's core, if it has one."""
         return as_decoder(self.inner).core()
 
     def around(self, core: Core) -> nn.Module:
-        """With OSD for that core's code."""
+        """Returns this decoder rebuilt around another core, with OSD for that core's code."""
         return WithOsd(as_decoder(self.inner).around(core), core.code, self.order)
 
     def steps_after(self) -> list[Json]:
-        """OSD comes last."""
+        """Lists the steps that follow the core: the inner decoder's, and then OSD."""
         return [*as_decoder(self.inner).steps_after(), {"name": "osd", "order": self.order}]
 
     def clamp_weights(self) -> None:
-        """OSD has none of its own."""
+        """Clamps the inner decoder's weights to their range."""
         as_decoder(self.inner).clamp_weights()
 
 
 def _array(llr: Tensor) -> NDArray[np.float32]:
-    """NaN is no evidence either way."""
+    """Converts LLRs to NumPy. NaN becomes 0, which is no evidence either way."""
     return llr.detach().float().nan_to_num().contiguous().cpu().numpy()

@@ -24,16 +24,16 @@ class OsdSpec(Settings):
     order: Annotated[int, Field(ge=0, le=4)] = 2
 
     def work(self, code: Code) -> int:
-        """The most operations on 64-bit words for a frame: the elimination, and each candidate."""
+        """Returns the most operations on 64-bit words that OSD takes for one frame."""
         candidates = sum(math.comb(code.k, flips) for flips in range(self.order + 1))
         return ((code.n - code.k) * code.n + candidates) * -(-code.n_checks // 64)
 
     def seconds(self, code: Code) -> float:
-        """Roughly the longest time for a frame. Pruning usually saves most of the candidates'."""
+        """Returns roughly the longest time for one frame. Pruning usually makes it shorter."""
         return self.work(code) * _OPERATION_S
 
     def check(self, code: Code) -> None:
-        """Refuses work beyond the limit."""
+        """Raises InputError if OSD of this order takes too much work for a frame of `code`."""
         lower = [x for x in range(self.order) if OsdSpec(order=x).work(code) <= MAX_OSD_WORK]
         fix = f"Use post.order={lower[-1]}." if lower else "This code is too long for any order."
         require(
@@ -44,7 +44,7 @@ class OsdSpec(Settings):
         )
 
     def after(self, decoder: "nn.Module", code: Code) -> "nn.Module":
-        """The decoder, followed by OSD."""
+        """Returns a module that runs `decoder`, and then OSD where that finds no codeword."""
         from gbench.decoding.osd.module import WithOsd
 
         return WithOsd(decoder, code, self.order).train(decoder.training)
