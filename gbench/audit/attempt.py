@@ -37,7 +37,7 @@ class Attempt:
         ceiling: float,
         standard_error: float = 0.0,
     ) -> "Attempt":
-        """With the bound's own answer to these facts."""
+        """Scores the bound on the facts, and records its claim beside what was attained."""
         score = bound.score(facts)
         return cls(case, bound.name, score.status, score.value, attained, ceiling, standard_error)
 
@@ -53,33 +53,41 @@ class Attempt:
 
 
 def generator_for(seed: int, name: str) -> torch.Generator:
-    """The random stream of one case."""
+    """Returns the random generator of the case with this name."""
     return torch.Generator().manual_seed(derive_seed(seed, "audit", name))
 
 
 def signs(generator: torch.Generator, *shape: int) -> Tensor:
-    """Independent values of ±1."""
+    """Draws a tensor of independent values of ±1."""
     return 2.0 * torch.randint(2, shape, generator=generator) - 1
 
 
 def network_of(weights: list[Tensor]) -> nn.Sequential:
-    """Bias-free convolutions and linear layers, with ReLU between them."""
+    """Builds a bias-free ReLU network: a 2-D weight is a linear layer, a 4-D one a convolution."""
     modules: list[nn.Module] = []
     for weight in weights:
+        layer: nn.Module
         if weight.ndim == 2:
-            modules += [nn.Flatten(), nn.Linear(weight.shape[1], len(weight), bias=False)]
+            modules.append(nn.Flatten())
+            layer = nn.Linear(weight.shape[1], len(weight), bias=False)
         else:
-            modules.append(nn.Conv2d(weight.shape[1], len(weight), weight.shape[2], bias=False))
-        modules.append(nn.ReLU())
-    modules.pop()
-    layers = [module for module in modules if isinstance(module, nn.Conv2d | nn.Linear)]
-    for layer, weight in zip(layers, weights, strict=True):
+            layer = nn.Conv2d(weight.shape[1], len(weight), weight.shape[2], bias=False)
         layer.weight = nn.Parameter(weight.detach().clone())
-    return nn.Sequential(*modules)
+        modules += [layer, nn.ReLU()]
+    return nn.Sequential(*modules[:-1])
+
+
+def train(network: nn.Module, inputs: Tensor, labels: Tensor, steps: int) -> None:
+    """Minimises the cross-entropy by Adam, with all the samples in each step."""
+    optimiser = torch.optim.Adam(network.parameters(), 0.01)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(network(inputs), labels).backward()
+        optimiser.step()
 
 
 def features(images: Tensor, kernels: list[Tensor]) -> Tensor:
-    """What the last layer sees: [m, features]."""
+    """Applies each convolution and a ReLU, and returns the last layer's inputs [m, features]."""
     for kernel in kernels:
         images = nn.functional.conv2d(images, kernel).relu()
     return images.flatten(1)

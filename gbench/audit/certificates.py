@@ -63,8 +63,8 @@ _CASES = {
 }
 
 
-def certificate_trials(seed: int) -> Iterator[Attempt]:
-    """The error of each certified predictor and of the trained model, against their limits."""
+def certificate_attempts(seed: int) -> Iterator[Attempt]:
+    """Sets the error of each certified predictor and trained model against its certificate."""
     for title, case in _CASES.items():
         for row in case.rows(seed):
             name = f"certify={row['certificate_method']}"

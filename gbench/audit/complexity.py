@@ -24,8 +24,8 @@ _ASCENTS = 8
 _ASCENT_STEPS = 60
 
 
-def complexity_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """For each bound that names a complexity."""
+def complexity_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
+    """Tests each bound that declares a `rademacher` or `loss_rademacher` function."""
     data = Mnist5k().data
     digits = torch.from_numpy(np.concatenate([data.train.images, data.test.images])) / 255
     generator = generator_for(seed, "complexity")
@@ -45,9 +45,10 @@ def _unit(weight: Tensor) -> Tensor:
     return weight / weight.square().sum().sqrt()
 
 
-def _trials(
+def _attempts(
     case: str, bounds: Sequence[Bound], claim: str, facts: NetworkFacts, values: list[float]
 ) -> Iterator[Attempt]:
+    """Sets the mean of `values` against each bound's function in the field named `claim`."""
     error = float(np.std(values, ddof=1) / np.sqrt(len(values)))
     # A loss in [0, 1] can follow half of the signs at best; outputs have no such limit.
     ceiling = 0.5 if claim == "loss_rademacher" else math.inf
@@ -79,7 +80,7 @@ def _best_last_layer(
     z = features(images, kernels).double()
     sums = [signs(generator, classes, len(z)).double() @ z for _ in range(_DRAWS)]
     values = [float(total.square().sum().sqrt()) / len(z) for total in sums]
-    return _trials(case, bounds, "rademacher", _unit_norm_facts(images, kernels, sums[0]), values)
+    return _attempts(case, bounds, "rademacher", _unit_norm_facts(images, kernels, sums[0]), values)
 
 
 def _start(generator: torch.Generator, shapes: list[tuple[int, ...]]) -> list[Tensor]:
@@ -91,10 +92,8 @@ def _ascended_kernels(
 ) -> Iterator[Attempt]:
     values = []
     for _ in range(_ASCENTS):
-        xi, kernels = (
-            signs(generator, 10, len(images)),
-            _start(generator, [(3, 1, 2, 2), (3, 3, 2, 2)]),
-        )
+        xi = signs(generator, 10, len(images))
+        kernels = _start(generator, [(3, 1, 2, 2), (3, 3, 2, 2)])
         optimiser = torch.optim.Adam(kernels, 0.1, maximize=True)
         for _ in range(_ASCENT_STEPS):
             total = xi @ features(images, [_unit(kernel) for kernel in kernels])
@@ -104,7 +103,7 @@ def _ascended_kernels(
             optimiser.step()
         values.append(value.item())
     case = "Rademacher complexity: 128 small digits, L = 2, kernels by gradient ascent"
-    return _trials(case, bounds, "rademacher", _unit_norm_facts(images, kernels, total), values)
+    return _attempts(case, bounds, "rademacher", _unit_norm_facts(images, kernels, total), values)
 
 
 def _ascended_loss(
@@ -133,4 +132,4 @@ def _ascended_loss(
     )
     case = "Rademacher complexity of the ramp loss: 128 small digits, L = 1, gradient ascent"
     facts = dataclasses.replace(reached[0], layers=layers)
-    return _trials(case, bounds, "loss_rademacher", facts, values)
+    return _attempts(case, bounds, "loss_rademacher", facts, values)

@@ -30,17 +30,8 @@ _BRANCHES = 8
 _DEPTH = 5  # of the largest tree. A message goes up it and down again.
 
 
-def more_iterations(m: int, generator: torch.Generator) -> Fit:
-    """NNMS on the Tanner code, with an iteration for every 16 frames."""
-    return _trained(m, m // 16, generator)
-
-
-def more_frames(m: int, generator: torch.Generator) -> Fit:
-    """NNMS on the Tanner code, with 5 iterations."""
-    return _trained(m, 5, generator)
-
-
 def _trained(m: int, iterations: int, generator: torch.Generator) -> Fit:
+    """Trains NNMS on m frames of the Tanner code whose LLRs are noise alone."""
     code, spec = Tanner().code, DecoderSpec.named("nnms", T=iterations)
     seed = int(torch.randint(2**31, (), generator=generator))
     sent = FrameStream(code, Awgn(ebn0_db=0.0), seed, "train").take(m)
@@ -51,7 +42,7 @@ def _trained(m: int, iterations: int, generator: torch.Generator) -> Fit:
 
 
 def longer_code(m: int, generator: torch.Generator) -> Fit:
-    """NNMS on a repetition code of m bits, whose checks join the bits into a tree.
+    """Fits NNMS on a repetition code of m bits, whose checks join the bits into a tree.
 
     A check on two bits passes its message on, so every output can be the same weighted sum of the
     leaves' LLRs. Least squares fits that sum to the bit that was sent.
@@ -90,13 +81,13 @@ DECODER_SEARCHES = (
         "nnms on noise alone, with ever more iterations",
         sizes=(32, 64, 128, 256),
         limits=f"T = 16, {_STEPS} steps",
-        fit=more_iterations,
+        fit=lambda m, generator: _trained(m, m // 16, generator),
     ),
     Search(
         "nnms on noise alone, with ever more frames",
         sizes=(64, 256, 1024, 4096, 16384, 65536),
         limits=f"T = 5, {_STEPS} steps of {_BATCH:,} frames",
-        fit=more_frames,
+        fit=lambda m, generator: _trained(m, 5, generator),
     ),
     Search(
         "nnms on noise alone, with an ever longer repetition code",

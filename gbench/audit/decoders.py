@@ -32,8 +32,8 @@ _CASES: tuple[tuple[str, dict[str, object], int], ...] = (
 )
 
 
-def decoder_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """The true less the train BER, against each bound."""
+def decoder_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
+    """Sets the true BER less the train BER of several decoders against each bound."""
     code, channel = Tanner().code, Awgn(ebn0_db=0.0)
     train, test = (FrameStream(code, channel, seed, name) for name in ("train", "test"))
     for name, settings, m in _CASES:
@@ -46,16 +46,16 @@ def decoder_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
         which = " ".join([name, *(f"{key}={value}" for key, value in settings.items())])
         case = f"Test less train BER: {which} on {m:,} frames of the Tanner code at 0 dB"
         facts = trained_facts(spec, decoder, code, m, channel.llr_max, seen)
-        error = true.variance / true.count
+        error = math.sqrt(true.variance / true.count)
         for bound in bounds:
-            yield Attempt.of(case, bound, facts, true.mean - seen, true.mean, math.sqrt(error))
+            yield Attempt.of(case, bound, facts, true.mean - seen, true.mean, error)
     yield from _tiny_llrs(bounds, code, seed)
 
 
 def trained_facts(
     spec: DecoderSpec, decoder: nn.Module, code: Code, m: int, llr_max: float, train_error: float
 ) -> DecoderFacts:
-    """What a job's bounds would know of this trained decoder."""
+    """Returns the facts that a job would give its bounds for this trained decoder."""
     return decoder_facts(
         spec,
         code,
@@ -75,9 +75,8 @@ def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Attem
     decoder, sent = spec.build(code), FrameStream(code, Awgn(ebn0_db=0.0), seed, "train").take(m)
     # The inputs say nothing of the codeword, so every decoder's true BER is ½.
     frames = Frames(signs(generator_for(seed, "tiny LLRs"), m, code.n), sent.symbols)
-    Trainer(decoder, code, frames, Training(steps=2500, lr=0.02, batch_size=m), seed).run(
-        Checkpointer()
-    )
+    training = Training(steps=2500, lr=0.02, batch_size=m)
+    Trainer(decoder, code, frames, training, seed).run(Checkpointer())
     seen = float(errors_on(decoder, code, Frames(llr_max * frames.llr, frames.symbols))[0].mean())
     case = "True less train BER: nnms, T = 10, 100 frames of pure noise with LLRs of ±2^-16"
     facts = trained_facts(spec, decoder, code, m, llr_max, seen)

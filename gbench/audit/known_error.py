@@ -3,32 +3,31 @@
 from collections.abc import Iterator, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from gbench.audit.attempt import DELTA, Attempt, features, generator_for, network_of, signs
+from gbench.audit.attempt import DELTA, Attempt, features, generator_for, network_of, signs, train
 from gbench.bounds.catalogue import Bound
 from gbench.core.modules import outputs_of
 from gbench.networks.facts import network_facts
 from gbench.networks.margins import errors_at, margins_of
 
 
-def known_error_trials(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """The true less the margin error, against each bound."""
+def known_error_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
+    """Sets the true error less the margin error of several networks against each bound."""
     yield from _least_norm_fit(bounds, generator_for(seed, "least norm"))
     yield from _trained_fit(bounds, generator_for(seed, "trained"))
     yield from _large_inputs(bounds, generator_for(seed, "large inputs"))
 
 
-def _trials(
+def _attempts(
     case: str,
     bounds: Sequence[Bound],
-    weights: list[Tensor],
+    network: nn.Module,
     initial: list[Tensor],
     images: Tensor,
     labels: Tensor,
     gamma: float,
 ) -> Iterator[Attempt]:
-    network = network_of(weights)
     margin_error = errors_at(margins_of(outputs_of(network, images), labels), gamma).mean
     facts = network_facts(network, network_of(initial), images, gamma, DELTA)
     chance = 1 - 1 / facts.classes
@@ -45,7 +44,8 @@ def _least_norm_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iter
     w = torch.linalg.solve((z @ z.T).double(), 1.01 * gamma / 2 * y.double()).float() @ z
     last = torch.stack([w, -w])
     case = "True less margin error: 2,000 random 128×128 images, 2 random labels, γ = 20"
-    return _trials(case, bounds, [kernel, last], [kernel, 0 * last], images, (y < 0).long(), gamma)
+    network = network_of([kernel, last])
+    return _attempts(case, bounds, network, [kernel, 0 * last], images, (y < 0).long(), gamma)
 
 
 def _large_inputs(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Attempt]:
@@ -54,7 +54,7 @@ def _large_inputs(bounds: Sequence[Bound], generator: torch.Generator) -> Iterat
     w = (torch.linalg.solve(x @ x.T, 1.01 / 2 * y.double()) @ x).float()
     last = torch.stack([w, -w])
     case = "True less margin error: a linear model, 300 random labels, pixels from 0 to 255, γ = 1"
-    return _trials(case, bounds, [last], [0 * last], images, (y < 0).long(), 1.0)
+    return _attempts(case, bounds, network_of([last]), [0 * last], images, (y < 0).long(), 1.0)
 
 
 def _trained_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterator[Attempt]:
@@ -62,12 +62,7 @@ def _trained_fit(bounds: Sequence[Bound], generator: torch.Generator) -> Iterato
     labels = torch.randint(10, (200,), generator=generator)
     shapes = [(8, 1, 2, 2), (8, 8, 2, 2), (10, 800)]
     initial = [0.2 * torch.randn(shape, generator=generator) for shape in shapes]
-    weights = [weight.clone().requires_grad_() for weight in initial]
-    optimiser = torch.optim.Adam(weights, 0.01)
-    for _ in range(300):
-        outputs = features(images, weights[:-1]) @ weights[-1].T
-        optimiser.zero_grad()
-        torch.autograd.backward(torch.nn.functional.cross_entropy(outputs, labels))
-        optimiser.step()
+    network = network_of(initial)
+    train(network, images, labels, steps=300)
     case = "True less margin error: CONV-2-8 trained on 200 images with 10 random labels, γ = 1"
-    return _trials(case, bounds, weights, initial, images, labels, 1.0)
+    return _attempts(case, bounds, network, initial, images, labels, 1.0)

@@ -7,7 +7,7 @@ PASSES = 40
 
 
 def least_squares(inputs: Tensor, targets: Tensor) -> Tensor:
-    """Weights [d] for inputs [m, d], by conjugate gradients on the normal equations.
+    """Fits weights [d] to inputs [m, d] and targets [m], by conjugate gradients.
 
     They start from zero, so of several exact fits they approach the one with the least norm.
     """

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gbench.audit.attempt import DELTA, network_of, signs
+from gbench.audit.attempt import DELTA, network_of, signs, train
 from gbench.audit.least_squares import PASSES, least_squares
 from gbench.audit.search import Fit, Search
 from gbench.bounds import LayerFacts, NetworkFacts
@@ -27,24 +27,20 @@ _GAMMAS = (1.0, 1 / 256, 8.0)  # with the ends of what gamma=auto tries
 
 
 def trained_mlp(m: int, generator: torch.Generator) -> Fit:
-    """One hidden layer of width m/4 on 64 Gaussian features, trained by Adam."""
+    """Trains an MLP with one hidden layer of width m/4 on 64 Gaussian features."""
     width, features = m // 4, 64
     inputs = torch.randn(m, features, generator=generator)
     labels = torch.randint(_CLASSES, (m,), generator=generator)
     shapes = [(width, features), (_CLASSES, width)]
     initial = [torch.randn(shape, generator=generator) / math.sqrt(shape[1]) for shape in shapes]
     network = network_of(initial)
-    optimiser = torch.optim.Adam(network.parameters(), 0.01)
-    for _ in range(_STEPS):
-        optimiser.zero_grad()
-        torch.autograd.backward(torch.nn.functional.cross_entropy(network(inputs), labels))
-        optimiser.step()
+    train(network, inputs, labels, _STEPS)
     facts = network_facts(network, network_of(initial), inputs, 1.0, DELTA)
     return _fit(facts, margins_of(network(inputs).detach(), labels), f"width {width:,}")
 
 
 def least_norm(m: int, generator: torch.Generator) -> Fit:
-    """A linear model for two classes on 2m Gaussian features, with every margin just above γ."""
+    """Fits a linear model for two classes to 2m Gaussian features, with margins just above γ."""
     inputs, y = torch.randn(m, 2 * m, generator=generator), signs(generator, m)
     # Rows ±w give the margin 2 y ⟨w, x⟩.
     w = least_squares(inputs, 1.01 / 2 * y)
@@ -54,7 +50,7 @@ def least_norm(m: int, generator: torch.Generator) -> Fit:
 
 
 def lookup_table(m: int, generator: torch.Generator) -> Fit:
-    """An input names a row and a column of a table with 4m cells, and the weights are the table."""
+    """Builds an MLP whose weights are a table of 4m labels, of which each input names a cell."""
     side = 2 * math.isqrt(m)
     rows, columns = torch.randint(side, (2, m), generator=generator)
     labels = torch.randint(_CLASSES, (m,), generator=generator)
@@ -103,7 +99,7 @@ def _fit(facts: NetworkFacts, margins: Tensor, size: str) -> Fit:
 
 
 def rescaled(facts: NetworkFacts, inputs: float, margins: float) -> NetworkFacts:
-    """The same classifier, with its inputs multiplied by one number and γ by another.
+    """Returns the same classifier's facts, with its inputs times `inputs` and γ times `margins`.
 
     The first layer undoes the one and the last layer follows the other, so the margin error stays.
     A bound that forgets either scale claims less in one of these presentations.
@@ -122,7 +118,7 @@ def rescaled(facts: NetworkFacts, inputs: float, margins: float) -> NetworkFacts
 
 
 def _multiplied(layer: LayerFacts, factor: float) -> LayerFacts:
-    """Its floats are norms of weights, and its whole numbers are sizes."""
+    """Scales a layer's weights. Its float fields are norms, and its whole numbers are sizes."""
     fields = dataclasses.asdict(layer).items()
     norms: dict[str, Any] = {name: factor * x for name, x in fields if isinstance(x, float)}
     return dataclasses.replace(layer, **norms)

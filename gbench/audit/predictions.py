@@ -12,8 +12,8 @@ _DRAWS, _SAMPLES = 200, 1000
 _SHARES, _MISSED = np.array([0.95, 0.05]), np.array([0.02, 0.3])  # of each class
 
 
-def prediction_trials(seed: int) -> Iterator[Attempt]:
-    """The least limit on each risk. Each draw gets its share of δ, so that all must hold."""
+def prediction_attempts(seed: int) -> Iterator[Attempt]:
+    """Sets each true risk against the least of its limits over many draws, which share δ."""
     generator = np.random.default_rng(derive_seed(seed, "audit", "predictions"))
     request, found = Request(delta=DELTA, tried=_DRAWS, risks=("class_error", "balanced_error")), []
     for _ in range(_DRAWS):

@@ -43,8 +43,8 @@ class Search:
         return f"Search: {self.name}. Budget: m = {self.sizes[-1]:,}, {self.limits}"
 
 
-def search_trials(search: Search, bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """For each bound, the trial that broke it, or else the largest one to which it applied."""
+def search_attempts(search: Search, bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
+    """Yields for each bound the attempt that broke it, or else the largest to which it applied."""
     found: dict[str, Attempt] = {}
     fits: list[Fit] = []
     for m in search.sizes:
@@ -55,9 +55,9 @@ def search_trials(search: Search, bounds: Sequence[Bound], seed: int) -> Iterato
         ahead = [forecast(fits[-2], fits[-1], steps) for steps in range(1, left + 1)]
         outlook = {bound.name: _outlook(bound, ahead) for bound in bounds}
         for bound in bounds:
-            if trial := _hardest(bound, fits[-1], search.title):
-                claims = [] if trial.is_broken else [claim for claim, _ in outlook[bound.name]]
-                found[bound.name] = dataclasses.replace(trial, forecast=min(claims, default=None))
+            if attempt := _hardest(bound, fits[-1], search.title):
+                claims = [] if attempt.is_broken else [claim for claim, _ in outlook[bound.name]]
+                found[bound.name] = dataclasses.replace(attempt, forecast=min(claims, default=None))
         bounds = [b for b in bounds if not (b.name in found and found[b.name].is_broken)]
         if ahead and not any(claim < reach for b in bounds for claim, reach in outlook[b.name]):
             break
@@ -65,30 +65,30 @@ def search_trials(search: Search, bounds: Sequence[Bound], seed: int) -> Iterato
 
 
 def _hardest(bound: Bound, fit: Fit, case: str = "") -> Attempt | None:
-    """The first presentation that breaks the bound, or else the one with the least claim."""
-    trials = []
+    """Returns the first presentation that breaks the bound, or else that with the least claim."""
+    attempts = []
     for presentation, facts in fit.facts.items():
-        trial = Attempt.of(case, bound, facts, fit.gap, fit.true_error)
-        if trial.claimed is not None:
+        attempt = Attempt.of(case, bound, facts, fit.gap, fit.true_error)
+        if attempt.claimed is not None:
             reached = ", ".join(filter(None, [f"m = {facts.m:,}", fit.size, presentation]))
-            trials.append(dataclasses.replace(trial, reached=reached))
+            attempts.append(dataclasses.replace(attempt, reached=reached))
     # Claims that differ only by rounding are a tie, which the plain presentation wins.
-    least = min(trials, key=lambda trial: float(f"{trial.claimed:.6g}"), default=None)
-    return next((trial for trial in trials if trial.is_broken), least)
+    least = min(attempts, key=lambda attempt: float(f"{attempt.claimed:.6g}"), default=None)
+    return next((attempt for attempt in attempts if attempt.is_broken), least)
 
 
 def _outlook(bound: Bound, ahead: Sequence[Fit]) -> list[tuple[float, float]]:
-    """At each forecast size to which the bound applies: its claim, and the gap within reach."""
-    trials = (_hardest(bound, fit) for fit in ahead)
+    """Lists the claim and the gap within reach at each forecast size where the bound applies."""
+    attempts = (_hardest(bound, fit) for fit in ahead)
     return [
-        (trial.claimed, min(trial.ceiling, _OPTIMISM * trial.attained))
-        for trial in trials
-        if trial and trial.claimed is not None
+        (attempt.claimed, min(attempt.ceiling, _OPTIMISM * attempt.attained))
+        for attempt in attempts
+        if attempt and attempt.claimed is not None
     ]
 
 
 def forecast(before: Fit, last: Fit, steps: int) -> Fit:
-    """The fit `steps` sizes after `last`, if each of its numbers is a power of m.
+    """Extrapolates the fit `steps` sizes after `last`, taking each number to be a power of m.
 
     The facts are carried forward, and not the claims, so a bound may have any form.
     """

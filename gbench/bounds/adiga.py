@@ -10,7 +10,7 @@ from gbench.bounds.terms import covering_bound, weight_limit
 
 
 def nnms(facts: DecoderFacts) -> float | Approximate:
-    """Theorem 1 of "Generalization bounds for neural normalized min-sum decoders"."""
+    """Applies Theorem 1 of "Generalization bounds for neural normalized min-sum decoders"."""
     w = weight_limit(facts, ("nnms", "noms", "nnoms"))
     edges = facts.n * facts.d_v
     scale = 8 * math.sqrt(facts.m) * edges * w * facts.b_lambda
@@ -18,27 +18,32 @@ def nnms(facts: DecoderFacts) -> float | Approximate:
     value = covering_bound(facts, weights * (facts.T + 1), scale)
     if _is_in_the_corner(facts, value):
         return Refuted(value, "w b_λ is so small that the logarithm nearly vanishes")
-    return _qualified(value, facts, ["the theorem names NNMS only"] * (facts.decoder != "nnms"))
+    return _qualified(value, facts)
 
 
 def nbp(facts: DecoderFacts) -> float | Approximate:
-    """Theorem 1 of arXiv 2305.10540."""
+    """Bounds the gap of neural belief propagation by Theorem 1 of arXiv 2305.10540."""
     w = weight_limit(facts, ("nbp",))
     scale = 8 * math.sqrt(facts.m * facts.n) * w * facts.d_v * facts.b_lambda
     dimension = (facts.n * facts.d_v**2 * facts.T + 1) * (facts.T + 1)
-    return _qualified(covering_bound(facts, dimension, scale), facts, [])
+    return _qualified(covering_bound(facts, dimension, scale), facts)
 
 
 def _is_in_the_corner(facts: DecoderFacts, value: float) -> bool:
-    """Anywhere else the light-cone bound is smaller, which makes the theorem's number true."""
+    """Whether the value is below 1 and the light-cone bound. Otherwise those make it true."""
     if facts.bits_in_view is None:
         return False
     return value < min(1, light_cone.bound(dataclasses.replace(facts, train_error=None)))
 
 
-def _qualified(value: float, facts: DecoderFacts, departures: list[str]) -> float | Approximate:
-    departures += ["the theorem is for the flooding schedule"] * (facts.schedule != "flooding")
-    departures += ["the theorem is for real numbers, not fixed point"] * bool(facts.bits)
-    departures += ["the theorem has no weights on the channel"] * facts.channel_weights
-    departures += ["the theorem counts all bits"] * (facts.counted_bits not in (None, facts.n))
-    return Approximate(value, "; ".join(departures)) if departures else value
+def _qualified(value: float, facts: DecoderFacts) -> float | Approximate:
+    """Marks the value as approximate if the decoder departs from the theorem's hypotheses."""
+    departs = {
+        "the theorem names NNMS only": facts.decoder in ("noms", "nnoms"),
+        "the theorem is for the flooding schedule": facts.schedule != "flooding",
+        "the theorem is for real numbers, not fixed point": bool(facts.bits),
+        "the theorem has no weights on the channel": facts.channel_weights,
+        "the theorem counts all bits": facts.counted_bits not in (None, facts.n),
+    }
+    reasons = "; ".join(reason for reason, applies in departs.items() if applies)
+    return Approximate(value, reasons) if reasons else value

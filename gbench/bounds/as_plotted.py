@@ -17,12 +17,12 @@ SUFFIX = "_as_plotted"
 
 
 def golowich(facts: NetworkFacts) -> float:
-    """With the norm of the standardised images."""
+    """Computes Golowich et al.'s bound with the norm of the standardised images."""
     return _golowich.bound(dataclasses.replace(facts, data_norm=_standardised(facts)[0]))
 
 
 def long_sedghi(facts: NetworkFacts) -> float:
-    """With the geometric mean of the layers' norms, in place of their changes."""
+    """Computes Long and Sedghi's bound with the layers' geometric mean norm for their changes."""
     _standardised(facts)
     depth, product = len(facts.layers), math.prod(facts.each("reshaped_norm"))
     counting = math.sqrt(sum(facts.each("n_weights")) / facts.m)
@@ -30,7 +30,7 @@ def long_sedghi(facts: NetworkFacts) -> float:
 
 
 def graf(facts: NetworkFacts) -> float:
-    """With the weights in place of their change, and a logarithm in place of its root."""
+    """Computes Graf et al.'s bound with weights for their changes, and a logarithm for its root."""
     scale = 4 * _standardised(facts)[1] / facts.gamma
     others = products_of_others(facts.each("reshaped_norm"))
     capacity = two_thirds_norm(
@@ -41,7 +41,7 @@ def graf(facts: NetworkFacts) -> float:
 
 
 def ledent(facts: NetworkFacts) -> float:
-    """With the last layer's norm in every layer's term, and no factor for the positions."""
+    """Computes Ledent et al.'s bound with the last layer's norm in each term, and no positions."""
     m, depth, reach = facts.m, len(facts.layers), (_standardised(facts)[1] + 1) / facts.gamma
     others = products_of_others([s + 1 / depth for s in facts.each("reshaped_norm")])
     radii = [(facts.each("tap_norm")[-1] + 1 / depth) * s for s in others]
@@ -51,7 +51,7 @@ def ledent(facts: NetworkFacts) -> float:
 
 
 def _standardised(facts: NetworkFacts) -> tuple[float, float]:
-    """X and B of the standardised images. It declines what that code does not take."""
+    """Returns X and B of the standardised images, or declines what the authors' code rejects."""
     if facts.each("positions")[0] == 1 or facts.layers[0].reshaped_norm is None:
         raise NotApplicable("is for networks with shared convolutions")
     if facts.largest_standardised is None:

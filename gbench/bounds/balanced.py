@@ -20,7 +20,9 @@ _NOMINAL_DELTA = 0.05
 
 
 def balanced_limit(wrong: Sequence[float], sizes: Sequence[int], delta: float) -> float:
-    """The limit that holds with probability 1 - `delta`, for each class's errors and samples.
+    """Returns a limit on the balanced error that holds with probability 1 - `delta`.
+
+    `wrong` and `sizes` count each class's errors and samples.
 
     A class with no sample counts as if all of it were missed.
 
@@ -34,7 +36,7 @@ def balanced_limit(wrong: Sequence[float], sizes: Sequence[int], delta: float) -
 
 
 def mean_of_limits(wrong: Sequence[float], sizes: Sequence[int], delta: float) -> float:
-    """The mean of Clopper and Pearson's limits for the C classes, each at δ/C."""
+    """Returns the mean of Clopper and Pearson's limits for the C classes, each at δ/C."""
     classes = (Moments(size, missed, missed) for missed, size in zip(wrong, sizes, strict=True))
     return statistics.fmean(upper_limit(each, delta / len(sizes)) for each in classes)
 

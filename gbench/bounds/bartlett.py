@@ -8,7 +8,7 @@ from gbench.bounds.terms import products_of_others, two_thirds_norm
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Twice the complexity, and the price of a union over all norms and margins."""
+    """Bounds the gap by twice the complexity, plus a union over all norms and margins."""
     depth = len(facts.layers)
     if facts.gamma > facts.m:
         raise NotApplicable("its union over margins needs γ of at most m")
@@ -22,7 +22,7 @@ def bound(facts: NetworkFacts) -> float:
 
 
 def loss_rademacher(facts: NetworkFacts) -> float:
-    """The ramp loss's complexity, by Dudley's integral over a cover of each layer."""
+    """Bounds the ramp loss's Rademacher complexity by Dudley's integral over the layers' covers."""
     m, slack = facts.m, 1 / len(facts.layers)
     others = products_of_others([s + slack for s in facts.each("operator_norm")])
     spectral = two_thirds_norm(

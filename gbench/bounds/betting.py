@@ -17,6 +17,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gbench.bounds.bisection import upper_root
+
 _STAKES = 32
 _LARGEST_ODDS = 64
 
@@ -39,12 +41,8 @@ def betting_limit(losses: Sequence[Sequence[float]], bits: int, delta: float) ->
     values, times = np.array(losses, np.float64).T
     odds = np.geomspace(times.sum() ** -0.5, _LARGEST_ODDS, _STAKES)[:, None]
     stakes, needed = odds / (1 + odds), bits * math.log(2) + math.log(_STAKES / delta)
-    # Bisection, because a library's root may fall on either side and this must not be below.
-    low, high = 0.0, 1.0
-    while high - low > 1e-10 * high and high > 1e-300:
-        mean = (low + high) / 2
-        if np.logaddexp.reduce(np.log1p(stakes * (mean - values) / (1 - mean)) @ times) >= needed:
-            high = mean
-        else:
-            low = mean
-    return high
+
+    def log_capital(mean: float) -> float:
+        return float(np.logaddexp.reduce(np.log1p(stakes * (mean - values) / (1 - mean)) @ times))
+
+    return upper_root(lambda mean: log_capital(mean) >= needed, 0.0, 1e-300, relative=1e-10)

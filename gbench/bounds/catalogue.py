@@ -50,7 +50,7 @@ class Bound(FunctionComponent):
     def score(
         self, facts: DecoderFacts | NetworkFacts, subject: Callable[[], object] | None = None
     ) -> BoundScore:
-        """Its value with the status that these facts leave it, or why it declines.
+        """Evaluates the bound, and returns its value and status or the reason that it declines.
 
         `subject` returns the trained model's `Subject`. Only a bound that needs it calls it.
         """
@@ -75,7 +75,7 @@ class Bound(FunctionComponent):
 
 
 def weakened(score: BoundScore, reason: str) -> BoundScore:
-    """The same score, for a model that misses one of the bound's hypotheses."""
+    """Marks a score as approximate, unless it is refuted, and adds `reason` to its reasons."""
     status: Status = "refuted" if score.status == "refuted" else "approximate"
     return BoundScore(score.value, status, "; ".join(filter(None, [score.reason, reason])))
 
@@ -83,6 +83,6 @@ def weakened(score: BoundScore, reason: str) -> BoundScore:
 def score_all(
     facts: DecoderFacts | NetworkFacts, extra: Iterable[Bound] = ()
 ) -> dict[str, BoundScore]:
-    """Every bound of the facts' kind."""
+    """Scores each built-in and `extra` bound for the facts' kind of model, by name."""
     kind = "decoder" if isinstance(facts, DecoderFacts) else "network"
     return {bound.name: bound.score(facts) for bound in Bound.available(kind, extra).values()}

@@ -8,7 +8,11 @@ from gbench.bounds.outcome import NotApplicable
 
 @dataclass(frozen=True)
 class DecoderFacts:
-    """A decoder on m frames. A user's decoder has a T of 0 unless it has a setting of that name."""
+    """What a bound knows of a decoder with T iterations, trained on m frames of n bits.
+
+    `decoder` is its family, such as "nnms", and the bound may fail with probability `delta`. A
+    user's decoder has a T of 0 unless it has a setting of that name.
+    """
 
     decoder: str
     n: int
@@ -30,12 +34,13 @@ class DecoderFacts:
 
     @property
     def trained(self) -> bool:
+        """Whether the decoder has learned anything from the frames."""
         return self.w is not None or bool(self.bits_in_view)
 
 
 @dataclass(frozen=True)
 class LayerFacts:
-    """One layer with effective weight K, and change Δ since initialisation.
+    """The sizes and norms of a layer with effective weight K and change Δ since initialisation.
 
     A norm is None where it is not defined: operator norms for unshared or strided layers,
     and changes where the initial weights are unknown.
@@ -59,7 +64,9 @@ class LayerFacts:
 
 @dataclass(frozen=True)
 class NetworkFacts:
-    """A bias-free ReLU network whose last layer is linear, on m inputs.
+    """What a bound knows of a bias-free ReLU network with a linear last layer, on m inputs.
+
+    `gamma` is the margin, and the bound may fail with probability `delta`.
 
     A bound that asks for the model also runs on other networks, whose `layers` are then empty.
     """
@@ -80,14 +87,17 @@ class NetworkFacts:
 
     @property
     def classes(self) -> int:
+        """The number of the network's outputs."""
         return int(self.each("channels")[-1])
 
     @property
     def rho(self) -> float:
+        """ρ: the product of the layers' `filter_norm`."""
         return math.prod(self.each("filter_norm"))
 
     @property
     def matrix_rho(self) -> float:
+        """The product of the layers' `matrix_norm`."""
         return math.prod(self.each("matrix_norm"))
 
     @property
@@ -97,7 +107,7 @@ class NetworkFacts:
         return max(self.input_positions * self.input_channels, *sizes)
 
     def each(self, norm: str) -> list[float]:
-        """A field of LayerFacts for every layer. Declines the bound if any layer lacks it."""
+        """Lists a field of `LayerFacts` for every layer. Raises NotApplicable if one lacks it."""
         if not self.layers:
             raise NotApplicable("needs a chain of linear layers with ReLU")
         values = [getattr(layer, norm) for layer in self.layers]

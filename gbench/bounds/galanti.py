@@ -10,22 +10,22 @@ from gbench.bounds.terms import peeling_factor, sliced_margin_bound
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Theorem 3.2 as printed."""
+    """Bounds the gap by Theorem 3.2 as printed."""
     return sliced_margin_bound(facts, 2 * math.sqrt(2), facts.rho, _printed(facts))
 
 
 def rademacher(facts: NetworkFacts) -> float:
-    """Proposition 3.1 as printed."""
+    """Bounds the outputs' Rademacher complexity by Proposition 3.1 as printed."""
     return facts.rho * _printed(facts)
 
 
 def corrected(facts: NetworkFacts) -> float:
-    """Theorem 3.2 with the factor √(C d_L) that its proof loses."""
+    """Bounds the gap by Theorem 3.2, with the factor √(C d_L) that its proof loses."""
     return sliced_margin_bound(facts, 4, facts.rho, _corrected(facts))
 
 
 def corrected_rademacher(facts: NetworkFacts) -> float:
-    """Proposition 3.1 with the same factor."""
+    """Bounds the outputs' Rademacher complexity by Proposition 3.1, with the factor √(C d_L)."""
     return facts.rho * _corrected(facts)
 
 

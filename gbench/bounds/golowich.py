@@ -11,23 +11,23 @@ from gbench.bounds.terms import peeling_factor, sliced_margin_bound
 
 
 def bound(facts: NetworkFacts) -> float:
-    """By the product of the full matrices' Frobenius norms."""
+    """Bounds the gap by the product of the full matrices' Frobenius norms."""
     return sliced_margin_bound(facts, 2 * math.sqrt(2), facts.matrix_rho, _peeled(facts))
 
 
 def rademacher(facts: NetworkFacts) -> float:
-    """The complexity of the outputs that `bound` rests on."""
+    """Returns the outputs' Rademacher complexity as `bound` claims it."""
     return facts.matrix_rho * _peeled(facts)
 
 
 def corrected(facts: NetworkFacts) -> float:
-    """With the factor √C that the extension loses."""
+    """Bounds the gap as `bound` does, with the factor √C that the extension loses."""
     unit_complexity = math.sqrt(facts.classes) * _peeled(facts)
     return sliced_margin_bound(facts, 4, facts.matrix_rho, unit_complexity)
 
 
 def corrected_rademacher(facts: NetworkFacts) -> float:
-    """The complexity of the outputs that `corrected` rests on."""
+    """Returns the outputs' Rademacher complexity as `corrected` claims it."""
     return math.sqrt(facts.classes) * rademacher(facts)
 
 

@@ -9,12 +9,12 @@ from gbench.bounds.terms import confidence, products_of_others
 
 
 def bound(facts: NetworkFacts) -> float:
-    """The form that is in norms alone."""
+    """Bounds the gap by the form of the theorem that has norms alone."""
     return 2 * loss_rademacher(facts) + confidence(facts)
 
 
 def loss_rademacher(facts: NetworkFacts) -> float:
-    """The ramp loss's complexity in that form."""
+    """Returns the ramp loss's Rademacher complexity as `bound` claims it."""
     harmonic = float(digamma(facts.m) - digamma(1))  # Σ_{i<m} 1/i
     capacity = math.pow(sum(math.ceil(g ** (2 / 3)) for g in _capacities(facts)), 3 / 2)
     width = math.sqrt(math.log(2 * max(facts.each("n_weights"))))
@@ -22,12 +22,12 @@ def loss_rademacher(facts: NetworkFacts) -> float:
 
 
 def counting(facts: NetworkFacts) -> float:
-    """The form that counts weights, and has the norms under a logarithm."""
+    """Bounds the gap by the form that counts weights, and has the norms under a logarithm."""
     return 2 * counting_loss_rademacher(facts) + confidence(facts)
 
 
 def counting_loss_rademacher(facts: NetworkFacts) -> float:
-    """The ramp loss's complexity in that form."""
+    """Returns the ramp loss's Rademacher complexity as `counting` claims it."""
     depth = len(facts.layers)
     entropy = sum(
         2 * weights * (math.log(1 + math.ceil((depth * g) ** 2)) + 2.7)

@@ -6,7 +6,7 @@ from gbench.bounds.terms import hoeffding_term
 
 
 def bound(facts: DecoderFacts) -> float:
-    """√(ln(1/δ) / 2m)."""
+    """Bounds the gap of an untrained decoder by √(ln(1/δ) / 2m)."""
     if facts.trained:
         raise NotApplicable("is for decoders that are not trained")
     return hoeffding_term(facts.m, facts.delta)

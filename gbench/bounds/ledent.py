@@ -7,12 +7,12 @@ from gbench.bounds.terms import confidence, products_of_others, two_thirds_norm
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Twice the complexity, and the confidence term."""
+    """Bounds the gap by twice the ramp loss's complexity, plus the confidence term."""
     return 2 * loss_rademacher(facts) + confidence(facts)
 
 
 def loss_rademacher(facts: NetworkFacts) -> float:
-    """The ramp loss's complexity, in which a shared filter counts once."""
+    """Bounds the ramp loss's Rademacher complexity, counting a shared filter once."""
     m = facts.m
     norms = [*facts.each("operator_norm")[:-1], facts.layers[-1].largest_row_norm]
     changes = [*facts.each("row_change")[:-1], facts.each("frobenius_change")[-1]]

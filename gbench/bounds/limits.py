@@ -15,7 +15,7 @@ LEAST_FOR_MAURER = 8  # samples
 
 @dataclass(frozen=True)
 class Limit:
-    """An inequality, and the counts that it takes. It gets the `share` of any δ.
+    """A named inequality with the counts that it takes. It is evaluated at `share` × δ.
 
     >>> round(Limit("binomial", {"wrong": 0, "count": 1000}).at(0.05), 6)
     0.002991
@@ -27,32 +27,32 @@ class Limit:
 
     @classmethod
     def binomial(cls, losses: Moments) -> "Limit":
-        """Clopper and Pearson's, for losses of 0 or 1 of a predictor that never saw them."""
+        """Clopper and Pearson's limit, for losses of 0 or 1 on unseen samples."""
         counts = {"wrong": losses.total, "count": losses.count}
         return cls("binomial", counts) if losses.count else NO_LIMIT
 
     @classmethod
     def balanced(cls, classes: Sequence[Moments]) -> "Limit":
-        """For the mean of the classes' errors, of a predictor that never saw their samples."""
+        """The limit on the mean of the classes' errors, from each class's unseen samples."""
         counts = {"wrong": [x.total for x in classes], "sizes": [x.count for x in classes]}
         return cls("balanced", counts)
 
     @classmethod
     def chernoff(cls, losses: Moments, bits: int) -> "Limit":
-        """For losses of 0 or 1 of a model with a description of this many bits."""
+        """Chernoff's limit, for losses of 0 or 1 of a model that `bits` bits describe."""
         counts = {"losses": _moments(losses), "bits": bits}
         return cls("chernoff", counts) if losses.count else NO_LIMIT
 
     @classmethod
     def betting(cls, losses: Moments, bits: int = 0) -> "Limit":
-        """The same for any losses in [0, 1], of which it needs the histogram."""
+        """The betting limit, for a `Histogram` of losses in [0, 1] and a model of `bits` bits."""
         assert isinstance(losses, Histogram)
         counts = {"losses": sorted(map(list, losses.times.items())), "bits": bits}
         return cls("betting", counts) if losses.count else NO_LIMIT
 
     @classmethod
     def drawn(cls, losses: Moments, divergence: float) -> "Limit":
-        """For one predictor that was drawn from a posterior."""
+        """Maurer's limit, for one draw from a posterior at which ln(dQ/dP) is `divergence`."""
         counts = {"losses": _moments(losses), "divergence": divergence}
         return cls("drawn", counts) if losses.count >= LEAST_FOR_MAURER else NO_LIMIT
 

@@ -10,13 +10,12 @@ _LARGE_VALUES = 2.0
 
 
 def bound(facts: NetworkFacts) -> float | Approximate:
-    """As the CNN paper computes it, with no factor for the inputs' size."""
+    """Bounds the gap as the CNN paper computes it, with no factor for the inputs' size."""
     distance = sum(facts.each("operator_change"))
     counting = distance / facts.gamma * math.sqrt(sum(facts.each("n_weights")) / facts.m)
     value = counting + math.sqrt(math.log(1 / facts.delta) / facts.m)
     reason = f"it assumes inputs of norm at most 1, and these reach {facts.largest_input:.3g}"
-    if facts.largest_input > _LARGE_VALUES * math.sqrt(
-        facts.input_positions * facts.input_channels
-    ):
+    values = facts.input_positions * facts.input_channels
+    if facts.largest_input > _LARGE_VALUES * math.sqrt(values):
         return Refuted(value, f"{reason}, where it can be far below the true gap")
     return Approximate(value, reason) if facts.largest_input > 1 else value

@@ -2,6 +2,7 @@
 
 import math
 
+from gbench.bounds.bisection import upper_root
 from gbench.core.stats import Moments
 
 _SAMPLING_SHARE = 0.1  # of δ, for the estimate of a posterior's train error
@@ -18,24 +19,16 @@ def kl_inverse(p: float, budget: float) -> float:
     >>> round(kl_inverse(0, 0.1), 6)
     0.095163
     """
-    # Bisection, because a library's root may fall on either side and this must not be below.
-    low, high = p, 1.0
-    while high - low > 1e-12:
-        q = (low + high) / 2
-        if kl(p, q) > budget:
-            high = q
-        else:
-            low = q
-    return high
+    return upper_root(lambda q: kl(p, q) > budget, p)
 
 
 def kl_certificate(losses: Moments, bits: int, delta: float) -> float:
-    """Chernoff's bound, with δ·2^-K for this model."""
+    """Limits the true error of a model of K `bits` by Chernoff's bound at δ·2^-K."""
     return kl_inverse(losses.mean, (bits * math.log(2) - math.log(delta)) / losses.count)
 
 
 def bernstein_certificate(losses: Moments, bits: int, delta: float) -> float:
-    """Maurer and Pontil's empirical Bernstein inequality, with δ·2^-K for this model."""
+    """Limits the true error by Maurer and Pontil's empirical Bernstein inequality at δ·2^-K."""
     m = losses.count
     if m < 2:
         return 1.0
@@ -45,7 +38,7 @@ def bernstein_certificate(losses: Moments, bits: int, delta: float) -> float:
 
 
 def frame_certificate(losses: Moments, bits: int, delta: float) -> float:
-    """The smaller of the two. Choosing after seeing the data costs each half of δ."""
+    """Returns the smaller of the Chernoff and Bernstein certificates, each at half of δ."""
     return min(
         kl_certificate(losses, bits, delta / 2), bernstein_certificate(losses, bits, delta / 2)
     )
@@ -58,7 +51,11 @@ def drawn_limit(losses: Moments, divergence: float, delta: float) -> float:
 
 
 def pac_bayes_limit(wrong: float, draws: int, divergence: float, m: int, delta: float) -> float:
-    """For a posterior that got `wrong` of `draws` predictions on the m training samples wrong."""
+    """Limits the true error of a posterior whose KL from the prior is `divergence` nats.
+
+    Its train error is estimated from `draws` predictions on the m training samples, of which
+    `wrong` were wrong.
+    """
     sampling = _SAMPLING_SHARE * delta
     train_error = kl_inverse(wrong / draws, -math.log(sampling) / draws)
     return kl_inverse(train_error, (divergence + math.log(2 * m**0.5 / (delta - sampling))) / m)

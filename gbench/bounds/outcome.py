@@ -7,7 +7,7 @@ Status = Literal["proved", "published", "approximate", "refuted"]
 
 
 class NotApplicable(Exception):
-    """Raised by a bound whose hypotheses the model breaks. The message is the reason."""
+    """Raised by a bound or a measure that does not apply. The message is the reason."""
 
 
 @dataclass(frozen=True)

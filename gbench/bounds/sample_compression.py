@@ -4,9 +4,14 @@ import math
 
 import numpy as np
 
+from gbench.bounds.bisection import upper_root
+
 
 def compression_limit(k: int, total: int, delta: float) -> float:
-    """The root ε of (δ/N) Σ_i C(i,k)/C(N,k) (1 - ε)^-(N-i) = 1 over k ≤ i < N, rounded upward.
+    """Limits the true error of a predictor that k of N = `total` samples decide.
+
+    The limit is the root ε of (δ/N) Σ_i C(i,k)/C(N,k) (1 - ε)^-(N-i) = 1 over k ≤ i < N, rounded
+    upward.
 
     >>> round(compression_limit(1278, 60000, 0.05), 6)
     0.023362
@@ -17,11 +22,5 @@ def compression_limit(k: int, total: int, delta: float) -> float:
         return 1.0
     sizes = np.arange(total, k, -1)  # i + 1, since C(i,k) / C(i+1,k) = 1 - k / (i+1)
     log_ratios, powers = np.log1p(-k / sizes).cumsum(), total + 1 - sizes
-    low, high = k / total, 1.0
-    while high - low > 1e-12:
-        middle = (low + high) / 2
-        if logsumexp(log_ratios - powers * math.log1p(-middle)) > math.log(total / delta):
-            high = middle
-        else:
-            low = middle
-    return high
+    needed = math.log(total / delta)
+    return upper_root(lambda e: logsumexp(log_ratios - powers * math.log1p(-e)) > needed, k / total)

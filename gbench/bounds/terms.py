@@ -13,7 +13,7 @@ def hoeffding_term(m: int, delta: float) -> float:
 
 
 def weight_limit(facts: DecoderFacts, decoders: tuple[str, ...]) -> float:
-    """w, for a decoder that is one of `decoders` and keeps to that limit."""
+    """Returns the limit w on weights. It declines unless one of `decoders` keeps to it, alone."""
     if facts.decoder not in decoders or facts.w is None:
         raise NotApplicable(f"is for {' and '.join(decoders)}, not {facts.decoder}")
     if facts.post:

@@ -16,7 +16,7 @@ _TAKEN |= {"bits", "method", "joint", "trained"}
 
 
 class Method(FunctionComponent):
-    """One value of `certify`."""
+    """A method of certification, which is one value of `certify`."""
 
     config_group = "certificate"
 
@@ -36,20 +36,20 @@ class Method(FunctionComponent):
 
 
 def method_name(certify: object) -> str | None:
-    """The method that a value of `certify` stands for, which is None for false."""
+    """Returns the name of the method that a value of `certify` stands for, or None for false."""
     name = None if certify is None else str(certify)
     return {"true": "compression", "false": None}.get(str(name).lower(), name)
 
 
 def method_named(name: str) -> Method:
-    """Refuses a name that is no method."""
+    """Returns the built-in method with this name, or raises InputError."""
     options = [*Method.builtin(), "true", "false"]
     require(name in Method.builtin(), f"certify={name} is not valid. {suggest(name, options)}")
     return Method.builtin()[name]
 
 
 class RiskOption(FunctionComponent):
-    """One name in `risks`.
+    """A risk or a family of risks, which is one name in `risks`.
 
     A user's function gives each sample's loss. gbench's own take the classes' names, and give
     whole risks.
@@ -59,7 +59,7 @@ class RiskOption(FunctionComponent):
     given: ClassVar[tuple[str, ...]] = ("outputs", "labels")
 
     def risks(self, classes: Sequence[str]) -> list[Risk]:
-        """One, or one for each of the classes with these names."""
+        """Builds the option's risks: one, or one for each of the `classes`, given by name."""
         if self.origin.source is None:
             return list(self.function(classes))
         import torch
@@ -71,7 +71,11 @@ class RiskOption(FunctionComponent):
         return [Risk(self.name, losses)]
 
     def check(self, classes: int | None, outputs: int) -> None:
-        """Refuses a user's that breaks its contract. With no `classes`, the labels are bits."""
+        """Raises InputError unless a user's risk gives each sample its own loss from 0 to 1.
+
+        It is tried on a made-up batch with `outputs` values a sample. If `classes` is None, the
+        labels are bits.
+        """
         from gbench.training.optimisers import trial_batch
 
         risks, (scores, labels) = self.risks([]), trial_batch(classes, outputs)
@@ -87,7 +91,7 @@ class RiskOption(FunctionComponent):
 
 
 def chosen_risks(names: Iterable[str], kind: str, own: Iterable[RiskOption]) -> list[RiskOption]:
-    """Those that `risks=` names for a "decoder" or a "network"."""
+    """Returns the options that `risks=` names. `kind` is "decoder" or "network"."""
     known = RiskOption.available(kind, own)
     for name in names:
         hint = suggest(name, known) or "Write your own in DIR/risk, and add --config-dir DIR."

@@ -34,13 +34,8 @@ class Assessment:
         }
         return replace(self, limits=limits, columns=self.columns | {"certified_list_bits": bits})
 
-    def carried_over(self, disagreement: Limit) -> "Assessment":
-        """With a limit for the trained model, which errs only where this one errs or differs."""
-        trained = self.limits["certificate"] + disagreement
-        return replace(self, limits=self.limits | {TRAINED: trained})
-
     def at(self, delta: float) -> Json:
-        """All its columns."""
+        """Returns a row's columns, with each limit evaluated at `delta`."""
         return {name: limit.at(delta) for name, limit in self.limits.items()} | self.columns
 
 
@@ -57,31 +52,37 @@ class Certifier(ABC):
         """Raises NotApplicable, before any training, if a network's structure rules it out."""
 
     def stem(self, name: str) -> str:
-        """The name of its evidence's file, which must differ with any setting that decides it."""
+        """Names the evidence's file for the method `name`, with any setting that decides it."""
         return name
 
     @abstractmethod
     def make(self) -> bytes:
-        """The evidence. It may raise NotApplicable."""
+        """Computes the content of the evidence's file, or raises NotApplicable."""
 
     @abstractmethod
     def predictor(self, evidence: Path) -> nn.Module:
-        """What the certificate describes. It takes the inputs that `gbench.load_job` documents."""
+        """Builds the certified model. It takes the inputs that `gbench.load_job` documents."""
 
     @abstractmethod
     def assess(self, evidence: Path) -> Assessment:
-        """Its limits. Raises DamagedFileError if the method could not have made the evidence."""
+        """Computes the limits. Raises DamagedFileError if the method did not make the evidence."""
 
     def conclude(self, evidence: Path, *, with_test_inputs: bool = True) -> Assessment:
-        """All that a row quotes. Only the limit for the trained model looks at the test inputs."""
+        """Assesses the evidence, and pays for what the model's shape owes to the samples.
+
+        With `with_test_inputs`, it adds a limit for the trained model where the task has one.
+        Nothing else looks at the test inputs.
+        """
         found = self.assess(evidence)
         if found.counted_from is not None and (bits := self.problem.list_bits(found.counted_from)):
             found = found.paying(bits)
         differing = with_test_inputs and self.problem.disagreement(self.predictor(evidence))
         if differing:
-            found = found.carried_over(Limit.binomial(differing))
+            # The trained model errs only where the predictor errs or differs from it.
+            trained = found.limits["certificate"] + Limit.binomial(differing)
+            found = replace(found, limits=found.limits | {TRAINED: trained})
             found.columns["certified_disagreement"] = differing.mean
         return found
 
     def check_evidence(self, evidence: Path) -> None:  # noqa: B027
-        """Any check of the evidence that is too slow for every rescoring."""
+        """Runs any check of the evidence that is too slow for every rescoring."""

@@ -19,7 +19,7 @@ from gbench.errors import DamagedFileError
 
 
 class HoldOut(Certifier):
-    """`holdout` is the share of the samples that training never sees."""
+    """Certifies a model that is trained without the share `holdout` of the samples."""
 
     def __init__(self, problem: Problem, holdout: float) -> None:
         super().__init__(problem)

@@ -17,18 +17,18 @@ class DescriptionCode(ABC):
 
     @abstractmethod
     def candidates(self) -> Iterable[bytes]:
-        """Descriptions of models near the trained one."""
+        """Yields descriptions of models near the trained one."""
 
     @abstractmethod
     def decode(self, description: bytes) -> nn.Module:
-        """The model that a description gives. Of the data, it uses only what is `set_aside`."""
+        """Builds the described model. Of the data, it uses only what is `set_aside`."""
 
     def set_aside(self, description: bytes) -> int:
-        """How many of the first samples decoding it looks at. No limit may count those."""
+        """Counts the first samples that decoding looks at. No limit may count those."""
         return 0
 
     def bits(self, description: bytes) -> int:
-        """K, such that the numbers 2^-K of all the code's models sum to at most 1."""
+        """Returns the length K, such that 2^-K sums to at most 1 over the code's models."""
         return 8 * len(description)
 
 
@@ -46,7 +46,7 @@ class Problem(Protocol):
 
     @property
     def risks(self) -> Sequence[Risk]:
-        """Those to certify. The first is named "error"."""
+        """The risks to certify. The first is named "error"."""
 
     def list_bits(self, start: int) -> int:
         """The bits that it costs to count the samples from `start` on, in the order of `losses`.
@@ -58,25 +58,25 @@ class Problem(Protocol):
         """Trains a fresh model as the job does, but on the first `count` samples alone."""
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
-        """The model that `fit` returned."""
+        """Builds a model from the weights and notes that `fit` returned."""
 
     def losses(self, model: nn.Module, start: int = 0, end: int | None = None) -> Losses:
-        """Of each risk, on these of the training samples."""
+        """Tallies each risk's losses on the training samples from `start` up to `end`."""
 
     def test_losses(self, model: nn.Module) -> Losses:
-        """The same on the test samples, which no method may use."""
+        """Tallies each risk's losses on the test samples, which no method may use."""
 
     def disagreement(self, model: nn.Module) -> Moments | None:
-        """1 for each test input on which it does not answer as the trained model does.
+        """Counts the test inputs on which `model` does not answer as the trained model does.
 
         It reads no label. It is None for a task whose errors are not 0 or 1.
         """
 
     def description_code(self) -> DescriptionCode:
-        """The model's own."""
+        """Returns the prefix code for the job's kind of model."""
 
     def checkpoints(self, name: str) -> Checkpointer:
-        """For a training run of the method's own."""
+        """Returns the checkpointer for a method's own training run with this name."""
 
     def initial(self) -> nn.Module:
-        """A fresh copy of the model before training, on the CPU."""
+        """Returns a fresh copy of the model before training, on the CPU."""

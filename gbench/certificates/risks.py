@@ -1,7 +1,7 @@
 """Risks: the expected losses that tests estimate and certificates limit."""
 
 import statistics
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -35,7 +35,7 @@ class Risk:
         return "certificate" if self.name == "error" else f"certificate_{self.name}"
 
     def test_columns(self, losses: Losses, prefix: str = "test") -> Json:
-        """Its estimate with a 95% interval, which are empty where no sample counts."""
+        """Returns the columns of the estimate and its 95% interval, None if no sample counts."""
         parts = [losses[part.name] for part in self.parts or (self,)]
         column = f"{prefix}_{self.name}"
         if not all(part.count for part in parts):
@@ -47,9 +47,9 @@ class Risk:
 
 
 def tally(risks: Iterable[Risk], outputs: "Tensor", labels: "Tensor") -> Losses:
-    """The losses of those that have a function, on one batch of samples."""
+    """Tallies one batch's losses for each risk, or part of one, that has a loss function."""
     found: Losses = {}
-    for risk in _leaves(risks):
+    for risk in (leaf for whole in risks for leaf in whole.parts or (whole,)):
         if risk.losses is not None:
             values = risk.losses(outputs, labels).detach().double().cpu()
             counted = values[~values.isnan()]
@@ -62,7 +62,7 @@ def tally(risks: Iterable[Risk], outputs: "Tensor", labels: "Tensor") -> Losses:
 
 
 def limits_of(risks: Iterable[Risk], limit_of: Callable[[Risk], Limit]) -> dict[str, Limit]:
-    """Each risk's certificate, by its column, from a method's limit for a risk without parts."""
+    """Returns each risk's limit by its column. `limit_of` gives that of a risk without parts."""
 
     def shared(risk: Risk) -> Limit:
         parts = [vars(shared(part)) for part in risk.parts]
@@ -73,7 +73,7 @@ def limits_of(risks: Iterable[Risk], limit_of: Callable[[Risk], Limit]) -> dict[
 
 
 def unseen_limits(risks: Iterable[Risk], losses: Losses) -> dict[str, Limit]:
-    """Each risk's certificate, by its column, from samples that had no part in the predictor."""
+    """Returns each risk's limit by its column, from losses on samples unseen by the predictor."""
 
     def limit_of(risk: Risk) -> Limit:
         if risk.parts:
@@ -81,7 +81,3 @@ def unseen_limits(risks: Iterable[Risk], losses: Losses) -> dict[str, Limit]:
         return (Limit.binomial if risk.is_binary else Limit.betting)(losses[risk.name])
 
     return {risk.certificate_column: replace(limit_of(risk), share=risk.share) for risk in risks}
-
-
-def _leaves(risks: Iterable[Risk]) -> Iterator[Risk]:
-    return (leaf for risk in risks for leaf in risk.parts or (risk,))

@@ -30,7 +30,7 @@ class Measure(FunctionComponent):
     scaling: Literal["root", "log", "none"] = "none"
 
     def score(self, subject: Subject) -> MeasureScore:
-        """Its value, or why it declines."""
+        """Evaluates the measure, and returns its value or the reason that it declines."""
         from gbench.core.generators import seeded
 
         function, is_users = self.function, self.origin.source is not None
@@ -44,12 +44,11 @@ class Measure(FunctionComponent):
 
 
 def chosen_measures(words: Iterable[str], users: Iterable[Measure] = ()) -> list[Measure]:
-    """Those that `measures=` names, singly or by their set, and all of a user's."""
+    """Returns the measures that `measures=` names, singly or by set, and all of the `users`."""
     known, own = Measure.builtin(), {measure.name: measure for measure in users}
     sets = {"none", "all", *(name for measure in known.values() for name in measure.sets)}
-    words = set(words)
+    words, valid = set(words), [*sets, *known, *own]
     for word in words:
-        valid = [*sets, *known, *own]
         require(word in valid, f"measures={word} is not valid. {suggest(word, valid)}")
     chosen = {k: m for k, m in known.items() if words & {"all", m.name, *m.sets}}
     return list((chosen | own).values())

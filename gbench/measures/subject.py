@@ -17,8 +17,8 @@ Result = TypeVar("Result")
 class Subject:
     """A trained model in eval mode, with the whole training sample, on the job's device.
 
-    A network's `inputs` are as it sees them, and its `labels` count from 0. A decoder's are the
-    LLRs and the sent bits. `generator` is on the CPU, and starts alike for every measure.
+    `model` is the trained module. `data` returns the inputs and labels when they are first needed.
+    `outputs` may return the model's outputs if they are known, and `loss` is the training loss.
     """
 
     def __init__(
@@ -41,53 +41,56 @@ class Subject:
             raise NotApplicable("needs the initial weights")
         return self._initial
 
+    @cached_property
+    def _data(self) -> tuple["Tensor", "Tensor"]:
+        return self._load()
+
     @property
     def inputs(self) -> "Tensor":
-        return self.shared(_data)[0]
+        """The m training inputs as the network sees them, or a decoder's LLRs [m, n]."""
+        return self._data[0]
 
     @property
     def labels(self) -> "Tensor":
-        return self.shared(_data)[1]
+        """A network's labels [m], counted from 0, or the bits [m, n] sent to a decoder."""
+        return self._data[1]
 
     @cached_property
     def outputs(self) -> "Tensor":
-        """The model's, for all the inputs."""
+        """The model's outputs for all the inputs: [m, classes], or LLRs [m, n]."""
         from gbench.core.modules import outputs_of
 
         return self._known_outputs() if self._known_outputs else outputs_of(self.model, self.inputs)
 
     def loss(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
-        """A network's mean training loss. Where that is not known, it is the cross-entropy."""
+        """Computes a network's mean training loss, or the cross-entropy if that is unknown."""
         from torch.nn.functional import cross_entropy
 
         return (self._loss or cross_entropy)(outputs, labels)
 
     @cached_property
     def generator(self) -> "Generator":
+        """A random generator on the CPU, which depends on the job's seed alone."""
         return self.new_generator("measure")
 
     def new_generator(self, name: str) -> "Generator":
-        """A generator on the CPU that depends on the job's seed and on `name` alone."""
+        """Returns a generator on the CPU that depends on the job's seed and `name` alone."""
         import torch
 
         return torch.Generator().manual_seed(derive_seed(self.seed, name))
 
     def shared(self, compute: Callable[["Subject"], Result]) -> Result:
-        """`compute(self)`, done once for all the measures that need it."""
+        """Returns `compute(self)`, which runs once for all the measures that ask for it."""
         if compute not in self._shared:
             self._shared[compute] = compute(self)
         result: Result = self._shared[compute]
         return result
 
     def detached(self) -> "Subject":
-        """A copy that a user's measure may change as it likes."""
+        """Returns a copy that a user's measure may change as it likes."""
         model, initial = copy.deepcopy((self.model, self._initial))
 
         def data() -> tuple["Tensor", "Tensor"]:
             return self.inputs.clone(), self.labels.clone()
 
         return Subject(model, initial, data, self.seed, loss=self._loss)
-
-
-def _data(subject: Subject) -> tuple["Tensor", "Tensor"]:
-    return subject._load()

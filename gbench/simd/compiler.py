@@ -21,14 +21,14 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 
 
 def inline(function: Function) -> Function:
-    """A part of a kernel."""
+    """Compiles a function that only kernels call, and that is inlined into them."""
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     )
 
 
 def method(name: str) -> Callable[..., Any]:
-    """A part of a kernel that calls the method `name` of its first argument, a named tuple.
+    """Makes a kernel function that calls the method `name` of its first argument, a named tuple.
 
     The choice is made from the tuple's class when the kernel is compiled, so it costs nothing.
     """
@@ -44,7 +44,7 @@ def method(name: str) -> Callable[..., Any]:
 
 
 def kernel(function: Function) -> Function:
-    """An entry point that Python calls, always with the same argument types."""
+    """Compiles an entry point, cached on disk. Python must always pass it the same types."""
     compiled = numba.njit(**_OPTIONS)(function)
     default = numba.config.CACHE_DIR
     folder = Path(function.__code__.co_filename).parent
@@ -57,7 +57,7 @@ def kernel(function: Function) -> Function:
 
 @functools.cache
 def variant(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
-    """`function` as an entry point for one choice of named tuples.
+    """Compiles `function` as an entry point for one choice of named tuples' classes, `parts`.
 
     Each choice has a cache file of its own: numba's index can mix up two signatures of one
     function when two processes compile them at once.

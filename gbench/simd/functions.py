@@ -100,7 +100,7 @@ def bit_probabilities(llr: Vector, limit: float) -> tuple[Vector, Vector]:
 
 @inline
 def sin_cos(x: Vector) -> tuple[Vector, Vector]:
-    """For |x| ≤ π/2."""
+    """Computes the sine and the cosine of x, for |x| ≤ π/2."""
     s = x * x
     sine = fma(fma(fma(s, -1 / 39916800, 1 / 362880), s, -1 / 5040), s, 1 / 120)
     cosine = fma(fma(fma(s, 1 / 479001600, -1 / 3628800), s, 1 / 40320), s, -1 / 720)

@@ -25,7 +25,7 @@ _REGISTERS = 8
 
 
 def tiles(rows: int, dtype: Any = np.float32) -> Array:
-    """Uninitialised rows of one vector each, aligned so that none straddles two cache lines."""
+    """Allocates `rows` uninitialised vectors, aligned so that none straddles two cache lines."""
     raw = np.empty((rows + 1) * LANES, np.uint32)
     start = -raw.ctypes.data % 64 // 4
     return raw[start : start + rows * LANES].reshape(rows, LANES).view(dtype)
@@ -36,7 +36,7 @@ def _vector_of(array: Any) -> VectorType:
 
 
 def address(context: Any, builder: Any, signature: Any, values: Any, unit: Any) -> Any:
-    """Where an intrinsic's first two arguments, an array and an index of `unit`s, point."""
+    """Emits the address given by an intrinsic's first arguments: an array and an index of units."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     index = context.cast(builder, values[1], signature.args[1], types.intp)
     return builder.gep(builder.bitcast(data, unit.as_pointer()), [index])
@@ -106,7 +106,7 @@ def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, row: Any) -> Any:
-    """The vector in a row of the array."""
+    """Reads the vector in a row of the array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         place = address(context, builder, signature, values, _vector_of(array).llvm)
@@ -131,7 +131,7 @@ def _first_lanes(builder: Any, count: Any) -> Any:
 
 @intrinsic
 def load_some(typing: Any, array: Any, count: Any) -> Any:
-    """The first `count` floats of the array, which may end there, and zeros after them."""
+    """Reads the first `count` floats of the array, which may end there, and pads with zeros."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data

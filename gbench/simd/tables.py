@@ -25,7 +25,7 @@ def _shuffle() -> tuple[str, int] | None:
 
 
 def can_look_up() -> bool:
-    """Whether the CPU that numba compiles for has such an instruction."""
+    """Whether the CPU that numba compiles for has the instruction that `look_up` needs."""
     return _shuffle() is not None
 
 

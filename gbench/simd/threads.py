@@ -30,7 +30,7 @@ def spread(function: Callable[[Sequence[Item]], Result], items: Sequence[Item]) 
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
-    """Within this, torch and the kernels use one thread."""
+    """Makes torch and the kernels use one thread within the `with` block."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -45,7 +45,7 @@ Bytes = VectorType(types.int8, ir.IntType(8), 4 * LANES)
 
 
 def indices(values: Any) -> Any:
-    """A constant for LLVM's shuffles."""
+    """Builds a constant vector of lane numbers for LLVM's shuffles."""
     return ir.VectorType(ir.IntType(32), len(values))(list(values))
 
 
@@ -186,7 +186,7 @@ def count_bits(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
-    """One of these `Words`."""
+    """Returns the word in lane `index` of a vector of `Words`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
@@ -196,7 +196,7 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
 
 @intrinsic
 def lane_sum(typing: Any, vector: Any) -> Any:
-    """The sum over the lanes, in a fixed order."""
+    """Sums a vector of floats over its lanes, in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         total = values[0]

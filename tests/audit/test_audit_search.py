@@ -12,7 +12,7 @@ from gbench.audit.attempt import DELTA, network_of
 from gbench.audit.decoder_searches import DECODER_SEARCHES
 from gbench.audit.least_squares import least_squares
 from gbench.audit.network_searches import NETWORK_SEARCHES, lookup_table, rescaled, table_weights
-from gbench.audit.search import forecast, search_trials
+from gbench.audit.search import forecast, search_attempts
 from gbench.bounds.catalogue import Bound
 from gbench.networks.facts import network_facts
 
@@ -30,14 +30,14 @@ def numbers(facts):
 
 
 def searched(search, bounds):
-    """The trials, and the sizes that were built for them."""
+    """The attempts, and the sizes that were built for them."""
     built = []
 
     def fit(m, generator):
         built.append(m)
         return search.fit(m, generator)
 
-    return list(search_trials(dataclasses.replace(search, fit=fit), bounds, 0)), built
+    return list(search_attempts(dataclasses.replace(search, fit=fit), bounds, 0)), built
 
 
 def bound_of(folder, search, formula):
@@ -67,8 +67,8 @@ def bound_of(folder, search, formula):
     ],
 )
 def test_a_search_grows_until_a_false_bound_breaks(tmp_path, search, formula, last):
-    (trial,), built = searched(search, bound_of(tmp_path, search, formula))
-    assert trial.is_broken and trial.reached.startswith(f"m = {last:,},") and built[-1] == last
+    (attempt,), built = searched(search, bound_of(tmp_path, search, formula))
+    assert attempt.is_broken and attempt.reached.startswith(f"m = {last:,},") and built[-1] == last
 
 
 @pytest.mark.parametrize("search", NETWORK_SEARCHES + DECODER_SEARCHES, ids=lambda s: s.name)
@@ -77,9 +77,9 @@ def test_nothing_is_spent_on_claims_that_stay_out_of_reach(tmp_path, search):
     proved = [
         bound for bound in Bound.available(mine.applies_to).values() if bound.status == "proved"
     ]
-    trials, built = searched(search, [*proved, mine])
-    assert built == list(search.sizes[:2]) and not any(trial.is_broken for trial in trials)
-    assert trials[-1].forecast == pytest.approx(5000 / search.sizes[-1] ** 0.5)
+    attempts, built = searched(search, [*proved, mine])
+    assert built == list(search.sizes[:2]) and not any(attempt.is_broken for attempt in attempts)
+    assert attempts[-1].forecast == pytest.approx(5000 / search.sizes[-1] ** 0.5)
     assert searched(search, []) == ([], [])
 
 

@@ -1,7 +1,6 @@
 """Asymmetric numeral systems (Duda), with 32-bit words and probabilities in units of 2^-24.
 
-Stored descriptions were first written by the constriction library. This writes and reads the same
-bytes, and needs no compiled package.
+The bytes are those of the constriction library's coder, with no need for a compiled package.
 """
 
 import bisect
@@ -17,20 +16,20 @@ Edges = Sequence[int]
 
 
 def uniform(options: int) -> Edges:
-    """Equal shares, with the remainder for the last symbol."""
+    """Returns the edges of `options` equally likely symbols. The last gets the remainder."""
     width = _TOTAL // options
     return [*range(0, width * options, width), _TOTAL]
 
 
 def categorical(frequencies: np.typing.NDArray[np.float64]) -> Edges:
-    """Shares in proportion to the frequencies, each of at least one unit."""
+    """Returns edges in proportion to the frequencies, with at least one unit for each symbol."""
     sums, count = np.cumsum(frequencies), len(frequencies)
     scaled = np.append(0, sums[:-1]) * ((_TOTAL - count) / sums[-1])
     return [*(scaled.astype(np.int64) + np.arange(count)).tolist(), _TOTAL]
 
 
 class Coder:
-    """Symbols come off in the reverse of the order in which they went on.
+    """A stack of coded symbols, which come off in the reverse of the order that they went on.
 
     >>> coder = Coder()
     >>> coder.push([2, 0, 1], uniform(3))
@@ -69,6 +68,6 @@ class Coder:
         return symbols
 
     def words(self) -> list[int]:
-        """All that it holds. The last word is not 0."""
+        """Returns the coder's content as 32-bit words, of which the last is not 0."""
         halves = [self._state & 0xFFFFFFFF, self._state >> 32]
         return self._words + halves[: -(-self._state.bit_length() // 32)]

@@ -24,32 +24,32 @@ _FREQUENCIES = np.array([(1.0, 0.707)[c % 2] / 2 ** (c // 2) for c in range(_FRE
 
 
 class Writer:
-    """Collects values, and then codes them."""
+    """Collects values, and codes them as one description in `finish`."""
 
     def __init__(self) -> None:
         self._pending: list[tuple[list[int], ans.Edges]] = []
 
     def choice(self, value: int, options: int) -> None:
-        """One of `options` values from 0, in log2(options) bits."""
+        """Writes a value from 0 to `options` - 1, in log2(options) bits."""
         if not 0 <= value < options:
             raise ValueError(f"{value} is not below {options}")
         if options > 1:
             self._pending.append(([int(value)], _uniform(options)))
 
     def natural(self, value: int) -> None:
-        """Any number from 0, in Elias's gamma code."""
+        """Writes a whole number from 0 up, in Elias's gamma code."""
         length = (value + 1).bit_length() - 1
         for more in [1] * length + [0]:
             self.choice(more, 2)
         self.choice(value + 1 - 2**length, 2**length)
 
     def real(self, value: float) -> None:
-        """A float32, in 32 bits."""
+        """Writes a float32, in 32 bits."""
         for half in np.array([value], "<f4").view("<u2"):
             self.choice(int(half), 2**16)
 
     def integers(self, values: Integers) -> None:
-        """An array whose size the reader knows: uniformly, or by a table if that is shorter."""
+        """Writes an array without its shape: uniformly, or by a table if that is shorter."""
         low = int(values.min())
         symbols = (values.ravel() - low).astype(np.int32)
         counts = np.bincount(symbols)
@@ -70,7 +70,7 @@ class Writer:
         )
 
     def finish(self) -> bytes:
-        """The file's content."""
+        """Codes all that was written, and returns the file's content."""
         coder = ans.Coder()
         for symbols, edges in reversed(self._pending):
             coder.push(reversed(symbols), edges)
@@ -96,11 +96,11 @@ class Reader:
         self._coder = ans.Coder(words.tolist())
 
     def choice(self, options: int) -> int:
-        """See `Writer.choice`."""
+        """Reads a value from 0 to `options` - 1."""
         return self._coder.pop(1, _uniform(options))[0] if options > 1 else 0
 
     def natural(self) -> int:
-        """See `Writer.natural`."""
+        """Reads a whole number from 0 up."""
         length = 0
         while self.choice(2):
             length += 1
@@ -109,11 +109,11 @@ class Reader:
         return (1 << length) + self.choice(1 << length) - 1
 
     def real(self) -> float:
-        """See `Writer.real`."""
+        """Reads a float32."""
         return float(np.array([self.choice(2**16) for _ in range(2)], "<u2").view("<f4")[0])
 
     def integers(self, shape: tuple[int, ...]) -> Integers:
-        """See `Writer.integers`."""
+        """Reads an array of whole numbers with this shape."""
         folded = self.natural()
         low = -(folded + 1) // 2 if folded % 2 else folded // 2
         levels = self.natural() + 1
@@ -127,7 +127,7 @@ class Reader:
         return symbols.reshape(shape) + low
 
     def finish(self) -> None:
-        """Refuses a file that holds more."""
+        """Raises DamagedFileError if the description holds more than was read."""
         if self._coder.words():
             raise DamagedFileError("The description has bits left over.")
 

@@ -19,7 +19,7 @@ _CHOICE_DELTA = 0.05
 
 
 class Compression(Certifier):
-    """The model supplies the code, and the plain error chooses among its descriptions."""
+    """Certifies the description whose limit on the plain error is least."""
 
     suffix = ".bin"
 

@@ -4,6 +4,7 @@ Each tensor of parameters gets a step and whole numbers of that step. Every othe
 training may have changed, such as a running statistic, is written out in 32 bits.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -20,33 +21,18 @@ _MOST_LEVELS = 2**15
 
 @dataclass
 class ModuleCode(DescriptionCode):
-    """The `DescriptionCode` of any module. Each function gives a fresh copy."""
+    """The `DescriptionCode` of any module. `trained` and `initial` each return a fresh copy."""
 
     trained: Callable[[], nn.Module]
     initial: Callable[[], nn.Module]
 
     def candidates(self) -> Iterator[bytes]:
-        """See `candidates`."""
-        return candidates(self.trained(), self.initial())
-
-    def decode(self, description: bytes) -> nn.Module:
-        """See `decode`."""
-        return decode(description, self.initial())
-
-    def bits(self, description: bytes) -> int:
-        """A module with no numbers is the code's only model, and needs none."""
-        return super().bits(description) if _state(self.initial()) else 0
-
-
-def candidates(trained: nn.Module, initial: nn.Module) -> Iterator[bytes]:
-    """At each precision, the weights themselves and their changes since initialisation."""
-    for step in _STEPS:
-        for relative in (False, True):
+        """Describes, at each precision, the weights and then their changes since initialisation."""
+        pairs = list(zip(_state(self.trained()), _state(self.initial()), strict=True))
+        for step, relative in itertools.product(_STEPS, (False, True)):
             writer = Writer()
             writer.choice(relative, 2)
-            for (value, is_learned), (start, _) in zip(
-                _state(trained), _state(initial), strict=True
-            ):
+            for (value, is_learned), (start, _) in pairs:
                 if is_learned:
                     _write_rounded(writer, (value - relative * start).double().numpy(), step)
                     continue
@@ -56,23 +42,27 @@ def candidates(trained: nn.Module, initial: nn.Module) -> Iterator[bytes]:
                     writer.real(number)
             yield writer.finish()
 
+    def decode(self, description: bytes) -> nn.Module:
+        """Returns a copy of the initial module with the described numbers, in eval mode."""
+        module, reader = self.initial(), Reader(description)
+        relative = reader.choice(2)
+        for value, is_learned in _state(module):
+            if is_learned:
+                step, levels = reader.real(), reader.integers(value.shape)
+                value.copy_(relative * value + step * torch.from_numpy(levels))
+            elif reader.choice(2):
+                numbers = [reader.real() for _ in range(value.numel())]
+                value.copy_(torch.tensor(numbers).view_as(value))
+        reader.finish()
+        return module.eval()
 
-@torch.no_grad()
-def decode(description: bytes, initial: nn.Module) -> nn.Module:
-    """Turns `initial` into the module that the description gives."""
-    reader = Reader(description)
-    relative = reader.choice(2)
-    for value, is_learned in _state(initial):
-        if is_learned:
-            step = reader.real()
-            value.copy_(relative * value + step * torch.from_numpy(reader.integers(value.shape)))
-        elif reader.choice(2):
-            value.copy_(torch.tensor([reader.real() for _ in range(value.numel())]).view_as(value))
-    reader.finish()
-    return initial.eval()
+    def bits(self, description: bytes) -> int:
+        """The description's length, or 0 for a module with no numbers, which is the only model."""
+        return super().bits(description) if _state(self.initial()) else 0
 
 
 def _state(module: nn.Module) -> list[tuple[torch.Tensor, bool]]:
+    """Views of the tensors that a description covers, each with whether it is learned."""
     tensors = [(weight.detach(), weight.requires_grad) for weight in module.parameters()]
     stored = module.state_dict().keys()
     preparing = (part for part in module.modules() if getattr(part, "prepares_inputs", False))
@@ -80,7 +70,7 @@ def _state(module: nn.Module) -> list[tuple[torch.Tensor, bool]]:
     tensors += [
         (b, False) for name, b in module.named_buffers() if name in stored or id(b) in inputs
     ]
-    return [(tensor, is_learned) for tensor, is_learned in tensors if tensor.numel()]
+    return [(tensor.detach(), is_learned) for tensor, is_learned in tensors if tensor.numel()]
 
 
 def _write_rounded(

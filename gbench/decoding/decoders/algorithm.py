@@ -52,17 +52,17 @@ class Algorithm(DecoderSpec):
 
     @abstractmethod
     def check_rule(self, inputs: "Tensor", weights: dict[str, "Tensor"]) -> "Tensor":
-        """A message for each of `inputs` [checks, degree, frames], from the check's others.
+        """Computes the reply to each of `inputs` [checks, degree, frames] from the others.
 
         Inputs of +infinity are padding. `weights` has each weight on edges, [checks, degree, 1].
         """
 
     def kernel_rule(self) -> Any:
-        """The same rule for the CPU kernels. Without one, the decoder runs in torch."""
+        """Returns `check_rule` as a rule for the CPU kernels, or None to run in torch."""
         return None
 
     def compiled_on(self, backend: str) -> tuple[str, ...]:
-        """The types of device on which this backend has kernels for it."""
+        """Lists the types of device on which `backend` has kernels for this decoder."""
         compiled, written = (
             next(kind for kind in type(self).__mro__ if name in vars(kind))
             for name in ("kernel_rule", "check_rule")
@@ -75,22 +75,25 @@ class Algorithm(DecoderSpec):
 
     @property
     def _suits_gpu_kernel(self) -> bool:
-        """Flooding min-sum in real numbers, with one kind of weight, not shared by a label."""
+        """Whether it is flooding min-sum in reals, with one kind of weight and no labels."""
         is_plain = self.schedule == "flooding" and self.quantiser.bits is None
         is_plain = is_plain and CHANNEL_WEIGHT not in self.weights()
         has_rule = not self.is_altered and self.family in ("minsum", "nnms", "noms")
         return has_rule and is_plain and self.sharing not in ("protograph", "degree")
 
     def effective(self, learned: dict[str, "Tensor"], like: "Tensor") -> dict[str, "Tensor"]:
-        """The weights that the rule and the schedule use, given the learned ones."""
+        """Turns learned weights into those that the rule and the schedule use.
+
+        `like` gives the device and type where nothing is learned.
+        """
         return learned
 
     def constants(self) -> dict[str, float]:
-        """The weights on edges that are settings, and not learned."""
+        """Returns the weights on edges that are fixed by settings, by name."""
         return {}
 
     def weights(self) -> dict[str, Weight]:
-        """The kinds of weight that it learns, in the order in which descriptions list it."""
+        """Returns the kinds of weight that it learns, in the order of its descriptions."""
         return {}
 
     @property
@@ -111,11 +114,11 @@ class Algorithm(DecoderSpec):
         return 1
 
     def grouping(self, code: Code, name: str) -> Grouping:
-        """Which places share each parameter of a weight, learned or effective."""
+        """Tells which places share each parameter of the learned or effective weight `name`."""
         return grouping(code, self.sharing, self.weights().get(name, Weight()).places)
 
     def weight_shapes(self, code: Code) -> dict[str, tuple[int, ...]]:
-        """[iterations, parameters] for each learned weight; the output layer has one axis."""
+        """Shapes each learned weight as [iterations, parameters], or [parameters] at the output."""
         shapes: dict[str, tuple[int, ...]] = {}
         for name, weight in self.weights().items():
             count = len(self.grouping(code, name).labels)
@@ -123,7 +126,10 @@ class Algorithm(DecoderSpec):
         return shapes
 
     def parameter_sources(self, trained: Code, other: Code) -> dict[str, list[int]]:
-        """For each parameter of each weight on the `other` code, the trained one with its label."""
+        """Maps each weight's parameters on the `other` code to those on the `trained` code.
+
+        Parameters match if their labels do. It raises InputError if one has no match.
+        """
         is_same = trained.digest == other.digest
         require(
             is_same or not self.weights() or self.sharing not in ("none", "iterations"),

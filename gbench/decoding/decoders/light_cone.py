@@ -22,7 +22,9 @@ _EXACT_WORK = 2**30  # places × iterations × outputs
 
 
 def weights_in_view(spec: Algorithm, code: Code) -> NDArray[np.float64]:
-    """W_j for each counted bit j. A shared weight counts once; large codes get an upper limit.
+    """Counts the weights W_j on which each counted bit j depends.
+
+    A shared weight counts once. Large codes get an upper limit.
 
     >>> from gbench.decoding.codes.tanner import Tanner
     >>> from gbench.decoding.decoders.min_sum import Nnms
@@ -40,7 +42,7 @@ def weights_in_view(spec: Algorithm, code: Code) -> NDArray[np.float64]:
 
 
 def cones(spec: Algorithm, code: Code, outputs: Indices) -> Iterator[tuple[str, int, Readers]]:
-    """For each learned weight and iteration, last first: the outputs that read each parameter."""
+    """Yields a weight's name, an iteration and each parameter's readers, last iteration first."""
     own = np.zeros((code.n, len(outputs)), bool)
     own[outputs, np.arange(len(outputs))] = True
     totals = np.packbits(own, axis=1)
@@ -64,7 +66,7 @@ def cones(spec: Algorithm, code: Code, outputs: Indices) -> Iterator[tuple[str, 
 def _one_iteration_back(
     spec: Algorithm, code: Code, totals: Readers
 ) -> tuple[Readers, Readers, Readers]:
-    """Who reads this iteration's messages and inputs, and the totals before it."""
+    """Finds the readers of an iteration's messages, its inputs, and the totals before it."""
     layered, totals = spec.schedule == "layered", totals.copy()
     sent, inputs = np.zeros((2, code.edges + 1, totals.shape[1]), np.uint8)
     for checks in code.layers[::-1] if layered else [slice(0, code.n_checks)]:
@@ -111,7 +113,7 @@ def _count(spec: Algorithm, code: Code, outputs: Indices) -> Indices:
             if name not in last or last[name][0] is not readers:
                 last[name] = readers, readers_of_each(readers)
             counts += last[name][1]
-    return counts + sum(map(readers_of_each, recurrent.values()), 0 * counts)
+    return sum(map(readers_of_each, recurrent.values()), counts)
 
 
 def _tree_limit(spec: Algorithm, code: Code) -> NDArray[np.float64]:

@@ -25,7 +25,7 @@ _CHANNEL = {CHANNEL_WEIGHT: Weight("bits", signed=False)}
 
 
 def least_of_others(inputs: "Tensor", limit: float = MIN_SUM_LIMIT) -> tuple["Tensor", "Tensor"]:
-    """For each of `inputs` [checks, degree, frames]: the others' least size, and their sign.
+    """Returns, for each of `inputs` [checks, degree, frames], the others' least size and sign.
 
     >>> import torch
     >>> size, sign = least_of_others(torch.tensor([[[2.0], [-3.0], [5.0]]]))
@@ -107,7 +107,7 @@ class TunedMinSum(MinSumRule):
 
 
 class LearnedMinSum(LearnedMessagePassing, MinSumRule):
-    """With `channel_weights`, it also learns a weight on the channel's LLRs in each iteration."""
+    """Min-sum with learned weights. `channel_weights` adds one on each LLR in each iteration."""
 
     channel_weights: Annotated[bool, Neutral(False)] = False
 

@@ -52,11 +52,11 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return vars(self) | {"_cache": {}}
 
     def core(self) -> "Core":
-        """This module itself, which passes the messages."""
+        """Returns this module itself, since it passes the messages."""
         return self
 
     def around(self, core: "Core") -> "Core":
-        """`core` itself. A subclass that `config` does not build must override this."""
+        """Returns `core` itself. A subclass that `config` does not build must override this."""
         require(
             core.is_extended or not self.is_extended,
             f"{type(self).__name__} needs a method around(core) to change its code or T.",
@@ -64,12 +64,12 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return core
 
     def steps_after(self) -> list[Json]:
-        """Nothing follows the message passing."""
+        """Returns no steps, since nothing follows the message passing."""
         return []
 
     @torch.no_grad()
     def clamp_weights(self) -> None:
-        """Enforces the theorem's limit w."""
+        """Clamps each weight to within ±w, or to [0, w] if it is not signed."""
         w = self._weight_limit
         for name, weight in self.named_weights().items():
             weight.clamp_(-w if self._kinds[name].signed else 0, w)
@@ -82,24 +82,25 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return float(limit if float(limit) <= w else np.nextafter(limit, np.float32(0)))
 
     def named_weights(self) -> dict[str, Tensor]:
-        """The learned weights."""
+        """Returns the learned weights by name."""
         # Going through ParameterDict would take a tenth as long as decoding a batch.
         return cast(dict[str, Tensor], self._modules["weights"]._parameters)  # type: ignore[union-attr]
 
     def effective_weights(self) -> dict[str, Tensor]:
-        """The weights as the rule uses them: whole numbers, in fixed point."""
+        """Returns the weights as the rule uses them, which in fixed point are whole numbers."""
         return self.config.effective(self.named_weights(), self.anchor)
 
     def at_places(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Shared weights, written out at each of their places."""
+        """Expands the last axis of each weight from its shared parameters to all its places."""
+        if self.config.sharing in ("none", "iterations"):
+            return dict(weights)
         spread = {}
         for name, weight in weights.items():
             key = (name, weight.device)
             if key not in self._cache:
                 index = self.config.grouping(self.code, name).index
                 self._cache[key] = torch.tensor(index, device=weight.device)
-            is_unshared = self.config.sharing in ("none", "iterations")
-            spread[name] = weight if is_unshared else weight[..., self._cache[key]]
+            spread[name] = weight[..., self._cache[key]]
         return spread
 
     @property
@@ -108,7 +109,7 @@ class Decoder(nn.Module, Generic[Spec_co]):
 
     @property
     def kernels(self) -> Kernels | None:
-        """The compiled kernels that it runs on where it is now, if any."""
+        """The compiled kernels for its backend and device, or None if it runs in torch."""
         key = (self.backend, self.device.type)
         if key not in self._cache:
             self._cache[key] = kernels_for(self.code, self.config, *key)
@@ -116,7 +117,7 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return kernels
 
     def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
-        """With `early_stop`, each frame keeps its first output that is a codeword."""
+        """Decodes LLRs [..., n]. With `early_stop`, a frame keeps its first codeword."""
         llr = torch.as_tensor(llr)
         if llr.shape[-1] != self.code.n:
             raise ValueError(f"expected LLRs of shape [..., {self.code.n}], not {list(llr.shape)}")
@@ -134,7 +135,7 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return kernels.decode(weights, llr, early_stop)
 
     def reference(self, llr: Tensor, early_stop: bool = False) -> Tensor:
-        """What `forward` computes, in plain torch and on LLRs [frames, n] of any type."""
+        """Computes `forward` in plain torch, for LLRs [frames, n] of any float type."""
         if llr.device not in self._cache:
             self._cache[llr.device] = Reference(self.code, self.config, llr.device)
         reference: Reference = self._cache[llr.device]

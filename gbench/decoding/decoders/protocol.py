@@ -20,16 +20,16 @@ class Decodes(Protocol):
     """A module from channel LLRs to output LLRs, which may have message passing at its core."""
 
     def __call__(self, llr: Tensor, early_stop: bool = False) -> Tensor:
-        """Output LLRs [frames, n]. With `early_stop`, a frame stops at its first codeword."""
+        """Decodes LLRs [frames, n]. With `early_stop`, a frame stops at its first codeword."""
 
     def core(self) -> Core | None:
-        """The message-passing module inside, with the code, T, weights and backend, if any."""
+        """Returns the message-passing module inside, if there is one."""
 
     def around(self, core: Core) -> nn.Module:
-        """The same decoder around another core, which may have another code or T."""
+        """Returns this decoder with another core, which may have another code or T."""
 
     def steps_after(self) -> list[Json]:
-        """The name and settings of each step that follows the core, as export writes them."""
+        """Lists the name and settings of each step after the core, as export writes them."""
 
     def clamp_weights(self) -> None:
         """Brings the weights back within their limits, after a training step."""

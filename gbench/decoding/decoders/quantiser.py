@@ -44,20 +44,20 @@ class Quantiser:
         return float(np.float32(1 / self.step))
 
     def enter(self, llr: "Tensor") -> "Tensor":
-        """Channel LLRs in whole steps."""
+        """Rounds channel LLRs to whole steps, within a message's limit."""
         if self.bits is None:
             return llr
         steps = (llr * self.per_step).clamp(-self.limit, self.limit)
         return straight_through(steps, steps.round())
 
     def saturate(self, total: "Tensor") -> "Tensor":
-        """A bit's sum, within its width."""
+        """Clamps a bit's sum to ±`sum_limit`."""
         if self.bits is None:
             return total
         return straight_through(total, total.clamp(-self.sum_limit, self.sum_limit))
 
     def weigh(self, weight: "Tensor", llr: "Tensor") -> "Tensor":
-        """Channel LLRs times their weights, which in fixed point are multipliers."""
+        """Multiplies channel LLRs by their weights, which in fixed point are multipliers."""
         if self.bits is None:
             return weight * llr
         exact = weight * llr.abs() / FRACTION
@@ -65,13 +65,13 @@ class Quantiser:
         return llr.sign() * straight_through(exact * (exact < self.limit), rounded)
 
     def leave(self, total: "Tensor") -> "Tensor":
-        """Whole steps as LLRs."""
+        """Turns whole steps back into LLRs."""
         return total if self.bits is None else total * self.step
 
     def integers(
         self, scale: "Tensor", offset: "Tensor", **others: "Tensor"
     ) -> dict[str, "Tensor"]:
-        """The multiplier and the bias that stand for a scale and an offset.
+        """Turns a scale and an offset into the whole-number "multiplier" and "bias".
 
         Any other weights become multipliers too, and keep their names.
         """

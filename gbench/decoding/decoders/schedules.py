@@ -24,7 +24,7 @@ class _Layer:
 
 
 class Reference:
-    """One decoder's graph on one device."""
+    """Runs one decoder on one code and one device, in plain torch."""
 
     def __init__(self, code: Code, spec: Algorithm, device: torch.device) -> None:
         self.code, self.spec, self.device = code, spec, device
@@ -49,15 +49,14 @@ class Reference:
         )
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
-        """`weights` has each effective weight at each of its places."""
+        """Decodes LLRs [frames, n], given each effective weight at each of its places."""
         quantiser = self.spec.quantiser
         channel = output = quantiser.enter(llr.T)
         for t, (messages, totals) in enumerate(self._iterations(weights, channel)):
             if early_stop or t == self.spec.T - 1:
                 latest = self._output_layer(weights, channel, messages, totals)
-                output = (
-                    latest.where(~self._is_codeword(output), output) if early_stop and t else latest
-                )
+                stops = early_stop and t > 0
+                output = output.where(self._is_codeword(output), latest) if stops else latest
         return quantiser.leave(output).T
 
     def _iterations(

@@ -20,7 +20,7 @@ Places = Literal["edges", "pairs", "bits"]
 
 @dataclass(frozen=True)
 class Scheme:
-    """One way to share."""
+    """A way to share weights, which is one value of `decoder.share`."""
 
     # A label for each check and for each bit. An edge has those of its two ends.
     label: Callable[[Code], tuple[Indices, Indices]]
@@ -67,7 +67,7 @@ class Grouping:
 
 @functools.lru_cache(maxsize=32)
 def grouping(code: Code, share: str, places: Places) -> Grouping:
-    """Which places of `code` share a parameter.
+    """Groups the `places` of `code` by the parameter that they have under the scheme `share`.
 
     >>> grouping(Code.from_matrix([[1, 1, 0], [0, 1, 1]]), "degree", "edges").index.tolist()
     [0, 1, 1, 0]

@@ -51,7 +51,7 @@ class DecoderSpec(ModelSpec):
     @abstractmethod
     @override
     def build(self, code: Code, backend: str = "auto") -> "nn.Module":
-        """A module from LLRs [batch, n] to LLRs, positive for 0, before any training."""
+        """Builds the untrained module, which maps LLRs [batch, n] to LLRs, positive for 0."""
 
     @override
     def made_up(self, code: Code, backend: str = "auto") -> tuple["Tensor", tuple[int, ...], str]:
@@ -62,23 +62,23 @@ class DecoderSpec(ModelSpec):
 
     @abstractmethod
     def outline(self, code: Code, backend: str = "auto") -> DecoderOutline:
-        """The decoder's size, and the memory and time that it needs.
+        """Estimates the decoder's size on this code, and the memory and time that it needs.
 
         It raises InputError for a code that it cannot decode.
         """
 
     def bits_in_view(self, code: Code) -> float:
-        """How many bits of learned state one output depends on, on average, or more."""
+        """Bounds from above the mean bits of learned state on which one output depends."""
         return self.state_bits(code)
 
     def state_bits(self, code: Code) -> float:
-        """How many bits of learned state it has."""
+        """Counts the bits of the decoder's learned state."""
         size = self.examination(code).size
         return size.state_bits if size.n_params else 0
 
     @abstractmethod
     def like_for_like(self) -> dict[str, object]:
-        """The settings that make a baseline comparable with this decoder."""
+        """Returns the settings that make a baseline comparable with this decoder."""
 
     @property
     def own_family(self) -> str:
@@ -86,7 +86,7 @@ class DecoderSpec(ModelSpec):
         return f"{self.name} (a user's)"
 
     def placement(self, code: Code) -> str | None:
-        """A hash of whatever it reads from the code besides H."""
+        """Returns a hash of whatever the decoder reads from the code besides H, or None."""
         return None
 
     @classmethod
@@ -127,6 +127,6 @@ class UsersDecoder(Adapter, DecoderSpec):
 
     @property
     def iterations(self) -> int | None:
-        """Its argument T, if it has one."""
+        """The user's argument T, if there is one and it is a valid number of iterations."""
         value = self.arguments.get("T")
         return value if type(value) is int and 1 <= value <= MAX_ITERATIONS else None

@@ -12,7 +12,7 @@ from gbench.simd.vector import Array
 
 @inline
 def put_weighted(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -> None:
-    """Makes the totals from row `first` iteration t's weighted LLRs."""
+    """Sets the totals from row `first` to iteration t's weighted LLRs."""
     for v in range(graph.n if len(weights.channel) else 0):
         store(
             work.totals, first + v, weigh(graph.rule, weights, t * graph.n + v, load(work.llr, v))
@@ -36,7 +36,7 @@ def reweigh(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -
 def add_gradient(
     graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights, rows: Array, scale: float
 ) -> None:
-    """Given that `scale` times `rows` is a part of the gradient of iteration t's weighted LLRs."""
+    """Adds to the weights' sums, from the part `scale` × `rows` of the weighted LLRs' gradient."""
     for v in range(graph.n if len(sums.channel) else 0):
         slope = weigh_slope(graph.rule, weights, t * graph.n + v, load(work.llr, v))
         add_to(sums.channel, t * graph.n + v, load(rows, v) * slope * scale)

@@ -26,7 +26,7 @@ _visit, _check_at = method("visit"), method("check_at")
 
 
 class Forward(NamedTuple):
-    """One iteration. Its flags are constants to the compiler."""
+    """Takes each check through one iteration. Its flags are constants to the compiler."""
 
     read: int  # the first row of the totals that checks read
     write: int
@@ -34,11 +34,11 @@ class Forward(NamedTuple):
     keep: bool  # whether `work.inputs` must keep the checks' inputs
 
     def check_at(self, turns: int, checks: int) -> int:
-        """In row order."""
+        """Returns the check whose turn it is, in row order."""
         return turns
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check) -> None:
-        """An input is a bit's total less the check's own last message to it."""
+        """Sends a check's messages. An input is a bit's total less the check's last message."""
         first, w, degree, inputs, _, held = check
         rule = graph.rule
         heard = begin(rule, held)
@@ -61,7 +61,7 @@ class Forward(NamedTuple):
 
 
 class Backward(NamedTuple):
-    """The gradient of one iteration. `work.totals` holds that of the totals."""
+    """Takes each check back through one iteration. `work.totals` holds the totals' gradient."""
 
     read: int
     write: int
@@ -69,11 +69,11 @@ class Backward(NamedTuple):
     sums: Weights
 
     def check_at(self, turns: int, checks: int) -> int:
-        """Flooding's checks do not depend on each other."""
+        """Returns the check whose turn it is: last first if layered, and otherwise in row order."""
         return checks - 1 - turns if self.layered else turns
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check) -> None:
-        """A message goes into its bit's total, and is later taken out of its own input."""
+        """Passes the gradient of a check's messages back to its inputs and weights."""
         first, w, degree, inputs, flow, _ = check
         for i in range(degree):
             total = load(work.totals, self.read + at(graph.variable, first + i))
@@ -88,12 +88,12 @@ class Backward(NamedTuple):
 
 
 class Parity(NamedTuple):
-    """Whether a check is met."""
+    """Tests a check's parity on the totals that start at row `read`."""
 
     read: int
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check) -> Vector:
-        """A number's top bit is set where the totals' signs have even parity."""
+        """Returns words in which a frame's top bit is set if its signs have even parity."""
         even = words(ALL)
         for e in range(check.degree):
             even = even ^ bits_of(load(work.totals, self.read + at(graph.variable, check.edge + e)))

@@ -52,7 +52,10 @@ def forward(
     CHECKS: tl.constexpr, DC: tl.constexpr, BITS: tl.constexpr, DV: tl.constexpr,
     KEEP: tl.constexpr,
 ):  # fmt: skip
-    """`messages` is [frames, 2, E] of zeros. With KEEP, `inputs` [frames, T, E] is filled."""
+    """Decodes one frame of `llr` [frames, N] into `output`.
+
+    `messages` is [frames, 2, E] of zeros. With KEEP, it fills `inputs` [frames, T, E].
+    """
     frame = tl.program_id(0).to(tl.int64)
     llr += frame * N
     totals += frame * N

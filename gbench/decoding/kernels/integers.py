@@ -33,66 +33,66 @@ _HALF = FRACTION // 2  # of the last place
 
 
 class ShortMinSum(FixedMinSum):
-    """32 frames a vector."""
+    """Fixed-point min-sum in 16-bit integers, with 32 frames in a vector."""
 
     def parts(self) -> int:
-        """Of 16 bits."""
+        """Returns 2, the number of 16-bit frames in a word."""
         return 2
 
     def enter(self, llr: Vector) -> Vector:
-        """In whole steps."""
+        """Rounds LLRs to whole steps, at the low end of each word."""
         steps = nearest_whole(clamp(llr * self.per_step, self.limit))
         return steps & ((1 << 32 // parts(self)) - 1)
 
     def leave(self, words: Vector, part: int) -> Vector:
-        """Whole steps as LLRs."""
+        """Turns the whole steps in one part of each word into LLRs."""
         width = 32 // parts(self)
         steps = shift_down(words << (32 - width * (part + 1)), 32 - width)
         return signed_to_float(steps) * self.step
 
     def is_light(self) -> bool:
-        """A dozen operations an edge."""
+        """Returns True, since an edge takes only a dozen operations."""
         return True
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
     ) -> tuple[Vector, Heard]:
-        """The weights are those of `prepare`."""
+        """Computes the message to input i, with the weights that `prepare` returned."""
         size, signs, heard = of_others(held, heard, i, value)
         size = shift_down(size * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
         return with_sign(minimum(maximum(size, 0), self.limit), like(held, signs)), heard
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """The weights are the first result of `prepare`, for a bias of 0."""
+        """Weighs an LLR by a multiplier that `prepare` returned for a bias of 0."""
         size = shift_down(magnitude(llr) * at(weights.channel, w) + _HALF, FRACTION_BITS)
         return with_sign(minimum(size, self.limit), llr)
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
-        """The multipliers, and each bias taken from half of the last place."""
+        """Returns each place's multiplier, and its rounding constant less its bias, in int16."""
         return spread(multiplier.astype(np.int16)), spread((_HALF - bias).astype(np.int16))
 
 
 class ByteMinSum(ShortMinSum):
-    """64 frames a vector. A product would not fit in 8 bits, so it is looked up."""
+    """Fixed-point min-sum with 64 bytes in a vector. Products would not fit, so are looked up."""
 
     def parts(self) -> int:
-        """Of 8 bits."""
+        """Returns 4, the number of 8-bit frames in a word."""
         return 4
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
     ) -> tuple[Vector, Heard]:
-        """The weights are those of `prepare`."""
+        """Looks up the message to input i in the table that `prepare` chose for its place."""
         size, signs, heard = of_others(held, heard, i, value)
         size = look_up(weights.second, at(weights.first, w), size)
         return with_sign(size, like(held, signs)), heard
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """It shares the messages' tables."""
+        """Looks up a weighted LLR in the same tables as the messages."""
         return with_sign(look_up(weights.second, at(weights.channel, w), magnitude(llr)), llr)
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
-        """The number of each place's table, and all tables."""
+        """Returns the number of each place's table, and all the tables."""
         tables = _tables(int(self.limit))
         silent = len(tables) // _TABLES_A_BIAS - 1
         numbers = np.minimum(bias, silent) * _TABLES_A_BIAS + multiplier
@@ -100,7 +100,7 @@ class ByteMinSum(ShortMinSum):
 
 
 def narrowest(rule: FixedMinSum, terms: int) -> FixedMinSum:
-    """The rule in the narrowest numbers that hold a sum of so many messages at their limit."""
+    """Returns the rule in the narrowest numbers that hold a sum of `terms` largest messages."""
     # A saturated sum loses a check's old message and gains its new one before it saturates again.
     largest = max(rule.sum_limit + 2 * rule.limit, terms * rule.limit)
     if largest < 2**7 and rule.limit < ENTRIES and can_look_up():

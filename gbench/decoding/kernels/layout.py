@@ -91,27 +91,27 @@ class RealNumbers(NamedTuple):
     step: float = 1.0
 
     def parts(self) -> int:
-        """A float fills a word."""
+        """Returns 1, since a frame's float fills a word."""
         return 1
 
     def enter(self, llr: Vector) -> Vector:
-        """Its own bits."""
+        """Reinterprets LLRs as words, unchanged."""
         return bits_of(llr)
 
     def leave(self, words: Vector, part: int) -> Vector:
-        """The floats with these bits."""
+        """Reinterprets words as LLRs, unchanged."""
         return from_bits(words)
 
     def saturate(self, total: Vector) -> Vector:
-        """Sums have no limit."""
+        """Returns the total unchanged, since real sums have no limit."""
         return total
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """A plain product."""
+        """Multiplies an LLR by the channel weight at w."""
         return llr * at(weights.channel, w)
 
     def weigh_slope(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """The LLR itself."""
+        """Returns the derivative of `weigh` by its weight, which is the LLR."""
         return llr
 
 

@@ -33,31 +33,31 @@ class MinSum(RealNumbers):
     """scale · Π sign · max(min |input| - offset, 0), over a check's other inputs."""
 
     def is_light(self) -> bool:
-        """A dozen operations an edge."""
+        """Returns True, since an edge takes only a dozen operations."""
         return True
 
     def begin(self, held: Array) -> Heard:
-        """Messages saturate."""
+        """Starts the least magnitude at the limit on messages, with a positive sign."""
         return floats(MIN_SUM_LIMIT), words(0)
 
     def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
-        """Holds the least of the inputs before this one."""
+        """Adds input i to `heard`, and holds the least magnitude of those before it."""
         return _with_input(held, heard, i, value)
 
     def turn(self, held: Array, heard: Heard) -> Heard:
-        """The signs stay."""
+        """Resets the least magnitude for the replies, and keeps the product of the signs."""
         return floats(MIN_SUM_LIMIT), heard[1]
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
     ) -> tuple[Vector, Heard]:
-        """The first weights are the scales, and the second the offsets."""
+        """Computes the message to input i. `weights` has the scales first, then the offsets."""
         size, signs, heard = of_others(held, heard, i, value)
         size = maximum(size - at(weights.second, w), 0.0) * at(weights.first, w)
         return flip(size, signs), heard
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
-        """A weight that is not learned has no sums."""
+        """Turns the messages' gradient into the inputs', and adds the learned weights' to sums."""
         _, w, degree, inputs, flow, _ = check
         least, second, signs = _two_smallest(inputs, degree, MIN_SUM_LIMIT)
         shares = _no_shares()
@@ -84,58 +84,58 @@ class FixedMinSum(NamedTuple):
     sum_limit: float
 
     def parts(self) -> int:
-        """A float fills a word."""
+        """Returns 1, since a frame's float fills a word."""
         return 1
 
     def enter(self, llr: Vector) -> Vector:
-        """In whole steps."""
+        """Rounds LLRs to whole steps within the limit, and returns those floats' bits."""
         return bits_of(nearest(clamp(llr * self.per_step, self.limit)))
 
     def leave(self, words: Vector, part: int) -> Vector:
-        """Whole steps as LLRs."""
+        """Turns whole steps back into LLRs."""
         return from_bits(words) * self.step
 
     def saturate(self, total: Vector) -> Vector:
-        """Within the sums' width."""
+        """Clamps a bit's sum to ±`sum_limit`."""
         return clamp(total, self.sum_limit)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """It is rounded and limited as a message is."""
+        """Weighs an LLR by the multiplier at w, and rounds and limits it as a message is."""
         size = nearest(magnitude(llr) * at(weights.channel, w) * (1 / FRACTION) + 0.25 / FRACTION)
         return flip(minimum(size, self.limit), bits_of(llr))
 
     def weigh_slope(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """There is none beyond the limit."""
+        """Returns the derivative of `weigh` by its weight, which is 0 beyond the limit."""
         is_inside = magnitude(llr) * at(weights.channel, w) < FRACTION * self.limit
         return where(is_inside, llr * (1 / FRACTION), 0.0)
 
     def is_light(self) -> bool:
-        """In floats it is only trained."""
+        """Returns False: this form is mostly for training, and integers do the decoding."""
         return False
 
     def begin(self, held: Array) -> Heard:
-        """No magnitude counts as more than the limit."""
+        """Starts the least magnitude at the limit on messages, with a positive sign."""
         return like(held, self.limit), words(0)
 
     def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
-        """Holds the least of the inputs before this one."""
+        """Adds input i to `heard`, and holds the least magnitude of those before it."""
         return _with_input(held, heard, i, value)
 
     def turn(self, held: Array, heard: Heard) -> Heard:
-        """The signs stay."""
+        """Resets the least magnitude for the replies, and keeps the product of the signs."""
         return like(held, self.limit), heard[1]
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
     ) -> tuple[Vector, Heard]:
-        """The first weights are the multipliers, and the second the biases."""
+        """Computes the message to input i. `weights` has the multipliers first, then biases."""
         size, signs, heard = of_others(held, heard, i, value)
         size = (size * at(weights.first, w) - at(weights.second, w)) * (1 / FRACTION)
         size = minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
         return flip(size, signs), heard
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
-        """The gradient passes straight through the rounding."""
+        """Finds the inputs' and weights' gradients, straight through the rounding."""
         _, w, degree, inputs, flow, _ = check
         least, second, signs = _two_smallest(inputs, degree, self.limit)
         shares = _no_shares()

@@ -43,7 +43,9 @@ def count_errors(
     graph: Graph, weights: Weights, work: Scratch, llr: Array, bits: Array, early_stop: bool,
     hard: Array, soft: Array, left: Array,
 ) -> int:  # fmt: skip
-    """For each frame of a block: wrong bits, a tie being half of one, and Σ |P(1) - bit|.
+    """Decodes a block, and counts each frame's errors into `hard` and `soft`.
+
+    A hard error is a wrong bit, or half of one for a tie. The soft count is Σ |P(1) - bit|.
 
     `hard` and `soft` have a row for each 16 frames. An empty `soft` is not computed.
     `left` and the result are those of `decode`.

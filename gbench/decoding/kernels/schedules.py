@@ -28,14 +28,14 @@ from gbench.simd.vector import LANES, floats
 
 
 class Flooding(NamedTuple):
-    """Every check reads the totals of the iteration before."""
+    """The schedule in which every check reads the totals of the iteration before."""
 
     saturates: bool
 
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
-        """The totals alternate between two sets of rows."""
+        """Runs iteration t. The totals alternate between two sets of rows."""
         current, following = t % 2 * graph.n, (t + 1) % 2 * graph.n
         reweigh(graph, weights, work, t, current)
         copy_rows(work.totals, following, work.llr, 0, graph.n)
@@ -48,7 +48,7 @@ class Flooding(NamedTuple):
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """So do their gradients."""
+        """Runs iteration t backward. The totals' gradients alternate between two sets of rows."""
         later = (graph.T - 1 - t) % 2 * graph.n
         clear(work.totals, graph.n - later, graph.n)
         sweep(Backward(later, graph.n - later, False, sums), graph, weights, work, t)
@@ -57,14 +57,14 @@ class Flooding(NamedTuple):
 
 
 class Layered(NamedTuple):
-    """Each check, in row order, reads the totals that the checks before it left."""
+    """The schedule in which each check reads the totals that the checks before it left."""
 
     saturates: bool
 
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
-        """A check takes its old messages out of the totals, and puts its new ones in."""
+        """Runs iteration t, in which each check swaps its old messages in the totals for new."""
         reweigh(graph, weights, work, t, 0)
         sweep(Forward(0, 0, True, keep), graph, weights, work, t)
         return 0, 0
@@ -72,7 +72,7 @@ class Layered(NamedTuple):
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """`work.totals` carries the totals' gradient from check to check."""
+        """Runs iteration t backward. `work.totals` carries the gradient from check to check."""
         # The channel's weights get what this iteration adds to it.
         add_gradient(graph, weights, work, t, sums, work.totals, -1.0)
         sweep(Backward(0, 0, True, sums), graph, weights, work, t)
@@ -87,7 +87,7 @@ class Weighted(NamedTuple):
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
-        """With `keep`, each iteration's messages have rows of their own."""
+        """Runs iteration t. With `keep`, each iteration's messages have rows of their own."""
         edges = len(graph.variable)
         out, before = (t * edges, max(t - 1, 0) * edges) if keep else (0, 0)
         if not self.layered:
@@ -109,7 +109,7 @@ class Weighted(NamedTuple):
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """The inputs' gradient waits in the second half of `work.gradient`."""
+        """Runs iteration t backward, with the inputs' gradient in `work.gradient[edges:]`."""
         edges = len(graph.variable)
         for check in range(len(graph.check_start) - 2, -1, -1):
             first, degree = edges_of(graph, check)
@@ -138,7 +138,7 @@ def _weigh_inputs(
     graph: Graph, weights: Weights, work: Scratch, t: int, first: int, end: int, out: int,
     before: int,
 ) -> None:  # fmt: skip
-    """The inputs at the edges up to `end`. Edges below `first` have already sent this time."""
+    """Computes the inputs at edges `first` to `end`. Those below have sent in this iteration."""
     edges, pairs = len(graph.variable), len(graph.pair_source)
     for e in range(first, end):
         total = load(work.llr, at(graph.variable, e)) * at(weights.first, t * edges + e)

@@ -14,30 +14,30 @@ class SumProduct(RealNumbers):
     """The rule of belief propagation. `layout` describes its methods."""
 
     def is_light(self) -> bool:
-        """It takes an exponential and a logarithm for each edge."""
+        """Returns False, since each edge takes an exponential and a logarithm."""
         return False
 
     def begin(self, held: Array) -> Parity:
-        """Messages saturate."""
+        """Starts the parity almost surely even. The floor on P(odd) limits the messages."""
         return floats(1.0), floats(BP_FLOOR)
 
     def hear(self, held: Array, heard: Parity, i: int, value: Vector) -> Parity:
-        """The parity of the inputs so far."""
+        """Adds input i to the parity of the inputs before it."""
         return _with_input(held, heard, i, value)
 
     def turn(self, held: Array, heard: Parity) -> Parity:
-        """No input comes after the last."""
+        """Returns the parity of the inputs after the last, which is surely even."""
         return floats(1.0), floats(0.0)
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Parity, i: int, value: Vector
     ) -> tuple[Vector, Parity]:
-        """2 atanh Π tanh(input / 2), as ln P(even) / P(odd), which float32 holds at any size."""
+        """Computes 2 atanh Π tanh(input / 2) as ln P(even) / P(odd), which float32 can hold."""
         (even, odd), heard = _of_others(held, heard, i)
         return log(even / odd), heard
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
-        """It has no weights of its own."""
+        """Turns the messages' gradient into the inputs'. The rule has no weights of its own."""
         _reply_backward(check.held, check.inputs, check.flow, check.degree)
 
 

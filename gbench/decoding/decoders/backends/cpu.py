@@ -79,7 +79,7 @@ class CpuKernels:
         self._gradients = _compiled(passes.gradients, self.training)
 
     def for_decoding(self, weights: dict[str, Tensor]) -> Weights:
-        """The weights at each place, as `count_errors` takes them."""
+        """Writes effective weights out at each place, as `count_errors` takes them."""
         if not isinstance(rule := self.decoding.rule, ShortMinSum):
             return self._at_places(weights)
         multiplier, bias = (weights[name].numpy(force=True) for name in ("multiplier", "bias"))
@@ -92,7 +92,7 @@ class CpuKernels:
         return Weights(first, second, output_edge, output_channel, channel)
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
-        """The output LLRs [frames, n]."""
+        """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape."""
         flat, frames = self.for_decoding(weights), _array(llr)
         output = np.empty_like(frames)
 
@@ -109,7 +109,10 @@ class CpuKernels:
     def count_errors(
         self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool, soft: bool
     ) -> NDArray[np.float32]:
-        """[1 or 2, frames]: the hard errors of a block's first frames, and perhaps the soft.
+        """Counts the errors [1 + soft, frames] in each of a block's first `frames` frames.
+
+        Row 0 has the wrong bits, and with `soft` row 1 has Σ |P(1) - bit|. `flat` comes from
+        `for_decoding`, and `block` is the LLRs and bits that `noise.draw_block` fills.
 
         Frames that early stopping left behind are decoded again, as a small block of their own.
         """
@@ -138,7 +141,12 @@ class CpuKernels:
         loss_scale: float = 0.0,
         limit: float = 0.0,
     ) -> dict[str, Tensor]:
-        """See `passes.gradients`. All rows count unless some are chosen; `limit` clips."""
+        """Computes the effective weights' gradients, summed over `rows` of `llr`, or all.
+
+        `upstream` [frames, n] is the output's gradient. With a `loss_scale`, it holds the sent
+        symbols ±1 instead, and the loss is that multiple of the summed cross-entropy. A `limit`
+        other than 0 clips the gradient at each place.
+        """
         flat, frames, given = self._at_places(weights), _array(llr), _array(upstream)
         chosen = np.arange(len(frames)) if rows is None else rows
         by_group = np.empty((-(-len(chosen) // GROUP), self._n_sums), np.float32)

@@ -18,7 +18,7 @@ _CELLS_AT_ONCE = 1024
 
 
 def require_triton() -> None:
-    """Triton builds a launcher in C the first time that a kernel runs."""
+    """Raises InputError unless Triton is there, with what it needs to build its C launcher."""
     needs = {
         "Triton": importlib.util.find_spec("triton"),
         "a C compiler": os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"),
@@ -51,7 +51,7 @@ class GpuKernels:
         self._tables: dict[torch.device, list[Tensor]] = {}
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
-        """The output LLRs [frames, n]."""
+        """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape."""
         if early_stop:
             raise ValueError("the GPU kernel has no early stop")
         return self._forward(self._unshared(weights, llr), llr.contiguous(), keep=False)[0]
@@ -59,7 +59,7 @@ class GpuKernels:
     def gradients(
         self, weights: dict[str, Tensor], llr: Tensor, upstream: Tensor
     ) -> dict[str, Tensor]:
-        """The weights' gradients, given the output's."""
+        """Computes the weights' gradients from the output's, `upstream` [frames, n]."""
         flat, tables = self._unshared(weights, llr), self._tables_on(llr.device)
         _, messages, inputs = self._forward(flat, llr.contiguous(), keep=True)
         by_edge = upstream.index_select(1, tables[0])
