@@ -43,6 +43,12 @@ def test_other_usual_names(names):
     assert data.class_names == ("1", "2", "3")
 
 
+def test_two_arrays_that_could_be_the_labels_need_a_key():
+    path = npz(x=X, y=Y, target=Y % 2)
+    assert "dataset.ignore=[target]" in refusal(path)
+    assert (load(path, ignore=["target"]).classes, load(path, label="target").classes) == (3, 2)
+
+
 def test_what_is_not_taken_gets_a_list_of_what_is():
     assert "it holds images, kind. Give images and labels" in refusal(npz(images=X, kind=Y))
     assert load("data.npz", label="kind").classes == 3

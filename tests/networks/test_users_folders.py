@@ -53,6 +53,12 @@ def test_folders_that_could_be_parts_or_classes_need_a_key():
     assert "no folder august" in refusal("set", test="august")
 
 
+def test_a_class_with_folders_of_its_own_needs_a_key():
+    write_classes("set", 5, ["ant/red", "ant/black", "bee"])
+    assert "dataset.layout=classes" in refusal("set")
+    assert load("set", layout="classes").class_names == ("ant", "bee")
+
+
 def test_split_folders_with_no_classes_are_refused():
     write_classes("set", 5, ["train_images", "test_images"])
     assert "each with a folder for each class" in refusal("set")
@@ -117,7 +123,7 @@ def test_bytes_that_were_widened_to_16_bits_are_still_bytes():
     assert images.dtype == np.uint8 and np.array_equal(images[:, 0], [levels, levels])
 
 
-def test_dim_colour_images_of_16_bits_are_refused():
+def test_colour_images_of_16_bits_are_refused():
     def chunk(content):
         return (
             struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))

@@ -27,11 +27,11 @@ def test_a_first_row_whose_label_is_y_is_no_header():
     assert "dataset.header=false" in refusal(saved(table(label=["y", "n"]), header=False))
 
 
-def test_headers_that_are_numbers():
-    assert sum(sizes(load(saved(table().set_axis([0, 1, 2], axis=1)), label="2"))) == 60
-    years = saved(table().set_axis([2019, 2020, 2024], axis=1))
-    assert "dataset.header=true" in refusal(years, label="2024")
-    assert sum(sizes(load(years, label="2024", header=True))) == 60
+@pytest.mark.parametrize("names", [["0", "1", "2"], ["2019", "2020", "2024"]])
+def test_headers_that_are_numbers(names):
+    path = saved(table().set_axis(names, axis=1))
+    assert "dataset.header=true" in refusal(path, label=names[2])
+    assert sum(sizes(load(path, label=names[2], header=True))) == 60
 
 
 @pytest.mark.parametrize(

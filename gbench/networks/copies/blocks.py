@@ -12,7 +12,7 @@ _GROWTH = 1.2  # of the number of distinct rows, that a column of the block may 
 
 
 def repeating_block(table: Table) -> list[int]:
-    """Finely measured columns of which two decide all the others. Most tables have none."""
+    """Returns the indices of finely measured columns of which two decide the rest, or []."""
     generator = np.random.default_rng(0)
     some = table[generator.permutation(len(table))[:_MOST_ROWS]]
     ranks = {

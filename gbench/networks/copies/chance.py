@@ -14,7 +14,7 @@ _MOST_DISTINCT = 20_000
 
 
 def narrowed(table: Table) -> Table:
-    """The columns that say most, as ranks. A category that is one-hot becomes one column."""
+    """Returns the most varied columns, as ranks. A one-hot category becomes one column."""
     columns: list[Numbers] = []
     is_open = False  # whether the last column is a category that may have more levels
     for values in _without_sums(table).T:
@@ -31,7 +31,7 @@ def narrowed(table: Table) -> Table:
 
 
 def _without_sums(table: Table) -> Table:
-    """Without the columns that are linear in those before, as a total is."""
+    """Drops the columns that are linear in those before, as a total is."""
     if not table.shape[1] <= _MOST_COLUMNS < len(table):
         return table
     centred = table - table.mean(axis=0, dtype=np.float64)
@@ -41,7 +41,10 @@ def _without_sums(table: Table) -> Table:
 
 
 def distinct_by_chance(table: Table, *, alike: bool) -> int:
-    """For a `narrowed` table. Without `alike`, the columns are taken as independent."""
+    """Counts the distinct rows of a table that is drawn to resemble this `narrowed` one.
+
+    With `alike`, the draw keeps the dependence between columns. Without, it shuffles each alone.
+    """
     generator = np.random.default_rng(0)
     if not alike:
         return len(firsts(equal_rows(generator.permuted(table, axis=0))))

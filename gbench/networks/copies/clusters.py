@@ -17,7 +17,7 @@ _LINKED = 32  # of a row's nearest others; chains of them join a larger cluster
 
 
 def numbered(keys: Any) -> Numbers:
-    """The same number for equal keys.
+    """Numbers the keys from 0 in order of first appearance, so that equal keys share a number.
 
     >>> numbered(["b", "a", "b"])
     array([0, 1, 0])
@@ -27,19 +27,19 @@ def numbered(keys: Any) -> Numbers:
 
 
 def equal_rows(table: Table) -> Numbers:
-    """The same number for equal rows."""
+    """Numbers the rows of a table from 0, so that equal rows share a number."""
     rows = np.ascontiguousarray(table + 0 if table.dtype.kind == "f" else table)  # -0 is 0
     return numbered(hashlib.sha1(row.data).digest() for row in rows)
 
 
 def firsts(numbers: Numbers) -> Numbers:
-    """The first row with each number."""
+    """Returns the index of the first row that has each number."""
     rows: Numbers = np.unique(numbers, return_index=True)[1]
     return rows
 
 
 def joined(*partitions: Numbers) -> Numbers:
-    """Rows are together if a chain of these partitions puts them together."""
+    """Merges several numberings of the rows: two rows share a number if any chain links them."""
     rows = np.tile(np.arange(len(partitions[0])), len(partitions))
     return _components(rows, np.concatenate([firsts(p)[p] for p in partitions]), len(partitions[0]))
 
@@ -60,7 +60,7 @@ class Nearest:
     largest: int  # the most rows that a cluster may have
 
     def cluster_sizes(self, least_gap: float, chance: float) -> Numbers:
-        """For each row: how many others lie before a gap that is this wide and this unlikely.
+        """Counts each row's neighbours before a gap of `least_gap` or more, rarer than `chance`.
 
         A gap is a ratio of distances. Where rows are spread evenly in d dimensions, the one
         after the j-th nearest is as wide as g with a chance of g^(-d j).
@@ -84,7 +84,7 @@ class Neighbourhoods:
     """The distances between distinct rows."""
 
     def __init__(self, table: Table, labels: Numbers, by_column: bool) -> None:
-        """With `by_column`, each column has a unit of its own, as a table's have."""
+        """Places the rows as points. With `by_column`, each column is scaled by its own spread."""
         generator, width = np.random.default_rng(0), table.shape[1]
         self.labels, self.probes = labels, generator.permutation(len(table))[:_PROBES]
         some = table[generator.permutation(len(table))[: 5 * _PROBES]].astype(np.float64)
@@ -100,14 +100,14 @@ class Neighbourhoods:
         self.largest = min(_LARGEST_CLUSTER, len(table) // (5 * len(np.unique(labels))))
 
     def nearest(self, rows: Numbers) -> Nearest:
-        """Of these rows, among all."""
+        """Finds the nearest other rows to each of the rows with these indices."""
         count = min(3 * self.largest, len(self.points) - 1)
         pieces = np.array_split(rows, min(len(rows), -(-len(rows) * len(self.points) // 2**23)))
         others, distances = zip(*(self._nearest(piece, count) for piece in pieces), strict=True)
         return Nearest(np.concatenate(others), np.concatenate(distances), self.largest)
 
     def clusters(self, least_gap: float, chance: float) -> Numbers:
-        """Of all rows. Two are together if each has the other before its gap."""
+        """Numbers each row's cluster. Two rows are linked if each has the other before its gap."""
         size, parts = len(self.points), []
         for rows in np.array_split(np.arange(size), -(-size // (2 * _PROBES))):
             near = self.nearest(rows)

@@ -36,7 +36,7 @@ _LEAST_MULTIPLES = 20  # counts that share a divisor, which chance gives once in
 
 @dataclass(frozen=True)
 class Copies:
-    """Samples with the same number are copies of one."""
+    """A number for each sample, which the copies of one original share."""
 
     numbers: Numbers
     # Whether it is unclear which are copies, as when some would be alike by chance.
@@ -44,14 +44,20 @@ class Copies:
 
 
 def find_copies(inputs: NDArray[Any], labels: Numbers, tested: int = 0) -> Copies | None:
-    """None if the samples look like independent draws. The last `tested` are a test set.
+    """Finds copies and near copies, or returns None if the samples look like independent draws.
 
-    >>> inputs, labels = np.random.default_rng(0).random((50, 4)), np.arange(50) % 2
-    >>> find_copies(inputs, labels) is None
-    True
-    >>> rows = [*range(50), *range(20)]
-    >>> find_copies(inputs[rows], labels[rows]).numbers.tolist() == rows
-    True
+    Args:
+        inputs: Images [count, channels, height, width], or a table [count, features].
+        labels: Each sample's class [count], from 0.
+        tested: How many of the last samples are a test set, in which fewer copies are tolerated.
+
+    Example:
+        >>> inputs, labels = np.random.default_rng(0).random((50, 4)), np.arange(50) % 2
+        >>> find_copies(inputs, labels) is None
+        True
+        >>> rows = [*range(50), *range(20)]
+        >>> find_copies(inputs[rows], labels[rows]).numbers.tolist() == rows
+        True
     """
     table = inputs.reshape(len(inputs), -1)
     same = equal_rows(table)
@@ -67,13 +73,13 @@ def find_copies(inputs: NDArray[Any], labels: Numbers, tested: int = 0) -> Copie
 
 
 def find_exact_copies(inputs: NDArray[Any], labels: Numbers) -> Copies | None:
-    """The same, for samples that are known to be near each other."""
+    """Finds exact copies beyond chance, or returns None. Near copies are left alone."""
     table = inputs.reshape(len(inputs), -1)
     return _unexplained(table, equal_rows(table), labels, 0, TOLERATED)
 
 
 def _partial_copies(table: Table, equal: Numbers, labels: Numbers, tested: int) -> Copies | None:
-    """Rows that share a block of columns, and also their label more often than chance gives."""
+    """Finds rows that share a block of columns, and their label more often than by chance."""
     if not (block := repeating_block(table)):
         return None
     same = equal_rows(table[:, block])
@@ -91,7 +97,7 @@ def _partial_copies(table: Table, equal: Numbers, labels: Numbers, tested: int) 
 def _near_copies(
     inputs: NDArray[Any], same: Numbers, labels: Numbers, tested: int
 ) -> Copies | None:
-    """A sample of the rows shows whether it is worth comparing them all."""
+    """Finds near copies. It compares all rows only if a sample of them shows some."""
     table, rows = inputs.reshape(len(inputs), -1), firsts(same)
     around = Neighbourhoods(table[rows], labels[rows], by_column=inputs.ndim == 2)
     if around.largest < 2:
@@ -112,7 +118,7 @@ def _near_copies(
 
 
 def _undo_repetition(same: Numbers, labels: Numbers) -> Numbers | None:
-    """The original of each sample, if the whole set was repeated a number of times."""
+    """Numbers each sample's original if the whole set was repeated, or else returns None."""
     samples = numbered(zip(same.tolist(), labels.tolist(), strict=True))
     counts = np.bincount(samples)
     if len(counts) < _LEAST_MULTIPLES or (times := np.gcd.reduce(counts)) == 1:
@@ -127,7 +133,7 @@ def _undo_repetition(same: Numbers, labels: Numbers) -> Numbers | None:
 
 
 def _coarse(table: Table, clusters: Numbers) -> Table:
-    """Each row as its cluster's first, in steps that are as wide as a cluster."""
+    """Replaces each row by its cluster's first, rounded to steps as wide as a cluster."""
     first: Table = table[firsts(clusters)].astype(np.float32 if table.itemsize == 1 else np.float64)
     later = np.setdiff1d(np.arange(len(table)), firsts(clusters))[:5000]
     step = 4 * np.sqrt(np.square(table[later] - first[clusters[later]]).sum(0) / (len(later) or 1))
@@ -160,7 +166,7 @@ def _unexplained(
 
 
 def _mixed_share(numbers: Numbers, labels: Numbers) -> float:
-    """The share of the repeats that are of inputs which come with several labels."""
+    """Returns the share of the repeats whose input comes with several labels."""
     repeats = np.bincount(numbers) - 1
     is_mixed = np.bincount(numbers, labels != labels[firsts(numbers)][numbers]) > 0
     return float(repeats[is_mixed].sum() / max(1, repeats.sum()))

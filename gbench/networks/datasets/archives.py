@@ -26,7 +26,7 @@ _Found = tuple[dict[str, Array], list[Keys], list[str]]  # the arrays, their rol
 
 
 def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
-    """The samples in a .npz or .mat file. `test` is another such file, with the test set."""
+    """Reads the samples in a .npz or .mat file. `test` is a second file with the test set."""
     if test is None:
         return _read(path, options, is_training=True)
     own = dataclasses.replace(options, test=None)
@@ -100,7 +100,7 @@ def _mat(path: Path, options: Options) -> _Found:
 
 
 def _plain(array: Array) -> Array:
-    """A dense array, also from a sparse matrix, a cell array or rows of text with padding."""
+    """Converts a sparse matrix, a cell array or rows of padded text to a plain array."""
     if scipy.sparse.issparse(array):
         return np.asarray(scipy.sparse.csr_array(array).toarray())
     if array.dtype == object:
@@ -109,7 +109,7 @@ def _plain(array: Array) -> Array:
 
 
 def _has_samples_last(arrays: dict[str, Array], chosen: list[Keys]) -> bool:
-    """MATLAB's habit is [height, width, channels, count]. The count of labels shows if it holds."""
+    """Whether the last axis counts the samples, as is usual in MATLAB."""
 
     def fits(keys: Keys, axis: int) -> bool:
         labels = arrays[keys.labels]

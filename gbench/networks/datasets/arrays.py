@@ -22,7 +22,7 @@ _FLOAT64_NOISE = 1e-14
 
 @dataclass(frozen=True)
 class Part:
-    """Samples as the user gave them. Labels, groups and columns have a number or a text each."""
+    """A training or a test set as it was read. Labels and groups may be numbers or texts."""
 
     inputs: Array
     labels: Array
@@ -43,7 +43,7 @@ class Contents:
 def dataset_from(
     name: str, contents: Contents, channels: str = "auto", shape: Shape = ()
 ) -> Dataset:
-    """The checked data set. Without a test set, a fifth is held out.
+    """Checks what a reader found, and makes a data set. With no test set, it holds a fifth out.
 
     `shape` makes an image of each row, and `channels` says which of an image's axes holds them.
     """
@@ -96,7 +96,7 @@ def _gap_notes(tables: list[Array], names: tuple[str, ...]) -> tuple[str]:
 
 
 def _lone_class_notes(labels: Array, names: tuple[str, ...]) -> list[str]:
-    """A mistyped label makes a class of one sample, among classes that have many."""
+    """Returns a note on any class of one sample among large classes, which may be a typo."""
     counts = np.bincount(labels)
     lone = [repr(names[label]) for label in np.flatnonzero(counts == 1)]
     if not lone or np.median(counts) < 5:
@@ -143,9 +143,8 @@ def _images(array: Array, channels: str) -> Array:
         "axis of channels, or [count, features].",
     )
     within = tuple(range(1, array.ndim))
-    broken = np.flatnonzero(
-        (np.isinf(array) if array.ndim == 2 else ~np.isfinite(array)).any(within)
-    )
+    is_broken = np.isinf(array) if array.ndim == 2 else ~np.isfinite(array)  # a table may have gaps
+    broken = np.flatnonzero(is_broken.any(within))
     require(not broken.size, f"image {broken[:1].sum()} has NaN or infinite pixels.")
     if not np.can_cast(array.dtype, np.float32):
         huge = np.flatnonzero((np.abs(array) > _FLOAT32_MAX).any(axis=within))
@@ -156,15 +155,12 @@ def _images(array: Array, channels: str) -> Array:
         )
     if array.ndim < 4:
         return array[:, None] if array.ndim == 3 else array
-    _, first, middle, last = array.shape
+    _, first, _, last = array.shape
     if channels == "auto":
-        if (first <= 4) != (last <= 4):
-            channels = "first" if first <= 4 else "last"
-        elif (first == middle) != (middle == last):
-            channels = "last" if first == middle else "first"
         require(
-            channels != "auto",
+            (first <= 4) != (last <= 4),
             f"shape {array.shape} does not show which axis holds the channels. "
             "Set dataset.channels to first or last.",
         )
+        channels = "first" if first <= 4 else "last"
     return array if channels == "first" else array.transpose(0, 3, 1, 2)

@@ -43,9 +43,8 @@ class Cifar10(Downloaded):
         archive = self.folder if self.folder.is_file() else self.folder / self.files[0]
         contents = _unpacked(archive) if archive.is_file() else _loose(self.folder)
         if contents.keys() != set(_BATCHES):
-            pickled = any(self.folder.glob("**/data_batch_1")) if self.folder.is_dir() else False
-            hint = " Its Python version is pickled, which gbench does not open." if pickled else ""
-            raise InputError(self.absence(f"{_BATCHES[0]} to {_BATCHES[-1]}") + hint)
+            absence = self.absence(f"{_BATCHES[0]} to {_BATCHES[-1]}")
+            raise InputError(f"{absence} gbench reads the binary version, and never a pickle.")
         for name, content in contents.items():
             require(
                 content and not len(content) % _RECORD and max(content[::_RECORD]) < 10,

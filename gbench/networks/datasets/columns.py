@@ -1,7 +1,7 @@
 """Reads one column of a table as numbers, categories, labels or groups."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,14 +48,14 @@ class Column:
         self.codes: Array = np.concatenate(codes)  # for each row, its place in `texts`
 
     def place(self, code: int) -> str:
-        """The first line that has `texts[code]`."""
+        """Names the first line that has `texts[code]`, for a message."""
         row = int(np.argmax(self.codes == code))
         lines = [(line, cells.source) for cells in self._files for line, _ in cells.table.rows]
         return "line {}{}".format(*lines[row])
 
     @cached_property
     def _values(self) -> Array:
-        """The number for each text, or NaN."""
+        """The number that each of `texts` stands for, or NaN."""
         digits = (_TRUTH.get(text.lower(), text) for text in self.digits)
         return np.array([float(text) if NUMBER.fullmatch(text) else np.nan for text in digits])
 
@@ -65,28 +65,33 @@ class Column:
 
     @property
     def is_mostly_numbers(self) -> bool:
-        """Of the cells that have a value, counting amounts with units."""
+        """Whether at least half of the filled cells are numbers, or amounts such as `5 kg`."""
         if self.is_numbers:
             return True
-        amounts = ~np.isnan(self._values) | self._where(_AMOUNT.fullmatch)
-        filled = self.codes[~self._where(NO_VALUE.fullmatch)[self.codes]]
+        amounts = ~np.isnan(self._values) | self._matches(_AMOUNT)
+        filled = self.codes[~self._is_missing[self.codes]]
         return bool(2 * amounts[filled].sum() >= len(filled))
 
     @property
     def has_gaps(self) -> bool:
         return "" in self.texts
 
-    def _where(self, test: Callable[[str], object]) -> Array:
-        return np.array([bool(test(text)) for text in self.texts])
+    @cached_property
+    def _is_missing(self) -> Array:
+        return self._matches(NO_VALUE)
+
+    def _matches(self, pattern: re.Pattern[str]) -> Array:
+        return np.array([bool(pattern.fullmatch(text)) for text in self.texts])
 
     def numbers(self, way_on: str, largest: float = 3e38, *, allows_gaps: bool = False) -> Array:
-        """The value of each row, which is NaN for a cell with none if it `allows_gaps`.
+        """Returns each row's number. With `allows_gaps`, a cell with no value gives NaN.
 
         `way_on` ends the message about a cell that is no number, or is beyond ±`largest`.
         """
-        is_gap = self._where(NO_VALUE.fullmatch)
+        is_gap = self._is_missing
         is_fine = (np.abs(self._values) <= largest) | (is_gap & allows_gaps & ~is_gap.all())
-        for code in np.flatnonzero(~is_fine)[:1]:
+        if not is_fine.all():
+            code = int(is_fine.argmin())
             text = self.texts[code]
             if NO_VALUE.fullmatch(text):
                 fault = "has no value" + f", but {text!r}" * bool(text)
@@ -114,18 +119,21 @@ class Column:
             )
 
     def words(self) -> Array:
-        """The text of each row, with one spelling for each accent."""
+        """Returns the text of each row, with one spelling for each accent."""
         words: Array = np.array([composed(text) for text in self.texts])[self.codes]
         return words
 
     def require_filled(self, way_on: str) -> None:
-        """Refuses an empty cell."""
+        """Refuses an empty cell, with a message that ends in `way_on`."""
         if self.has_gaps:
             place = self.place(self.texts.index(""))
             raise InputError(f"{place}: {self.name} has no value. {way_on}")
 
     def check_spellings(self, what: str, keep: str) -> None:
-        """Refuses two texts that may be one, such as Cat and cat. `keep` says that they are two."""
+        """Refuses two texts that differ only in case or spacing, such as Cat and cat.
+
+        The message calls a cell `what`, and offers the override `keep`.
+        """
         words = [composed(text) for text in self.texts]
         plain = [" ".join(word.lower().split()) for word in words]
         is_alphabet = all(len(word) == 1 for word in words)
@@ -142,7 +150,10 @@ class Column:
                 )
 
     def labels(self, keep: str | None) -> Array:
-        """The label of each row. `keep` is the override that vouches for them, unless it is set."""
+        """Returns each row's label, and refuses labels that look mistyped or are no classes.
+
+        `keep` is the override that a refusal offers. With None, only empty cells are refused.
+        """
         if self.has_gaps:
             raise InputError(f"{self.place(self.texts.index(''))} has no label.")
         numeric = np.array([bool(NUMBER.fullmatch(text)) for text in self.digits])
@@ -176,11 +187,16 @@ class Column:
                 )
 
     def groups(self, is_kept: bool, keep: str) -> Array:
-        """The group of each row, as text. Unless it `is_kept`, p7 is P7 and 7.0 is 7."""
+        """Returns each row's group, as text.
+
+        Unless the column `is_kept`, p7 is P7, 7.0 is 7, and a mark such as NA is refused with a
+        message that offers `keep`.
+        """
         self.require_filled("Every row needs a group.")
         if is_kept:
             return self.words()
-        for code in np.flatnonzero(self._where(NO_VALUE.fullmatch))[:1]:
+        if self._is_missing.any():
+            code = int(self._is_missing.argmax())
             raise InputError(
                 f"{self.place(code)} has no group, if {self.texts[code]!r} marks a missing one. "
                 f"Give it one or, if that is a group, add {keep}."
@@ -189,14 +205,14 @@ class Column:
         return groups
 
     def codes_or_amounts(self) -> Array:
-        """A number for each row, which is equal where the cells mean the same.
+        """Returns a number for each row, which is equal where the cells mean the same.
 
         Numbers with fractions stay as they are. Each cell with no value gets a number of its own.
         """
         if self.is_numbers and (self._values % 1 > 0).any():
             return np.asarray(self._values[self.codes])
         codes = np.unique(self._names(), return_inverse=True)[1][self.codes]
-        is_empty = self._where(NO_VALUE.fullmatch)[self.codes]
+        is_empty = self._is_missing[self.codes]
         return np.where(is_empty, -1 - np.arange(len(codes)), codes)
 
     def _names(self) -> Array:

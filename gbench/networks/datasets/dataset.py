@@ -45,22 +45,22 @@ class Split:
 
     @cached_property
     def units(self) -> Labels:
-        """Each sample's number among those that count once: its group's, or else its own."""
+        """The number of each row's unit, from 0. A unit is a group, or a row if there are none."""
         if self.groups is None:
             return np.arange(len(self.labels))
         return np.unique(self.groups, return_inverse=True)[1]
 
     @property
     def size(self) -> int:
-        """The number of samples that count."""
+        """The number of units: of groups, or of rows if there are no groups."""
         return int(self.units.max(initial=-1)) + 1
 
     def members(self, units: Labels) -> Labels:
-        """The rows of these units."""
+        """Returns the indices of the rows that belong to these units."""
         return units if self.groups is None else np.flatnonzero(np.isin(self.units, units))
 
     def representatives(self, seed: int) -> Labels:
-        """A row for each unit, drawn at random from its members."""
+        """Returns the index of one row for each unit, drawn at random from its members."""
         order = permutation(len(self.labels), seed, "representatives")
         return order[np.unique(self.units[order], return_index=True)[1]]
 
@@ -74,7 +74,7 @@ class Split:
         return Split(images, labels, np.concatenate([self.groups, other.groups]), columns)
 
     def take(self, rows: NDArray[np.int64]) -> "Split":
-        """Some of its samples."""
+        """Returns a split of the rows with these indices."""
         groups = None if self.groups is None else self.groups[rows]
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Split(self.images[rows], self.labels[rows], groups, columns)
@@ -109,7 +109,7 @@ class Dataset:
 
     @classmethod
     def held_out(cls, name: str, whole: Split, classes: int) -> "Dataset":
-        """Keeps a fifth for testing, after a shuffle that is the same for every seed."""
+        """Makes a data set that tests on a fifth of the units, the same fifth for every seed."""
         order = permutation(whole.size, 0, "split")
         train, test = (whole.take(whole.members(x)) for x in np.split(order, [len(order) * 4 // 5]))
         return cls(name, train, test, classes, is_held_out=True)
@@ -141,10 +141,12 @@ class Dataset:
         return all((split.images % 1 == 0).all() for split in (self.train, self.test))
 
     def rows(self, m: int | None, seed: int, *, pooled: bool) -> tuple[Labels, Labels]:
-        """Those of m training units and of the test set, counted on through both sets.
+        """Returns the indices of a job's training rows and test rows in `train + test`.
 
-        A smaller m gives a subset of a larger one. With `pooled`, they are drawn from both sets
-        together, and all the others are the test set.
+        Args:
+            m: The number of training units, or None for all. A smaller m gives a subset.
+            seed: The job's seed, which draws the units.
+            pooled: Whether to draw from both sets together, and test on all other units.
         """
         start, size = len(self.train.labels), self.train.size
         if not pooled:
@@ -158,7 +160,11 @@ class Dataset:
     def sample(
         self, m: int | None, seed: int, *, pooled: bool, label_noise: float, scaling: str
     ) -> Sample:
-        """The `rows` as a job gets them. Both sets get label noise, to be of one distribution."""
+        """Returns a job's training and test sets, in floating point.
+
+        `m`, `seed` and `pooled` choose the rows, as in `rows`. Each label of both sets is drawn
+        again with probability `label_noise`. Bytes are divided by 255 unless `scaling` is "none".
+        """
         clean, parts = self.train + self.test, {"train": self.train, "test": self.test}
         noisy = [self._noisy(part.labels, label_noise, seed, name) for name, part in parts.items()]
         whole = replace(clean, labels=np.concatenate(noisy))
@@ -173,8 +179,7 @@ class Dataset:
         return Sample(splits[0], splits[1], clean.labels[test])
 
     def _noisy(self, labels: Labels, share: float, seed: int, name: str) -> Labels:
-        """Each label, with probability `share`, is drawn again from all classes."""
+        """Draws each label again from all classes, with probability `share`."""
         raw = np.random.PCG64(derive_seed(seed, "label noise", name)).random_raw((2, len(labels)))
-        return np.where((raw[0] >> 11) / 2**53 < share, raw[1] % self.classes, labels).astype(
-            np.int64
-        )
+        is_redrawn = (raw[0] >> 11) / 2**53 < share
+        return np.where(is_redrawn, raw[1] % self.classes, labels).astype(np.int64)

@@ -25,7 +25,7 @@ class Downloaded(DatasetSpec):
 
     @classmethod
     def checksum(cls, path: Path) -> str:
-        """What `checksums` holds for an intact file."""
+        """Returns the file's SHA-256, to compare with `checksums`."""
         return digest_file(path)
 
     @property
@@ -34,14 +34,17 @@ class Downloaded(DatasetSpec):
         return Path(self.path) if self.path else Path(cache, self.title)
 
     def absence(self, files: str) -> str:
-        """The message for data that is not there."""
+        """Returns the message that says how to get the missing `files`."""
         where = (
             f"{self.path} has no {files}" if self.path else f"{self.title} is not downloaded yet"
         )
         return f"{where}. Run `gbench fetch {self.title}`, or set dataset.path to its folder."
 
     def fetch(self, mirror: str | None = None) -> Path:
-        """Gets the files that are missing or damaged. Only checked files enter the cache."""
+        """Downloads and checks the files that are missing or damaged, and returns their folder.
+
+        `mirror` is the URL of a folder to download from, in place of `url`.
+        """
         import pooch
 
         self.folder.mkdir(parents=True, exist_ok=True)

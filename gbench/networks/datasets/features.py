@@ -19,7 +19,7 @@ from gbench.networks.datasets.parts import purpose_of
 def read_features(
     columns: Sequence[Column], labels: Array, kept: Collection[str], options: Options
 ) -> tuple[list[Array], list[str]]:
-    """Each column's features [rows, features], and notes on those that became one-hot booleans.
+    """Returns each column's inputs [rows, features], and notes. Categories become one-hot.
 
     `labels` are those of the training file, and `kept` names the columns of dataset.keep.
     """
@@ -29,9 +29,8 @@ def read_features(
     for column in columns:
         name, is_kept = column.name, column.name in kept
         if column.is_numbers or are_pixels or (column.is_mostly_numbers and not is_kept):
-            values = column.numbers(
-                _ways_on(column, options, are_pixels), allows_gaps=not are_pixels
-            )
+            ways_on = _ways_on(column, options, are_pixels)
+            values = column.numbers(ways_on, allows_gaps=not are_pixels)
             known = np.flatnonzero(~np.isnan(values[: len(labels)]))
             if not (is_kept or are_pixels) and are_id_numbers(name, values[known], labels[known]):
                 raise _id_error(name, "numbers the rows", values, options)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import zipfile
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -42,7 +41,7 @@ _TAKEN = (
 
 
 class DatasetFile(DatasetSpec):
-    """docs/networks.md describes each form, and conf/dataset/file.yaml each key."""
+    """A user's data at `path`. conf/dataset/file.yaml describes each key."""
 
     path: Location = None
     test: Location = None
@@ -58,7 +57,7 @@ class DatasetFile(DatasetSpec):
     @field_validator("test")
     @classmethod
     def _anchored(cls, test: str | None, info: ValidationInfo) -> str | None:
-        """A stored job must find its test set from any working directory."""
+        """Makes a test path absolute if it depends on the working directory."""
         path = Path(info.data.get("path") or "")
         if test is None or _near(path, test):
             return test
@@ -130,22 +129,13 @@ def _form(path: Path) -> str:
         return _FOLDERS
     if _unpacked(path).suffix.lower() in (".csv", ".tsv", ".txt", *FORMATS):
         return _TABLE
-    # np.savez writes to an open file under any name.
-    is_archive = path.suffix.lower() in (".npz", ".mat") or _holds_arrays(path)
+    is_archive = path.suffix.lower() in (".npz", ".mat")
     require(is_archive, f"{path} is in no form that is known. {_TAKEN}")
     return _ARRAYS
 
 
-def _holds_arrays(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return any(name.endswith(".npy") for name in archive.namelist())
-    except zipfile.BadZipFile:
-        return False
-
-
 def _near(path: Path, test: str) -> Path | None:
-    """The file or folder `test`, in dataset.path or beside it. An absolute path is itself."""
+    """Finds the file or folder `test` in `path` or beside it, unless it is absolute."""
     return next((p for p in (path / test, path.parent / test) if _is_like(p, path)), None)
 
 

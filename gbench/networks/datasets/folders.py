@@ -1,11 +1,10 @@
 """Images in a folder for each class, which may lie in folders such as `train` and `test`."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from gbench.core.words import listed
 from gbench.errors import require
@@ -13,17 +12,20 @@ from gbench.networks.datasets.arrays import Contents, Part
 from gbench.networks.datasets.layouts import Classes, choose_folders, visible
 from gbench.networks.datasets.pixels import read_images
 
-# What operating systems and people leave beside images. Any other file must be an image.
-_NOTES = (".txt", ".md", ".csv", ".json", ".xml", ".yaml", ".db", ".ini", ".log", ".url", "")
-_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+# What people leave beside images. Any other file must be an image.
+_NOTES = (".txt", ".md", ".csv", ".json", ".xml", ".yaml", ".db", ".ini", ".log", ".url")
 
 
 def read_image_folders(
     folder: Path, test: Path | None, size: int | None, are_classes: bool
 ) -> Contents:
-    """Images [count, channels, height, width], labelled with their folders' names.
+    """Reads images [count, channels, height, width], and labels them with their folders' names.
 
-    `test` and `are_classes` are as for `choose_folders`.
+    Args:
+        folder: It holds a folder for each class, or parts such as `train` that each do.
+        test: The test set's folder, if the user names it.
+        size: The height and width, in pixels, to which every image is resized.
+        are_classes: Whether each sub-folder is a class, whatever it is named or holds.
     """
     chosen, notes = choose_folders(folder, test, are_classes)
     labelled = [list(_labelled(classes)) for classes in chosen]
@@ -42,16 +44,8 @@ def _files(folder: Path) -> Iterator[Path]:
     for path in visible(folder):
         if path.is_dir():
             yield from _files(path)
-        elif path.suffix.lower() not in _NOTES or (not path.suffix and _is_image(path)):
+        elif path.suffix.lower() not in _NOTES:
             yield path
-
-
-def _is_image(path: Path) -> bool:
-    try:
-        Image.open(path).close()
-    except OSError:
-        return False
-    return True
 
 
 def _labelled(classes: Classes) -> Iterator[tuple[Path, str]]:
@@ -63,24 +57,13 @@ def _labelled(classes: Classes) -> Iterator[tuple[Path, str]]:
 
 def _unused_notes(roots: list[Path], paths: list[Path]) -> list[str]:
     used = {path.absolute() for path in paths}
-    entered = {
-        folder for parent in {p.parent for p in used} for folder in (parent, *parent.parents)
-    }
-    folders: list[str] = []
-    files: list[str] = []
-    for root in map(Path.absolute, roots):
-        for path in _unused(root, used, entered):
-            (folders if path.is_dir() else files).append(os.path.relpath(path, roots[0]))
+    entered = {folder for path in used for folder in path.parents}
+    inside = [x for x in entered if any(x.is_relative_to(root.absolute()) for root in roots)]
+    unused = sorted({path for folder in inside for path in visible(folder)} - used - entered)
+    folders = [os.path.relpath(path, roots[0]) for path in unused if path.is_dir()]
+    files = [os.path.relpath(path, roots[0]) for path in unused if not path.is_dir()]
     return [
-        f"These {what} are not used: {listed(list(dict.fromkeys(names)))}."
+        f"These {what} are not used: {listed(names)}."
         for what, names in (("folders", folders), ("files", files))
         if names
     ]
-
-
-def _unused(folder: Path, used: Collection[Path], entered: Collection[Path]) -> Iterator[Path]:
-    for path in visible(folder):
-        if path in entered:
-            yield from _unused(path, used, entered)
-        elif path not in used and path.name.lower() not in _SYSTEM_FILES:
-            yield path

@@ -89,7 +89,7 @@ def _copies_in(whole: Split, tested: int) -> Copies | None:
 
 
 def _with_copies(data: Dataset, whole: Split, copies: Copies, are_chosen: bool) -> Dataset:
-    """The data with a note on its copies, and with a doubt unless the user has chosen them."""
+    """Adds a note on the copies, and a doubt unless dataset.group=copies settles them."""
     total = len(copies.numbers)
     if data.train.groups is None:
         note = (
@@ -102,11 +102,13 @@ def _with_copies(data: Dataset, whole: Split, copies: Copies, are_chosen: bool) 
         choice = f"add {COPIES} to dataset.group, as in dataset.group=[patient,{COPIES}]"
     ways = f"If they are oversampling, {choice}. {_AFRESH}"
     doubt = f"{data.name} has copies, and its errors count each set of them once. {ways}"
-    if are_chosen:
+    if are_chosen and copies.are_mixed:
         doubt = (
             f"{data.name} has copies, and gbench cannot tell them all from samples that are merely "
             "alike. Name a column that says which samples belong together, with dataset.group"
-        ) * copies.are_mixed
+        )
+    elif are_chosen:
+        doubt = ""
     else:
         labels = range(data.classes) if data.train.groups is None else ()
         crowded = [label for label in labels if _is_few_kinds(whole, label)]
@@ -128,7 +130,7 @@ def _names(data: Dataset, labels: "np.typing.ArrayLike") -> str:
 
 
 def _leak(data: Dataset, whole: Split) -> str:
-    """The doubt that a column raises by fixing the label. Each group gives one row."""
+    """Returns the doubt that a column raises by fixing the label, or "" if none does."""
     some = whole if whole.groups is None else whole.take(firsts(whole.units))
     columns = [(name, values, are_amounts(values)) for name, values in some.columns.items()]
     if some.images.ndim == 2:

@@ -31,7 +31,10 @@ def is_idx_name(path: Path) -> bool:
 
 
 def find_idx_files(path: Path) -> list[Path] | None:
-    """The training images and labels and the test's, in a folder or beside one of them."""
+    """Finds an IDX set in a folder, or beside one of its files. Returns None if there is none.
+
+    The order is training images, training labels, test images, test labels.
+    """
     folder, sets = path.parent if path.is_file() else path, dict[str, dict[Any, Path]]()
     for file in sorted(folder.glob("*"), key=lambda file: file.name.lower()):
         # Some archive tools unpack each file into a folder of the same name.
@@ -55,7 +58,7 @@ def find_idx_files(path: Path) -> list[Path] | None:
 
 
 def unused_idx_notes(path: Path, used: list[Path]) -> tuple[str, ...]:
-    """A note on a folder's other IDX files, unless the user chose the set by naming a file."""
+    """Returns a note on a folder's other IDX files, unless `path` names a file of the set."""
     own = {file.name.removesuffix(".gz") for file in used}
     others = sorted(file.name for file in path.glob("*") if is_idx_name(file))
     unused = [name for name in others if name.removesuffix(".gz") not in own and name[0] != "."]
@@ -63,7 +66,7 @@ def unused_idx_notes(path: Path, used: list[Path]) -> tuple[str, ...]:
 
 
 def read_idx_set(name: str, paths: list[Path]) -> Dataset:
-    """From the files that `find_idx_files` lists. The least label becomes class 0."""
+    """Reads the four files that `find_idx_files` lists. The least label becomes class 0."""
     arrays = [read_idx(path, kind) for path, (_, kind) in zip(paths, _ROLES, strict=True)]
     first = min(int(labels.min()) for labels in arrays[1::2])
     splits = []
@@ -82,7 +85,7 @@ def read_idx_set(name: str, paths: list[Path]) -> Dataset:
 
 
 def read_idx(path: Path, kind: str) -> NDArray[Any]:
-    """A file of "images" or of "labels"."""
+    """Reads "images" [count, height, width] or "labels" [count], as `kind` says."""
     with path.open("rb") as raw:
         # Browsers unpack a .gz and keep its name, so the name is no guide.
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
@@ -110,6 +113,6 @@ def read_idx(path: Path, kind: str) -> NDArray[Any]:
 
 
 def idx_bytes(array: NDArray[Any]) -> bytes:
-    """The content of an IDX file of bytes."""
+    """Encodes an array of bytes as the content of an IDX file."""
     header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
     return header + array.astype(np.uint8).tobytes()

@@ -20,7 +20,7 @@ _MANY_CLASSES = 20
 
 
 def one_each(array: Array, what: str) -> Array:
-    """One number or text for each sample, from a vector, a row or a column of `what`."""
+    """Flattens a row or a column to [samples], and refuses gaps. Messages call it `what`."""
     if array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
     require(array.ndim == 1, f"its {what} have shape {array.shape}. Give one for each sample.")
@@ -37,7 +37,7 @@ def is_one_hot(array: Array) -> bool:
 
 
 def refuse_quantity(labels: Array, name: str, way_on: str) -> None:
-    """Refuses numbers that look like a regression's target. `way_on` says that they are classes."""
+    """Refuses numbers that look like a regression's target. `way_on` ends the message."""
     if labels.dtype.kind not in "iuf":
         return
     values, counts = np.unique(labels.astype(np.float64), return_counts=True)
@@ -53,7 +53,7 @@ def refuse_quantity(labels: Array, name: str, way_on: str) -> None:
 
 
 def _is_spread_like_a_quantity(values: Array, counts: Array) -> bool:
-    """Classes are about equally common, or numbered from 0 or 1 with few of them met only once."""
+    """Whether the values are neither about equally common nor numbered as classes are."""
     if len(values) <= _FEW_CLASSES or (counts.min() > 1 and counts.max() <= 2 * counts.min()):
         return False
     is_numbered = abs(values[0]) <= 1 and len(values) >= 0.9 * (values[-1] - values[0] + 1)
@@ -64,7 +64,7 @@ def _is_spread_like_a_quantity(values: Array, counts: Array) -> bool:
 
 
 def sorted_numbers(parts: Sequence[Array]) -> tuple[list[Labels], tuple[str, ...]]:
-    """Each part's values as numbers from 0 in sorted order, and the name of each number.
+    """Numbers the values of all parts from 0, in sorted order. Returns the numbers and names.
 
     >>> sorted_numbers([np.array([7.0, 2.0]), np.array([7.0])])
     ([array([1, 0]), array([1])], ('2', '7'))

@@ -1,6 +1,5 @@
 """Tells which folders are classes, and which are parts such as a training and a test set."""
 
-import itertools
 from pathlib import Path
 
 from gbench.core.shell import override
@@ -11,16 +10,18 @@ from gbench.networks.datasets.parts import choose_test, named_for, purpose_of
 
 Classes = dict[str, Path]  # the folder of each class
 
+_HIDDEN = (".", "__macosx", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
+
 
 def visible(folder: Path) -> list[Path]:
-    """What a folder holds, less what operating systems hide in it."""
-    return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX", "@eaDir")))
+    """Lists a folder in sorted order, without the files that operating systems leave in it."""
+    return sorted(path for path in folder.iterdir() if not path.name.lower().startswith(_HIDDEN))
 
 
 def choose_folders(
     folder: Path, test: Path | None, are_classes: bool
 ) -> tuple[list[Classes], list[str]]:
-    """The classes of the training set and of any test set, and notes on the choice.
+    """Returns the class folders of the training set and of any test set, and notes.
 
     `test` is the test set's folder, if the user names it. With `are_classes`, each sub-folder is a
     class whatever it is named or holds.
@@ -38,7 +39,9 @@ def choose_folders(
         is_clear = test or not others or any(map(purpose_of, others))
     else:
         classes, others = top, []
-        is_clear = are_classes or not _look_like_parts(top, inner, nested)
+        # One such name proves nothing, since a class may be called `train`.
+        purposes = set(map(purpose_of, top)) - {None}
+        is_clear = are_classes or not (nested or len(purposes) > 1)
     if not is_clear:
         raise InputError(_unclear(top, [*dict.fromkeys([*training, *nested])]))
     if test:
@@ -65,7 +68,7 @@ def _unclear(top: Classes, parts: list[str]) -> str:
 
 
 def _classes(folder: Path) -> Classes:
-    """Its sub-folders. Unpacking an archive often wraps them in one more folder."""
+    """Returns the sub-folders by name, looking through a lone folder that wraps them."""
     found = {path.name: path for path in visible(folder) if path.is_dir()}
     if len(found) == 1 and len(within := _classes(*found.values())) > 1:
         return within
@@ -74,11 +77,3 @@ def _classes(folder: Path) -> Classes:
 
 def _shared(one: Classes, other: Classes) -> set[str]:
     return set(map(composed, one)) & set(map(composed, other))
-
-
-def _look_like_parts(top: Classes, inner: dict[str, Classes], nested: list[str]) -> bool:
-    """By their names, or since two of them hold the same sub-folders. A class may be `train`."""
-    purposes = set(map(purpose_of, top)) - {None}
-    pairs = itertools.combinations(nested, 2)
-    are_alike = any(len(_shared(inner[one], inner[other])) > 1 for one, other in pairs)
-    return len(purposes) > 1 or are_alike or any(map(purpose_of, nested))

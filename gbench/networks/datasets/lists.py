@@ -27,24 +27,27 @@ class Lists:
 
     @classmethod
     def of(cls, data: Dataset, rows: Split) -> "Lists":
-        """Every column but those of the categories that the rows lack, and the rows' classes."""
+        """Returns the classes that `rows` have, and all columns but the categories they lack."""
         lacking = {column for column in data.one_hot if not rows.images[:, column].any()}
         columns = [column for column in range(data.shape[0]) if column not in lacking]
         return cls(columns, np.unique(rows.labels).tolist())
 
     def are_whole(self, data: Dataset) -> bool:
-        """Whether they lack nothing that the data set has."""
+        """Whether the lists have every column and every class of the data set."""
         return (len(self.columns), len(self.classes)) == (data.shape[0], data.classes)
 
     def applied(self, rows: Split, classes: int) -> Split:
-        """The rows with these columns alone. Of all the `classes`, those in the list come first."""
+        """Returns the rows with only the listed columns, and their labels numbered by `order`.
+
+        `classes` is the number of classes in the whole data set.
+        """
         labels = np.argsort(self.order(classes))[rows.labels]
         return replace(
             rows, images=np.ascontiguousarray(rows.images[:, self.columns]), labels=labels
         )
 
     def order(self, classes: int) -> list[int]:
-        """All the classes, with those in the list first."""
+        """Returns the numbers from 0 to `classes` - 1, with the listed classes first."""
         return [*self.classes, *sorted(set(range(classes)) - set(self.classes))]
 
 
@@ -75,7 +78,7 @@ def with_training_lists(data: Dataset) -> Dataset:
 
 
 def list_bits(data: Dataset, free: Split, counted: Split, places: Labels) -> int:
-    """The length of a prefix code for the lists, for a reader who has the `free` rows.
+    """Returns the bits of a prefix code for the lists, for a reader who has the `free` rows.
 
     The code names the first counted sample that has each entry which those rows lack.
 

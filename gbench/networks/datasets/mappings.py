@@ -33,7 +33,7 @@ class Keys:
 
 
 def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], list[str]]:
-    """The arrays of the training set and of any test set, and notes on the others.
+    """Chooses the arrays of the training set and of any test set, with notes on the others.
 
     >>> choose_arrays(["X", "y", "seed"], Options())
     ([Keys(inputs='X', labels='y', groups=())], ['These arrays are not used: seed.'])
@@ -66,7 +66,7 @@ def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], l
 
 
 def part_of(arrays: Mapping[str, Array], keys: Keys, options: Options, is_training: bool) -> Part:
-    """The samples of one part. Only the training set's labels show whether they are classes."""
+    """Collects the arrays of one part. If it `is_training`, its labels must look like classes."""
     labels = arrays[keys.labels]
     if is_one_hot(labels):
         labels = labels.argmax(axis=1)
@@ -101,7 +101,10 @@ def _is_for_testing(name: str) -> bool:
 
 
 def _part_named(name: str, words: Sequence[str]) -> str | None:
-    """What is left of a name beside one of the words: train for x_train, trainX or Xtrain."""
+    """Returns the part that a name has beside one of the words: train for x_train or trainX.
+
+    The bare word gives "", and any other name None.
+    """
     if name.lower() in words:
         return ""
     word = "|".join(map(re.escape, words))
@@ -115,7 +118,7 @@ def _part_named(name: str, words: Sequence[str]) -> str | None:
 
 
 def _stem(name: str) -> str:
-    """A name in lower case, less any word for its part: patient for patient_train."""
+    """Returns a name in lower case, without its part: patient for patient_train."""
     for pattern in (r"(?P<stem>.+)[_. -](?P<part>[a-z]+)", r"(?P<part>[a-z]+)[_. -](?P<stem>.+)"):
         if (found := re.fullmatch(pattern, name.lower())) and purpose_of(found["part"]):
             return found["stem"]
@@ -123,40 +126,25 @@ def _stem(name: str) -> str:
 
 
 def _pairs(names: Sequence[str], options: Options) -> dict[str, tuple[str, str]]:
-    """The inputs and labels of each part that has both. The part of plain x and y is ""."""
+    """Names the inputs and labels of each part that has both. The part of plain x and y is ""."""
     label_words = (options.label.lower(), _stem(options.label)) if options.label else _LABELS
     pairs = {}
     for part in dict.fromkeys(_part_named(name, _INPUTS) for name in names):
-        if part is None:
+        labels = [x for x in names if any(_part_named(x, [word]) == part for word in label_words)]
+        inputs = [x for x in names if _part_named(x, _INPUTS) == part and x not in labels]
+        if part is None or not (inputs and labels):
             continue
-        found = [
-            (x, y)
-            for x in names
-            if _part_named(x, _INPUTS) == part
-            for y in names
-            if y != x and any(_part_named(y, [word]) == part for word in label_words)
-        ]
-        # images with labels, and x with y, are a pair whatever else lies beside them.
-        for usual in (("images", "labels"), ("x", "y")):
-            found = [
-                pair
-                for pair in found
-                if all(_part_named(n, [word]) == part for n, word in zip(pair, usual, strict=True))
-            ] or found
-        if len(found) > 1:
-            rivals = list(dict.fromkeys(name for pair in found for name in pair))
-            spare = rivals[2:]
+        if spare := inputs[1:] + labels[1:]:
             raise InputError(
-                f"it holds {listed(rivals)}, which pair up as inputs and labels in several ways. "
-                f"To use {' and '.join(found[0])}, {_leave_out(spare, options)}."
+                f"it holds {listed(inputs + labels)}, which pair up as inputs and labels in "
+                f"several ways. To use {inputs[0]} and {labels[0]}, {_leave_out(spare, options)}."
             )
-        if found:
-            pairs[part] = found[0]
+        pairs[part] = inputs[0], labels[0]
     return pairs
 
 
 def _named_test(names: Sequence[str], pairs: dict[str, tuple[str, str]], typed: str) -> str:
-    """The part that dataset.test names: as val, x_val or [x_val,y_val]. It may add to `pairs`."""
+    """Returns the part that dataset.test names, as val or x_new,y_new, and puts it in `pairs`."""
     given = [item.strip() for item in typed.removeprefix("[").removesuffix("]").split(",")]
     for part, pair in pairs.items():
         if typed.lower() == part or all(matching(item, pair) for item in given):
@@ -172,7 +160,7 @@ def _named_test(names: Sequence[str], pairs: dict[str, tuple[str, str]], typed: 
 
 
 def _groups(names: Sequence[str], part: str, typed: str, is_training: bool) -> str:
-    """For dataset.group=patient, the test part's is patient_test or test_patient."""
+    """Finds a part's array of groups, such as patient_test for dataset.group=patient."""
     stem = _stem(typed)
     found = [name for name in names if _part_named(name, [stem]) == part]
     if not found and is_training:

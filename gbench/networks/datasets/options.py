@@ -24,21 +24,21 @@ class Options:
 
     # An override replaces the whole list, so a suggestion repeats the names that are in it.
     def ignoring(self, *names: str) -> str:
-        """The override that leaves these columns or arrays out as well."""
+        """Returns the override that adds these columns or arrays to dataset.ignore."""
         return list_override("dataset.ignore", [*self.ignore, *names])
 
     def keeping(self, name: str) -> str:
-        """The override that takes this column or array as it stands as well."""
+        """Returns the override that adds this column or array to dataset.keep."""
         return list_override("dataset.keep", [*self.keep, name])
 
 
 def composed(text: str) -> str:
-    """Text with each accent joined to its letter, so that spellings which look alike are equal."""
+    """Joins each accent to its letter (NFC), so that spellings which look alike are equal."""
     return unicodedata.normalize("NFC", text)
 
 
 def matching(typed: str, names: Sequence[str]) -> list[str]:
-    """The names that a user may mean: those spelled as typed, or else those in another case.
+    """Returns the names that are spelled as typed, or else those that differ only in case.
 
     >>> matching("r", ["r", "R", "h"]), matching("H", ["r", "R", "h"])
     (['r'], ['h'])

@@ -14,7 +14,7 @@ _PURPOSES = {
 
 
 def words_of(name: str) -> list[str]:
-    """The words of a name, in lower case.
+    """Splits a name into its words, in lower case.
 
     >>> words_of("seg_train"), words_of("PatientID"), words_of("val2017")
     (['seg', 'train'], ['patient', 'id'], ['val', '2017'])
@@ -23,7 +23,7 @@ def words_of(name: str) -> list[str]:
 
 
 def purpose_of(name: str) -> str | None:
-    """Which of train, test and validation a name speaks of, if it speaks of just one.
+    """Returns "train", "test" or "validation" if a name speaks of just one, or else None.
 
     >>> [purpose_of(name) for name in ("Training Set", "testset", "dev", "contest")]
     ['train', 'test', 'validation', None]
@@ -37,13 +37,13 @@ def purpose_of(name: str) -> str | None:
 
 
 def named_for(purpose: str, names: Iterable[str]) -> list[str]:
-    """The names with this purpose. A plain one, such as test, outranks test_blurred."""
+    """Returns the names with this purpose. A plain one, such as test, outranks test_blurred."""
     found = [name for name in names if purpose_of(name) == purpose]
     return [name for name in found if re.fullmatch(_PURPOSES[purpose], name.lower())] or found
 
 
 def choose_test(names: Sequence[str]) -> str | None:
-    """The labelled part that is the test set: one named for testing, or else for validation."""
+    """Chooses the part that is named for testing, or else for validation, if there is one."""
     found = named_for("test", names) or named_for("validation", names)
     if len(found) > 1:
         choices = " or ".join(override("dataset.test", name) for name in found)

@@ -26,7 +26,6 @@ class _Survey:
     least: int = 0
     most: int = 0
     are_bytes: bool = True
-    deep_colour: list[tuple[int, Path]] = field(default_factory=list)  # with its brightest byte
     stacks: list[Path] = field(default_factory=list)  # files with several frames
 
     @property
@@ -51,8 +50,11 @@ class _Survey:
                 is_widened = not (values % 257).any() or not (values % 256).any()
                 self.are_bytes &= is_widened and self.least >= 0 and self.most < 2**16
                 return
-            if _has_deep_colour(image):
-                self.deep_colour.append((int(np.asarray(image.convert("RGB")).max()), path))
+            require(
+                not _has_deep_colour(image),
+                f"{path} has 16 bits for each colour, of which only the top 8 can be read. Save "
+                "such images with 8 bits, in gray, or in a .npz file.",
+            )
             if image.has_transparency_data:
                 self._add_transparent(np.asarray(image.convert("RGBA")))
 
@@ -60,10 +62,8 @@ class _Survey:
         opacity = pixels[..., 3:] / np.float32(255)
         if opacity.min() < 1:
             for name in _BACKGROUNDS:
-                contrast = opacity * np.abs(
-                    pixels[..., :3] - np.array(ImageColor.getrgb(name), np.float32)
-                )
-                if contrast.max() < _VISIBLE:
+                background = np.array(ImageColor.getrgb(name), np.float32)
+                if (opacity * np.abs(pixels[..., :3] - background)).max() < _VISIBLE:
                     self.hidden[name] += 1
 
     def notes(self) -> list[str]:
@@ -72,31 +72,19 @@ class _Survey:
             notes.append(f"Transparent parts are {self.background}, since white would hide shapes.")
         if not self.are_bytes and self.full_scale > 1:
             notes.append(f"Images with more than 8 bits are divided by {self.full_scale:,}.")
-        if self.deep_colour:
-            notes.append(
-                f"Colour images with 16 bits, such as {self.deep_colour[0][1]}, keep their top 8. "
-                "To keep every level, save them in a .npz file."
-            )
         if self.stacks:
             notes.append(f"Only the first frame is used of files such as {self.stacks[0]}.")
         return notes
 
 
 def read_images(paths: Sequence[Path], size: int | None) -> tuple[Array, list[str]]:
-    """The images [count, channels, height, width], resized to any `size`, and notes on them.
+    """Reads images [count, channels, height, width], resized to any `size`, and notes on them.
 
     They are bytes, or float32 if some have more levels than a byte holds.
     """
     survey = _Survey()
     for path in paths:
         survey.add(path)
-    if survey.deep_colour:
-        brightest, path = max(survey.deep_colour)
-        require(
-            brightest >= 128,
-            f"{path} has 16 bits for each colour, of which only the top 8 can be read, and it is "
-            "too dim for that. Save such images in a .npz file, or in gray.",
-        )
     first = _pixels(paths[0], size, survey)
     needed = (8 + 4 * first.itemsize) * first.size * len(paths)  # with the copies that jobs make
     check_memory(needed, memory_bytes(), "it", "Set dataset.size to shrink the images.")
@@ -123,13 +111,13 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def _has_deep_colour(image: Image.Image) -> bool:
-    """Pillow gives such an image as bytes. Only its plan for decoding it shows the 16 bits."""
+    """Whether a colour has 16 bits, which only Pillow's plan for decoding the image shows."""
     layouts = (str(tile[3]) for tile in getattr(image, "tile", ()))
     return image.format in ("PNG", "TIFF") and any(";16" in layout for layout in layouts)
 
 
 def _pixels(path: Path, size: int | None, survey: _Survey) -> Array:
-    """[3, height, width], upright, and on the background where the image is transparent."""
+    """Reads one image as [3, height, width], upright and on the survey's background."""
     with _opened(path) as opened:
         image = ImageOps.exif_transpose(opened)
         is_deep = image.mode.startswith("I")

@@ -71,7 +71,7 @@ class DatasetSpec(Component):
         return "standard" if len(self.data.shape) == 1 else "unit"
 
     def check(self, m: int | None) -> None:
-        """Refuses settings that the data cannot meet."""
+        """Refuses settings that the data cannot meet, and an `m` above its training units."""
         data, available = self.data, self.data.train.size
         require(
             not (self.group_columns and data.is_published),
@@ -95,11 +95,14 @@ class DatasetSpec(Component):
         )
 
     def rows(self, m: int | None, seed: int) -> tuple[Labels, Labels]:
-        """See `Dataset.rows`."""
+        """Returns the indices of a job's training rows and test rows in `data.train + data.test`.
+
+        `m` counts training samples, or groups if there are any. None takes them all.
+        """
         return self.data.rows(m, seed, pooled=self.split == "random")
 
     def sample(self, m: int | None, seed: int) -> Sample:
-        """The training and test sets of one job."""
+        """Returns the training set of `m` units and the test set, scaled and with label noise."""
         return self.data.sample(
             m,
             seed,
@@ -109,9 +112,10 @@ class DatasetSpec(Component):
         )
 
     def standardisation(self, inputs: NDArray[Any], customary: bool = True) -> Standardisation:
-        """For a network that is trained on `inputs`. Each column of a table gets its own.
+        """Returns the shift and scale for a network that trains on `inputs` [count, *shape].
 
-        A well-known set has `customary` constants, which come from all of its training images.
+        Each column of a table gets its own. With `customary`, a well-known set gets its published
+        constants, which come from all of its training images.
         """
         if self.chosen_scaling != "standard":
             return UNCHANGED

@@ -34,7 +34,7 @@ _File = dict[str, Cells]
 
 
 def read_feature_table(path: Path, test: Path | None, options: Options) -> Contents:
-    """The samples in a table. `test` is another table with the same columns, the test set."""
+    """Reads the samples in a table. `test` is a table with the same columns, for the test set."""
     first, notes = _read(path, options)
     names = list(first)
     label = _label_name(names, options)
@@ -85,7 +85,7 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
 
 
 def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[str]]:
-    """The columns by name, and notes on what else the file holds."""
+    """Returns the columns by name, and notes on what else the file holds."""
     size = _BYTES_PER_CHARACTER * text_bytes(path)
     check_memory(size, memory_bytes(), "it", "Save it as .npz.")
     table = (
@@ -106,17 +106,15 @@ def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[s
     if table.titles:
         lines = listed([str(line) for line in table.titles])
         notes.append(f"These lines above the header of {path.name} are not used: {lines}.")
-    typed = [*options.keep, *options.group, *filter(None, [options.label])]
+    typed = [*options.keep, *options.group, *options.ignore, *filter(None, [options.label])]
     for position, (name, texts) in enumerate(zip(table.names, cells, strict=True)):
         if not name and not any(texts):
             continue
-        is_named = any(matching(each, [name]) for each in typed)
-        if position == 0 and name.lower() in ("", "unnamed: 0") and not is_named:
-            if not any(matching(each, [name]) for each in options.ignore):
-                notes.append(f"The first column of {path.name} has no name, and is not used.")
-                continue
-        else:
-            require(name, f"column {position + 1} has values but no header.")
+        is_index = position == 0 and name.lower() in ("", "unnamed: 0")  # as pandas saves one
+        if is_index and not any(matching(each, [name]) for each in typed):
+            notes.append(f"The first column of {path.name} has no name, and is not used.")
+            continue
+        require(name or is_index, f"column {position + 1} has values but no header.")
         columns[name] = Cells(table, texts, source)
     return columns, notes
 
@@ -138,9 +136,6 @@ def _with_header(path: Path, options: Options) -> TextTable:
 def _check_header(table: TextTable, cells: list[tuple[str, ...]], options: Options) -> None:
     """Refuses a header that may be a row of data, in which the label's name merely occurs."""
     names = [name for name in table.names if name]
-    # pandas numbers the columns that have no names.
-    if len(names) > 2 and names in ([str(i + one) for i in range(len(names))] for one in (0, 1)):
-        return
     is_data = all(
         not name or NUMBER.fullmatch(table.digits(name)) or name in texts
         for name, texts in zip(table.names, cells, strict=True)
@@ -178,7 +173,7 @@ def _find(typed: str, names: list[str], what: str = "column") -> str:
 def _read_test(
     path: Path, used: list[str], ignored: set[str], options: Options
 ) -> tuple[_File, list[str]]:
-    """The test file's columns under the training file's names, in whatever order it has them."""
+    """Reads the test file's columns, in any order, under the training file's names."""
     try:
         columns, notes = _read(path, options, f" of {path.name}")
         names = list(columns)
@@ -195,7 +190,7 @@ def _read_test(
 
 
 def _split_by(column: Column) -> tuple[list[Array], list[str]]:
-    """The training rows and the test rows, by a column that says which is which."""
+    """Returns the training rows and the test rows that a column marks, and notes on the rest."""
     column.require_filled("Every row needs a part, such as train or test.")
     words = np.char.lower(column.words())
     names = np.unique(words).tolist()

@@ -32,14 +32,14 @@ class Answers:
     logits: Array | None = None
 
     def take(self, rows: Labels) -> "Answers":
-        """Some of the samples."""
+        """Returns the answers for the samples with these indices."""
         logits = None if self.logits is None else self.logits[rows]
         return replace(
             self, labels=self.labels[rows], predicted=self.predicted[rows], logits=logits
         )
 
     def sha256(self) -> str:
-        """The same for the same labels and predictions, however they were written."""
+        """Hashes the classes, labels and predictions, however they were spelled."""
         numbers = np.stack([self.labels, self.predicted]).astype("<i8")
         return hashlib.sha256(json.dumps(self.classes).encode() + numbers.tobytes()).hexdigest()
 
@@ -84,10 +84,9 @@ def _has_fractions(values: Array) -> bool:
 
 
 def _label_places(labels: Array, classes: Sequence[str]) -> Labels:
-    places = naming.places_in(classes, labels)
-    unknown = naming.numbered(labels[places == NO_CLASS])[1] if (places == NO_CLASS).any() else ()
+    unknown = naming.names_outside(classes, labels)
     require(not unknown, f"the label {listed(unknown)} is not among the classes {listed(classes)}.")
-    return places
+    return naming.places_in(classes, labels)
 
 
 def _of_scores(scores: Array, labels: Array, classes: Sequence[str]) -> Answers:
@@ -104,7 +103,7 @@ def _of_scores(scores: Array, labels: Array, classes: Sequence[str]) -> Answers:
 
 
 def logits_of(scores: Array) -> Array | None:
-    """Logits [m, classes] from probabilities or logits. Other scores, such as votes, give None.
+    """Turns probabilities or logits [m, classes] into logits. Others, such as votes, give None.
 
     >>> logits_of(np.array([[1.0, 0]])), logits_of(np.array([[7.0, 3]]))
     (array([[  0., -inf]]), None)
@@ -147,7 +146,7 @@ def _of_one_score(
 
 
 def _are_logits(scores: Array, labels: Labels) -> bool:
-    """A few negative scores may be rounding, or a mark such as -1 for a missing one."""
+    """Whether scores are clearly negative, beyond rounding or a mark such as -1 for a gap."""
     is_negative = scores[labels == 0] < -_RESIDUE
     is_mostly_negative = 2 * is_negative.sum() >= len(is_negative) > 0
     return bool(is_mostly_negative or len(np.unique(scores[scores < -0.5])) > 1)
@@ -157,8 +156,7 @@ def _of_classes(predictions: Array, labels: Array, classes: Sequence[str]) -> An
     reading = "The predictions are classes."
     if not classes:
         classes = naming.numbered(labels)[1]
-        is_stray = naming.places_in(classes, predictions) == NO_CLASS
-        strays = naming.numbered(predictions[is_stray])[1] if is_stray.any() else ()
+        strays = naming.names_outside(classes, predictions)
         require(
             len(strays) <= _MOST_STRAY_ANSWERS
             or not (len(classes) <= 2 and all(map(NUMBER.fullmatch, strays))),

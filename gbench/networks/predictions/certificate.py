@@ -34,7 +34,7 @@ class Certificate:
     balanced_by: str = "mean_of_classes"  # the inequality for the balanced error
 
     def save(self, path: str | Path) -> None:
-        """Writes it as JSON, which `gbench verify` checks with no model and no data."""
+        """Writes the certificate as JSON, which `gbench verify` checks with no model or data."""
         write_json(Path(path), vars(self))
 
     @classmethod
@@ -46,7 +46,7 @@ class Certificate:
             raise DamagedFileError(f"{path} is not a certificate of `gbench certify`.") from error
 
     def fault(self) -> str | None:
-        """What is wrong with it, or None if every limit follows from the counts."""
+        """Returns a sentence on what is wrong, or None if every limit follows from the counts."""
         try:
             is_possible = 0 < self.delta < 1 <= self.tried
             if not (is_possible and _are_consistent(self.counts, self.samples)):
@@ -61,7 +61,10 @@ class Certificate:
 
 
 def limits_from(counts: dict[str, Json], delta: float, balanced_by: str) -> dict[str, float]:
-    """The limit on each risk that has counts, and on the balanced error if the classes do."""
+    """Computes the limit on each risk in `counts`, and on the balanced error if it has classes.
+
+    The classes share one `delta`. `balanced_by` names the inequality for the balanced error.
+    """
     classes = [name for name, own in counts.items() if "class" in own]
     limits = {
         name: _limit(own).at(delta / len(classes) if name in classes else delta)

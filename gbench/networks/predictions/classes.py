@@ -19,16 +19,15 @@ _FEWEST_ROWS = 5  # of a value that only the labels or only the predictions have
 
 
 def numbered(values: Array) -> tuple[Labels, tuple[str, ...]]:
-    """Each value's place among the different ones in sorted order, and their names.
+    """Returns each value's place among the different ones in sorted order, and their names.
 
     1, 1.0 and 01 are one value, as are True and TRUE, since a spreadsheet rewrites them.
     """
     codes, different = pd.factorize(values)
     texts = [str(value).strip().translate(_WIDE_DIGITS) for value in different.tolist()]
-    if all(map(NUMBER.fullmatch, texts)):
-        (numbers,), names = sorted_numbers([np.array(texts, np.float64)])
-    else:
-        (numbers,), names = sorted_numbers([np.array(list(map(_spelled, texts)))])
+    are_numbers = all(map(NUMBER.fullmatch, texts))
+    spelled = np.array(texts, np.float64) if are_numbers else np.array(list(map(_spelled, texts)))
+    (numbers,), names = sorted_numbers([spelled])
     return numbers[codes], names
 
 
@@ -39,7 +38,7 @@ def _spelled(text: str) -> str:
 
 
 def declared(names: Sequence[object]) -> tuple[str, ...]:
-    """The classes that the user lists, in that order, spelled as `numbered` spells them."""
+    """Returns the classes that the user lists, in that order, spelled as `numbered` does."""
     if not len(names):
         return ()
     places, spelled = numbered(np.array([str(name) for name in names]))
@@ -48,17 +47,22 @@ def declared(names: Sequence[object]) -> tuple[str, ...]:
 
 
 def with_labels(known: tuple[str, ...], labels: Array) -> tuple[str, ...]:
-    """The classes that a model knows, and then the labels that it does not.
+    """Returns the classes that a model knows, and then the labels that it does not.
 
     It is empty if the model knows none of the labels, so that `refuse_other_coding` can say so.
     """
-    if not known or labels.ndim > 1 or (is_new := places_in(known, labels) == NO_CLASS).all():
+    if not known or labels.ndim > 1 or (places_in(known, labels) == NO_CLASS).all():
         return ()
-    return known + (numbered(labels[is_new])[1] if is_new.any() else ())
+    return known + names_outside(known, labels)
+
+
+def names_outside(classes: Sequence[str], values: Array) -> tuple[str, ...]:
+    """Returns the sorted names of the values that are none of the classes."""
+    return numbered(values[places_in(classes, values) == NO_CLASS])[1]
 
 
 def places_in(classes: Sequence[str], values: Array) -> Labels:
-    """Each value's place among the classes, or NO_CLASS. True is 1, and false is 0."""
+    """Returns each value's place among the classes, or NO_CLASS. True is 1, and false is 0."""
     codes, names = numbered(values)
     places = {_TRUTHS.get(name, name): place for place, name in enumerate(classes)}
     places |= {name: place for place, name in enumerate(classes)}
@@ -74,7 +78,7 @@ def places_in(classes: Sequence[str], values: Array) -> Labels:
 
 
 def binary_classes(labels: Array) -> tuple[str, ...]:
-    """The class 0 and the class 1 of labels such as 0 and 1, -1 and 1, or no and yes."""
+    """Names the class 0 and the class 1 of labels such as 0 and 1, -1 and 1, or no and yes."""
     names = numbered(labels)[1]
     for pair in (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")):
         if set(names) <= set(pair):
@@ -90,7 +94,7 @@ def binary_classes(labels: Array) -> tuple[str, ...]:
 
 
 def scored_classes(labels: Array, count: int) -> tuple[str, ...]:
-    """The classes that `count` scores a sample stand for: 0 to count - 1, or the sorted labels."""
+    """Names the classes of `count` scores a sample: 0 to count - 1, or the sorted labels."""
     names, from_zero = numbered(labels)[1], tuple(map(str, range(count)))
     if set(names) <= set(from_zero):
         return from_zero
@@ -121,13 +125,14 @@ def refuse_markers(labels: Array, suspects: Sequence[str]) -> None:
 def refuse_other_coding(labels: Array, predictions: Array) -> None:
     """Refuses predictions that seem to name the classes otherwise than the labels do."""
     (label_codes, classes), (answer_codes, answers) = numbered(labels), numbered(predictions)
-    is_stray = places_in(classes, np.array(answers)) == NO_CLASS
+    places = places_in(classes, np.array(answers))
+    is_stray = places == NO_CLASS
     require(
         not is_stray.all(),
         f"no prediction, such as {answers[0]!r}, is ever a label, such as {classes[0]!r}. Name the "
         "classes alike in both.",
     )
-    is_unused = ~np.isin(np.arange(len(classes)), places_in(classes, np.array(answers)))
+    is_unused = ~np.isin(np.arange(len(classes)), places)
     refuse_markers(labels, np.array(classes)[is_unused].tolist())
     unused = np.array(classes)[is_unused & (np.bincount(label_codes) >= _FEWEST_ROWS)].tolist()
     strays = np.array(answers)[is_stray & (np.bincount(answer_codes) >= _FEWEST_ROWS)].tolist()

@@ -23,24 +23,24 @@ _FAIR_SAMPLERS = (data.SequentialSampler, data.RandomSampler, data.SubsetRandomS
 
 
 def is_model(given: Any) -> bool:
-    """Whether it predicts, and is not itself predictions."""
+    """Whether `given` is a model that can be run, rather than an array of predictions."""
     return callable(given) or hasattr(given, "predict")
 
 
 def known_to(model: Any) -> list[Any]:
-    """The classes of a scikit-learn model, in the order of its probabilities. Others name none."""
+    """Returns a scikit-learn model's classes in the order of its probabilities, or else []."""
     return list(getattr(model, "classes_", ()))
 
 
 def as_array(values: Any) -> Array:
-    """A tensor on any device, or whatever NumPy takes."""
+    """Converts a tensor on any device, or anything that NumPy takes, to an array."""
     if not isinstance(values, Tensor):
         return np.asarray(values)
     return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
 
 
 def batches_of(inputs: Any, labels: Any) -> Iterator[tuple[Batch, Array]]:
-    """Inputs with their labels. Without `labels`, the inputs are a DataLoader or a Dataset."""
+    """Yields batches with their labels. Without `labels`, `inputs` is a DataLoader or Dataset."""
     if labels is not None:
         labels = as_array(labels)
         require(
@@ -90,7 +90,7 @@ def _take(batch: Batch, rows: slice) -> Batch:
 
 
 def predictions_of(model: Any, batch: Batch) -> Array:
-    """[samples, outputs]. A module runs in eval mode, and is left in the mode that it had."""
+    """Runs the model on a batch, in eval mode, and returns its outputs [samples, outputs]."""
     with torch.no_grad():
         if isinstance(model, nn.Module):
             with evaluating(model):
@@ -111,9 +111,8 @@ def _called(module: nn.Module, batch: Batch) -> Any:
     def prepared(part: Any) -> Any:
         if isinstance(part, list) and isinstance(part[0], str):
             return part
-        return as_input(
-            module, part.clone() if isinstance(part, Tensor) else torch.tensor(np.asarray(part))
-        )
+        tensor = part.clone() if isinstance(part, Tensor) else torch.tensor(np.asarray(part))
+        return as_input(module, tensor)
 
     if isinstance(batch, Mapping):
         return module(**{name: prepared(part) for name, part in batch.items()})
@@ -121,7 +120,10 @@ def _called(module: nn.Module, batch: Batch) -> Any:
 
 
 def check_each_alone(model: Any, batch: Batch, together: Array) -> str:
-    """Refuses predictions that depend on the batch. Returns a sentence on what it has checked."""
+    """Refuses a model whose outputs for single inputs differ from those it gave `together`.
+
+    Returns a sentence on what it has checked.
+    """
     message = (
         "The model's output for one input changes from call to call, or depends on the rest of "
         "the batch."

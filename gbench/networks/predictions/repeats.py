@@ -18,7 +18,7 @@ _MOST_BYTES = 2**31
 
 
 class Repeats:
-    """Numbers that fit in memory are searched for near copies, and other inputs for equal ones."""
+    """Collects inputs to look for near copies, or exact ones if they are text or too large."""
 
     def __init__(self) -> None:
         self._kept: list[Array] | None = []
@@ -65,30 +65,24 @@ class Repeats:
 
 
 def _rows(batch: Any) -> Array:
-    """Of several inputs for each sample, the first stands for all."""
+    """Returns a batch as an array with a row for each sample. Of several inputs, it takes one."""
     if isinstance(batch, Mapping):
         first = _rows(batch.get("input_ids", next(iter(batch.values()))))
-        return (
-            first * as_array(batch["attention_mask"])
-            if "attention_mask" in batch and "input_ids" in batch
-            else first
-        )
+        is_masked = "attention_mask" in batch and "input_ids" in batch
+        return first * as_array(batch["attention_mask"]) if is_masked else first
     if isinstance(batch, tuple):
         return _rows(batch[0])
     if isinstance(batch, pd.DataFrame):
         texts = batch.select_dtypes(exclude=["number", "bool"])
-        # A hash of 24 bits is a number that float32 holds exactly.
-        coded = {
-            name: pd.util.hash_pandas_object(texts[name], index=False) % 2**24 for name in texts
-        }
-        return np.column_stack(
-            [
-                coded.get(name, column).to_numpy(np.float64, na_value=np.nan)
-                for name, column in batch.items()
-            ]
-        )
+        return np.column_stack([_numbers(x, is_text=name in texts) for name, x in batch.items()])
     if sparse.issparse(batch):
         return np.asarray(batch.toarray())
     if isinstance(batch, list) and len({np.shape(row) for row in batch}) > 1:
         return np.array([np.asarray(row).tobytes() for row in batch], object)
     return as_array(batch)
+
+
+def _numbers(column: "pd.Series[Any]", *, is_text: bool) -> Array:
+    if is_text:  # a hash of 24 bits is a number that float32 holds exactly
+        column = pd.util.hash_pandas_object(column, index=False) % 2**24
+    return np.asarray(column.to_numpy(np.float64, na_value=np.nan))

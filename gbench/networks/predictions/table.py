@@ -45,10 +45,9 @@ class PredictionTable:
             f"{wanted}. Name yours with label= and prediction=",
         )
         require(table.rows, "it has no row under its header.")
-        by_place = zip(
-            table.names, zip(*(cells for _, cells in table.rows), strict=True), strict=True
-        )
-        columns = [Column(name, [Cells(table, texts)]) for name, texts in by_place]
+        by_column = zip(*(cells for _, cells in table.rows), strict=True)
+        cells = [Cells(table, texts) for texts in by_column]
+        columns = [Column(name, [own]) for name, own in zip(table.names, cells, strict=True)]
         headers = [name.lower() for name in table.names]
 
         def named(key: str, name: str) -> Column:
@@ -66,7 +65,7 @@ class PredictionTable:
         return cls(used[0], used[1:], own, [x for x in columns if x not in (*used, own)])
 
     def source(self) -> str:
-        """A sentence that says which columns are used, and how many rows."""
+        """Returns a sentence that says which columns are used, and how many rows."""
         predictions = listed([column.name for column in self.predictions], 20)
         grouped = f". The groups are those of {_title(self.group)}" if self.group else ""
         unused = listed([column.name or _title(column) for column in self.others])
@@ -77,11 +76,11 @@ class PredictionTable:
         )
 
     def labels(self, classes: Sequence[str]) -> Array:
-        """The label of each row. A mark such as NA is a label only if it is among the `classes`."""
+        """Returns each row's label. A mark such as NA is refused unless it is among `classes`."""
         return _cells(self.label, classes)
 
     def predicted(self, classes: Sequence[str], *, are_scores: bool) -> Array:
-        """[rows, columns]: classes or scores. Without `are_scores`, the cells show which."""
+        """Returns classes or scores [rows, columns]. Without `are_scores`, the cells show which."""
         first = self.predictions[0]
         fractions = np.array([_is_fraction(digits) for digits in first.digits])[first.codes]
         if not (are_scores or self.predictions[1:] or fractions.mean() > 0.5):
@@ -90,7 +89,7 @@ class PredictionTable:
         return np.column_stack([x.numbers(way_on, largest=np.inf) for x in self.predictions])
 
     def groups(self) -> Array | None:
-        """The group of each row, if a column has them."""
+        """Returns each row's group, or None if no column of groups was named."""
         if self.group is None:
             return None
         return self.group.groups(is_kept=False, keep="another name for it")
@@ -162,7 +161,7 @@ def _cells(column: Column, classes: Sequence[str]) -> Array:
 
 
 def _names_classes(column: Column, answers: Answers) -> bool:
-    """Whether it has the labels or the predictions again, perhaps by other names."""
+    """Whether a column repeats the labels or the predictions, perhaps by other names."""
     if {text.casefold() for text in column.texts} <= {x.casefold() for x in answers.classes}:
         return not column.is_numbers
     return len(column.texts) > 1 and any(
@@ -173,7 +172,7 @@ def _names_classes(column: Column, answers: Answers) -> bool:
 
 
 def _marks_training(column: Column) -> bool:
-    """By its cells, as `train` or `data/train/1.png` do, or as a flag such as `is_train`."""
+    """Whether a column marks training rows, as `train`, `train/1.png` or `is_train` do."""
     purposes = {purpose_of(text) for text in column.texts if not NUMBER.fullmatch(text)}
     is_said = any(purpose_of(x) == "train" and len(words_of(x)) == 1 for x in column.texts)
     if is_said or ("train" in purposes and purposes - {"train", None}):
