@@ -28,7 +28,7 @@ class Architecture:
     input_pool: int = 1
 
     def convolutions(self) -> list[tuple[Shape, Shape]]:
-        """The input and output shape of each convolution."""
+        """Returns the input and output shape [channels, height, width] of each convolution."""
         channels, *sides = self.input_shape
         height, width = (side // self.input_pool for side in sides)
         shapes: list[tuple[Shape, Shape]] = []
@@ -46,12 +46,14 @@ class Architecture:
         return shapes
 
     def weight_shapes(self) -> list[tuple[int, ...]]:
-        """[out, in, k, k] for each stage, with positions first if unshared; then [classes, in]."""
+        """Returns [out, in, k, k] for each stage, and then the linear layer's [classes, in].
+
+        Unshared filters have one more axis in front, for their positions.
+        """
         shapes: list[tuple[int, ...]] = []
         features = 0
-        for stage, (before, (out, height, width)) in zip(
-            self.stages, self.convolutions(), strict=True
-        ):
+        for stage, (before, after) in zip(self.stages, self.convolutions(), strict=True):
+            out, height, width = after
             positions = () if self.shared else (height * width,)
             shapes.append((*positions, out, before[0], stage.kernel, stage.kernel))
             features = out * (height // stage.pool) * (width // stage.pool)
@@ -63,13 +65,13 @@ class Architecture:
 
     @property
     def activations(self) -> int:
-        """Values that one image leaves behind in a forward pass."""
+        """The number of values that one image's forward pass leaves behind."""
         patches = 1 if self.shared else 1 + self.stages[0].kernel ** 2
         return patches * sum(math.prod(after) for _, after in self.convolutions())
 
     @property
     def flops(self) -> int:
-        """Of one image's forward pass."""
+        """The floating-point operations of one image's forward pass."""
         stages = zip(self.stages, self.convolutions(), strict=True)
         products = sum(s.kernel**2 * before[0] * math.prod(after) for s, (before, after) in stages)
         return 2 * (products + math.prod(self.weight_shapes()[-1]))

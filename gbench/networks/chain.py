@@ -33,7 +33,11 @@ class Link:
 
 
 def chain_of(network: nn.Module, inputs: Tensor) -> list[Link]:
-    """Raises NotApplicable, with the reason, unless the network is such a chain but for biases."""
+    """Returns the network's layers in order, with batch normalisation folded in.
+
+    `inputs` [m, ...] are some that it takes. Biases are allowed. Any other departure from a chain
+    raises NotApplicable, with the reason.
+    """
     modules = _flattened(network)
     if any(acts_as(module, nn.BatchNorm1d, nn.BatchNorm2d) for module in modules):
         modules = _flattened(folded(network, inputs[:2].to(next(network.parameters(), inputs))))
@@ -61,9 +65,10 @@ def chain_of(network: nn.Module, inputs: Tensor) -> list[Link]:
 
 
 def without_biases(links: list[Link], channels: int) -> list[Link]:
-    """The same function of inputs that have `channels`, and one more that is 1 everywhere.
+    """Returns a bias-free chain that computes the same, given one more input channel of ones.
 
-    Each layer reads its bias off that constant, and each but the last passes it on.
+    `channels` counts the input's channels without that constant. Each layer reads its bias off the
+    constant, and each but the last passes it on.
     """
     result = []
     for link in links:
@@ -121,7 +126,10 @@ def _flattened(network: nn.Module) -> list[nn.Module]:
 
 
 def _window(pool: Any) -> tuple[int, ...]:
-    """Windows that do not overlap never lengthen a difference of two inputs."""
+    """Returns a pooling layer's window, and declines unless the windows tile its input.
+
+    Windows that do not overlap never lengthen a difference of two inputs.
+    """
 
     def pair(value: Any) -> tuple[int, ...]:
         return tuple(value) if isinstance(value, tuple | list) else (value, value)

@@ -1,4 +1,4 @@
-"""A classifier's rows."""
+"""The columns of a classifier's rows, and the advice that reports give on them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -31,7 +31,7 @@ def _derived(row: Json) -> Json:
 
 
 def _guessing(row: Json) -> float:
-    """The error of always answering the commonest class, or of answering at random."""
+    """Returns the lesser error of always answering the commonest class, and of random answers."""
     classes, constant = row.get("classes"), row.get("constant_error")
     return float(min(1 - 1 / classes if classes else 1, 1 if constant is None else constant))
 

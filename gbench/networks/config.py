@@ -50,13 +50,11 @@ class Config(JobConfig):
     @field_validator("gamma", mode="before")
     @classmethod
     def _margin(cls, gamma: Any) -> Any:
-        is_number = type(gamma) in (int, float)
-        require(is_number or gamma == "auto", f"gamma must be a number or auto, not {gamma!r}.")
-        require(
-            gamma == "auto" or 1e-30 <= gamma <= 1e30,
-            f"gamma must lie between 1e-30 and 1e30, not {gamma}.",
-        )
-        return float(gamma) if is_number else gamma
+        if gamma == "auto":
+            return gamma
+        require(type(gamma) in (int, float), f"gamma must be a number or auto, not {gamma!r}.")
+        require(1e-30 <= gamma <= 1e30, f"gamma must lie between 1e-30 and 1e30, not {gamma}.")
+        return float(gamma)
 
     @property
     def sample_size(self) -> int:
@@ -64,7 +62,7 @@ class Config(JobConfig):
 
     @property
     def training_rows(self) -> int:
-        """All the members of the m groups, where samples come in groups."""
+        """The number of training rows: m, or all members of the m groups if there are groups."""
         if self.dataset.data.train.groups is None:
             return self.sample_size
         return len(self.dataset.rows(self.m, self.seed)[0])
@@ -80,7 +78,7 @@ class Config(JobConfig):
         return self.train.schedule(self.training_rows)
 
     def outline(self) -> NetworkSize:
-        """The network's, for this data set."""
+        """Returns the network's size for this data set's inputs and classes."""
         return self.cnn.outline(self.dataset.data.shape, self.dataset.data.classes)
 
     @override
@@ -147,18 +145,15 @@ class Config(JobConfig):
         sizes = f"{data.train.size:,} training and {data.test.size:,} test"
         rows = f"{len(data.train.labels):,} and {len(data.test.labels):,} samples"
         sizes += " samples" if data.train.groups is None else f" groups, with {rows}"
-        return [
-            f"{data.name} has {len(names)} classes ({', '.join(shown)}), {sizes}.",
-            *data.notes,
-        ]
+        summary = f"{data.name} has {len(names)} classes ({', '.join(shown)}), {sizes}."
+        return [summary, *data.notes]
 
     @override
     def model_identity(self) -> Json:
         identity, train = self.identity(), self.train
         identity["m"] = self.sample_size
-        identity["train"]["milestones"] = sorted(
-            x for x in train.milestones if x < (train.epochs or 0)
-        )
+        reached = [epoch for epoch in train.milestones if epoch < (train.epochs or 0)]
+        identity["train"]["milestones"] = sorted(reached)
         if train.epochs is None:  # so that a better rule for the schedule trains again
             identity["schedule"] = [self.schedule.steps, *self.schedule.milestones]
         return identity
@@ -201,10 +196,8 @@ class Config(JobConfig):
         if outline.fused and self.backend != "torch" and self.train.suits_kernel:
             inked = float((self.dataset.data.train.images[:256] != 0).mean())
             reached = 1 if self.dataset.chosen_scaling == "standard" else min(1, _REACH * inked)
-            fast, per_operation = (
-                outline.fused * reached * _FUSED_FLOP_S,
-                per_operation * _FUSED_CALLS,
-            )
+            fast = outline.fused * reached * _FUSED_FLOP_S
+            per_operation *= _FUSED_CALLS
         calls = _CALL_S * (per_operation * outline.operations + _STEP_CALLS)
         epochs = schedule.steps / schedule.steps_an_epoch
         training = epochs * m * _STEP_PASSES * fast + schedule.steps * outline.n_params * _WEIGHT_S
@@ -220,7 +213,7 @@ class Config(JobConfig):
         )
 
     def recorded_steps(self) -> set[int]:
-        """Those that history.csv has a line for."""
+        """Returns the training steps for which history.csv has a line."""
         steps, an_epoch = self.schedule.steps, self.schedule.steps_an_epoch
         if self.train.epochs is None or self.train.updates is not None:
             early = (steps >> halvings for halvings in range(3, 6))
@@ -236,9 +229,9 @@ class Config(JobConfig):
         # Only the bounds that measure a distance from the initial weights need those to be sound.
         of_bounds = margin | ({"initial": "unknown"} if doubts.weights else {})
         return [
-            Evaluator("errors", lambda job: job.errors(), test),
-            Evaluator("loss", lambda job: job.loss(), test, version=2, required=False),
-            Evaluator("margins", lambda job: job.margins(), chosen, 1 + revision),
+            Evaluator("errors", lambda job: job.final.errors(), test),
+            Evaluator("loss", lambda job: job.final.loss(), test, version=2, required=False),
+            Evaluator("margins", lambda job: job.final.margins(), chosen, 1 + revision),
             *self.bound_evaluators(of_bounds, doubts.samples, revision),
             *self.measure_evaluators(self.measures),
             *self.certificate_evaluators(test, doubts),

@@ -38,7 +38,7 @@ class Described:
     levels: list[Tensor]
 
     def encode(self) -> bytes:
-        """Its description."""
+        """Returns the description, which `decode` reads back."""
         writer, architecture = Writer(), self.architecture
         writer.choice(architecture.shared, 2)
         writer.natural(architecture.input_pool - 1)
@@ -55,13 +55,13 @@ class Described:
         return writer.finish()
 
     def network(self) -> nn.Sequential:
-        """In float64, where a small network's sums are exact, and so the same on any CPU."""
+        """Builds the network in float64, where a small one's sums are exact on any CPU."""
         layers = assemble(self.architecture, [Plain(levels.double()) for levels in self.levels])
         return nn.Sequential(Input(*self.standardisation, torch.float64), *layers)
 
 
 def decode(description: bytes, input_shape: Shape, classes: int) -> Described:
-    """The network that a description gives, for images of this shape."""
+    """Reads a description, for images of `input_shape` [channels, height, width]."""
     reader = Reader(description)
     shared, input_pool, depth = bool(reader.choice(2)), reader.natural() + 1, reader.natural() + 1
     stages = tuple(Stage(*(reader.natural() + 1 for _ in range(4))) for _ in range(depth))
@@ -76,7 +76,7 @@ def decode(description: bytes, input_shape: Shape, classes: int) -> Described:
 
 @dataclass
 class StackCode(DescriptionCode):
-    """The `DescriptionCode` of a stack."""
+    """The prefix code for networks that an `Architecture` describes in full."""
 
     architecture: Architecture
     trained: Callable[[], nn.Module]
@@ -84,12 +84,12 @@ class StackCode(DescriptionCode):
     checkpoints: Callable[[str], Checkpointer]
 
     def candidates(self) -> Iterator[bytes]:
-        """Descriptions of the trained network at several precisions, and of a fine-tuned copy."""
+        """Yields descriptions of the trained network at several precisions, and of a tuned copy."""
         for levels in self._levels():
             yield Described(self.architecture, self.samples.standardisation, levels).encode()
 
     def decode(self, description: bytes) -> nn.Module:
-        """See `decode`."""
+        """Builds the described network, which takes inputs that are not yet standardised."""
         return decode(description, self.samples.shape, self.samples.classes).network()
 
     def _levels(self) -> Iterator[list[Tensor]]:

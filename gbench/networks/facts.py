@@ -20,9 +20,16 @@ def network_facts(
     gamma: float,
     delta: float,
 ) -> NetworkFacts:
-    """`images` are the training inputs as the network sees them: [m, channels, ...].
+    """Returns the norms and sizes of a network and its inputs, or raises NotApplicable.
 
     A network with biases is described as the bias-free one that computes the same.
+
+    Args:
+        initial: The network before training. With None, distances from it are left out.
+        images: The training inputs as the network sees them: [m, channels, height, width],
+            [m, height, width] or [m, features].
+        gamma: The margin, in the units of the network's outputs.
+        delta: The probability with which a bound may fail.
     """
     chains = [chain_of(each, images) for each in (network, initial) if each is not None]
     if [x.weight.shape for x in chains[0]] != [x.weight.shape for x in chains[-1]]:
@@ -41,13 +48,12 @@ def network_facts(
         facts.append(layer_facts)
 
     pooled = any(link.pool != (1, 1) for link in chains[0])
-    return replace(
-        input_facts(images, gamma, delta, has_biases), layers=tuple(facts), pooled=pooled
-    )
+    of_inputs = input_facts(images, gamma, delta, has_biases)
+    return replace(of_inputs, layers=tuple(facts), pooled=pooled)
 
 
 def input_facts(images: Tensor, gamma: float, delta: float, constant: bool = False) -> NetworkFacts:
-    """Those of the inputs alone, with no layers. `constant` adds a channel that is 1 everywhere."""
+    """Returns the facts of the inputs alone. `constant` adds a channel that is 1 everywhere."""
     images = images[:, :, None, None] if images.ndim == 2 else images
     by_pixel = torch.zeros(images.shape[2:], dtype=torch.float64, device=images.device)
     size, sums, squares = images[0].numel(), [], []

@@ -19,13 +19,13 @@ Calls = dict[nn.Module, list[tuple[Any, Any]]]
 
 
 def acts_as(module: nn.Module, *kinds: type[nn.Module]) -> bool:
-    """Whether it is one of these. A subclass with its own forward could compute anything."""
+    """Whether a module is one of these `kinds`, and does not override that kind's `forward`."""
     return any(isinstance(module, k) and type(module).forward is k.forward for k in kinds)
 
 
 @torch.no_grad()
 def traced(network: nn.Module, inputs: Tensor) -> Calls:
-    """The first input and the output of each call of each part, in the order of the calls."""
+    """Runs the network, and returns for each part the first input and the output of its calls."""
     calls: Calls = collections.defaultdict(list)
 
     def note(part: nn.Module, given: tuple[Any, ...], output: Any) -> None:
@@ -42,7 +42,7 @@ def traced(network: nn.Module, inputs: Tensor) -> Calls:
 
 @torch.no_grad()
 def folded(network: nn.Module, inputs: Tensor) -> nn.Module:
-    """The same function, in eval mode. A few `inputs` show which layer feeds which.
+    """Returns a copy in plain layers and eval mode. A few `inputs` show which layer feeds which.
 
     A layer that computes its weight, as under weight normalisation, then holds the result. Batch
     normalisation that does not directly follow a linear layer or a convolution stays as it is.
@@ -69,9 +69,8 @@ def folded(network: nn.Module, inputs: Tensor) -> nn.Module:
         for name, part in parent._modules.items():
             if part in replacements:
                 parent._modules[name] = replacements[part]
-    if not torch.allclose(
-        holder.eval()(inputs), expected, 1e-3, 1e-3 * float(expected.abs().max())
-    ):
+    tolerance = 1e-3 * float(expected.abs().max())
+    if not torch.allclose(holder.eval()(inputs), expected, rtol=1e-3, atol=tolerance):
         raise NotApplicable(
             "a layer has a hook, or its output is used beside its batch normalisation, so the "
             "network cannot be written in plain layers"
@@ -79,7 +78,7 @@ def folded(network: nn.Module, inputs: Tensor) -> nn.Module:
     return holder[0]
 
 
-def _plain(layer: Any) -> nn.Module:
+def _plain(layer: Any) -> Any:
     weight = layer.weight
     if isinstance(layer, Layer):
         return Layer(Plain(weight.clone()), layer.stride, layer.bias)
@@ -101,18 +100,11 @@ def _plain(layer: Any) -> nn.Module:
     # A weight that two layers share stays one parameter.
     plain.weight = weight if isinstance(weight, nn.Parameter) else nn.Parameter(weight)
     plain.bias = layer.bias
-    module: nn.Module = plain
-    return module
+    return plain
 
 
 def _absorb(layer: Any, norm: Any) -> None:
     # A linear layer's weight is taken as a convolution's with no axes of pixels.
-    layer.weight, layer.bias = fuse_conv_bn_weights(
-        layer.weight,
-        layer.bias,
-        norm.running_mean,
-        norm.running_var,
-        norm.eps,
-        norm.weight,
-        norm.bias,
-    )
+    statistics = norm.running_mean, norm.running_var, norm.eps
+    fused = fuse_conv_bn_weights(layer.weight, layer.bias, *statistics, norm.weight, norm.bias)
+    layer.weight, layer.bias = fused

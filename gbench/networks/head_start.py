@@ -20,7 +20,10 @@ _SEEDS = 20
 
 @input_cache
 def head_start(network: NetworkSpec, dataset: DatasetSpec) -> str:
-    """A clause on its accuracy if every seed beats the commonest class, and otherwise ""."""
+    """Returns a clause on the untrained network's accuracy if it beats chance, and otherwise "".
+
+    To beat chance, it must do far better than the commonest class at every seed.
+    """
     data = dataset.data
     rows = dataset.sample(min(_SAMPLES, data.train.size), 0).train
     rows = rows.take(rows.representatives(0))

@@ -25,7 +25,11 @@ _PROBED = 10_000  # training samples
 
 
 class History:
-    """Keeps its lines in the checkpoints' notes, so that a resumed run has them all."""
+    """Collects the lines of history.csv, and tells whether the run has settled.
+
+    `line` gives the columns for a step. The lines are kept in the checkpoints' notes, so that a
+    resumed run has them all.
+    """
 
     def __init__(
         self,
@@ -45,7 +49,7 @@ class History:
         return lines
 
     def observe(self, step: int) -> None:
-        """Hears of every step."""
+        """Records whatever is due at this step. The trainer calls it at every step."""
         if step == self.window_start:
             self.notes["probe"] = self._probe()
         if step in self.recorded_steps:
@@ -59,7 +63,7 @@ class History:
             self.lines.append({"epoch": epoch, **self.line(step)})
 
     def settling(self) -> Json:
-        """The columns that say whether the run had settled by its end."""
+        """Returns the columns that say whether the run had settled by its end."""
         if "probe" not in self.notes or self.window_start >= self.schedule.steps:
             return {"converged": False}
         (norm_before, error_before), (norm, error) = self.notes["probe"], self._probe()
@@ -69,7 +73,10 @@ class History:
 
     @torch.no_grad()
     def _probe(self) -> list[float]:
-        """The product of the layers' norms, or for other networks the norm of all weights."""
+        """Returns the network's norm and its error on some of the training samples.
+
+        The norm is the product of the `Layer`s' norms, or without those the norm of all weights.
+        """
         if layers := layers_of(self.network):
             norm = math.prod(float(layer.weight.double().norm()) for layer in layers)
         else:

@@ -69,9 +69,8 @@ class NetworkJob(Job):
             # A built-in network's last line is its row, whose numbers must come from torch, so
             # that the stored network gives them again. A user's row comes from the stored one.
             may_be_last = step == trainer.schedule.steps or config.train.stop_loss is not None
-            outputs = (
-                partial(outputs_of, network) if may_be_last and is_builtin else trainer.outputs
-            )
+            uses_torch = may_be_last and is_builtin
+            outputs = partial(outputs_of, network) if uses_torch else trainer.outputs
             snapshots[:] = [Snapshot(self.samples, network, initial, outputs)]
             return snapshots[0].line()
 
@@ -87,32 +86,21 @@ class NetworkJob(Job):
             columns |= history.settling()
             columns["converged"] &= config.train.outlasts_decay(trainer.schedule)
         if outcome == "ok" and snapshots and steps in config.recorded_steps() and is_builtin:
-            self._final = snapshots[0]
+            self.final = snapshots[0]
         return TrainingResult(module_arrays(network), history.lines, columns)
 
     @cached_property
-    def _final(self) -> Snapshot:
+    def final(self) -> Snapshot:
+        """The trained network, as the evaluators look at it."""
         network, initial = self.trained().to(self.device), self.initial().to(self.device)
         return Snapshot(self.samples, network, initial, partial(outputs_of, network))
 
-    def errors(self) -> Score:
-        """The evaluator of `Snapshot.errors`."""
-        return self._final.errors()
-
-    def margins(self) -> Score:
-        """The evaluator of `Snapshot.margins`."""
-        return self._final.margins()
-
-    def loss(self) -> Score:
-        """The evaluator of `Snapshot.loss`."""
-        return self._final.loss()
-
     def bound(self, bound: Bound) -> Score:
-        """The evaluator of one bound."""
-        scoring, own = self._final.scoring, self.config.delta
+        """Returns the columns of one bound for the trained network."""
+        scoring, own = self.final.scoring, self.config.delta
 
         def subject() -> Subject:
-            return self._final.subject(of_bounds=True).detached()
+            return self.final.subject(of_bounds=True).detached()
 
         return Score.of_checked_bound(
             bound.name,
@@ -122,7 +110,7 @@ class NetworkJob(Job):
 
     @override
     def subject(self) -> Subject:
-        return self._final.subject()
+        return self.final.subject()
 
 
 def _outcome(trainer: Trainer, train: Examples) -> str:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +15,7 @@ MAX_LEVEL = 7
 
 
 class Plain(nn.Module):
-    """A weight that is used as it is stored. Its siblings compute theirs."""
+    """A weight that is used as it is stored. Subclasses compute theirs from the stored value."""
 
     def __init__(self, initial: Tensor) -> None:
         super().__init__()
@@ -99,7 +98,7 @@ class Layer(nn.Module):
 
 
 def assemble(architecture: Architecture, sources: list[Plain]) -> nn.Sequential:
-    """The network with these weights, one for each of `Architecture.weight_shapes`."""
+    """Builds the network from its weights, one for each of `Architecture.weight_shapes`."""
     modules: list[nn.Module] = []
     if architecture.input_pool > 1:
         modules.append(nn.AvgPool2d(architecture.input_pool))
@@ -112,14 +111,13 @@ def assemble(architecture: Architecture, sources: list[Plain]) -> nn.Sequential:
 
 
 def new_network(architecture: Architecture, *, rounded: bool = False) -> nn.Sequential:
-    """Uniform in ±1/√fan-in, as torch's layers start; rounded weights start a level or so wide."""
-    sources = []
+    """Builds a network whose weights are uniform in ±1/√fan-in, or in ±2 if they are `rounded`."""
+    sources: list[Plain] = []
     for shape in architecture.weight_shapes():
         fan_in = math.prod(shape[-3:]) if len(shape) > 2 else shape[1]
         limit = 2.0 if rounded else fan_in**-0.5
-        kind: Callable[[Tensor], Plain] = Normalised if len(shape) > 2 else Plain
-        initial = torch.empty(shape).uniform_(-limit, limit)
-        sources.append(Rounded(initial) if rounded else kind(initial))
+        kind = Rounded if rounded else Normalised if len(shape) > 2 else Plain
+        sources.append(kind(torch.empty(shape).uniform_(-limit, limit)))
     return assemble(architecture, sources)
 
 
@@ -133,5 +131,5 @@ def with_biases(network: nn.Sequential) -> nn.Sequential:
 
 
 def layers_of(network: nn.Module) -> list[Layer]:
-    """The modules that have weights."""
+    """Returns the network's direct children that are `Layer`s. Most other networks have none."""
     return [module for module in network.children() if isinstance(module, Layer)]

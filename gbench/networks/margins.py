@@ -24,17 +24,17 @@ class Examples:
         return len(self.labels)
 
     def take(self, rows: Tensor | slice) -> "Examples":
-        """Some of them."""
+        """Returns the examples in these rows."""
         return Examples(self.images[rows], self.labels[rows])
 
     def standardised(self, mean: Any, spread: Any) -> "Examples":
-        """As `Input` would prepare them."""
+        """Returns the examples with their inputs standardised as `Input` does it."""
         if (mean, spread) == (0, 1):
             return self
         return Examples(Input(mean, spread).to(self.images.device)(self.images), self.labels)
 
     def to(self, device: torch.device) -> "Examples":
-        """The same on a device."""
+        """Returns the examples on this device."""
         return Examples(self.images.to(device), self.labels.to(device))
 
 
@@ -60,7 +60,7 @@ class Input(nn.Module):
 
 
 class Restricted(nn.Module):
-    """A network that knows only some input `columns` and `classes`, as one for all of them.
+    """Wraps a network that knows only some input `columns` and `classes`, to take them all.
 
     The other classes, up to `total`, get the output -inf.
     """
@@ -78,7 +78,7 @@ class Restricted(nn.Module):
 
 
 def with_input(network: nn.Module, standardisation: Any) -> nn.Module:
-    """A network that was trained on standardised inputs, as one that takes the plain ones."""
+    """Returns the network behind an `Input` layer for this (mean, spread), if it needs one."""
     if tuple(standardisation) == (0, 1):
         return network
     layers = list(network) if type(network) is nn.Sequential else [network]
@@ -86,7 +86,10 @@ def with_input(network: nn.Module, standardisation: Any) -> nn.Module:
 
 
 def margins_of(outputs: Tensor, labels: Tensor) -> Tensor:
-    """The true class's output less the largest other one, or -inf if that class has no output."""
+    """Returns each sample's margin [m]: the true class's output less the largest other one.
+
+    `outputs` is [m, classes] and `labels` is [m], from 0. A label that has no output gives -inf.
+    """
     labels = labels.to(outputs.device)
     index = labels.clamp(max=outputs.shape[1] - 1)[:, None]
     margins = outputs.gather(1, index)[:, 0] - outputs.scatter(1, index, -torch.inf).amax(dim=1)
@@ -94,17 +97,20 @@ def margins_of(outputs: Tensor, labels: Tensor) -> Tensor:
 
 
 def errors_at(margins: Tensor, gamma: float = 0.0) -> Moments:
-    """The share of margins that are not above gamma. As in the paper, a tie is an error."""
+    """Counts the `margins` [m] that are not above `gamma`. As in the paper, a tie is an error."""
     wrong = len(margins) - int((margins.double() > gamma).sum())
     return Moments(len(margins), wrong, wrong)
 
 
 def errors_by_group(margins: Tensor, units: NDArray[np.int64]) -> Moments:
-    """The share of errors in each group, so that a group counts once however large it is."""
+    """Returns the moments of the groups' error rates, so that each group counts once.
+
+    `units` [m] has the number of each sample's group, from 0.
+    """
     wrong = ~(margins > 0).cpu().numpy()
     return Moments.of(np.bincount(units, wrong) / np.bincount(units))
 
 
 def errors_on(outputs: Tensor, split: Split) -> Moments:
-    """The same, from the outputs for a split's inputs."""
+    """Returns `errors_by_group` for a split, given the `outputs` [m, classes] for its inputs."""
     return errors_by_group(margins_of(outputs, torch.from_numpy(split.labels)), split.units)

@@ -37,7 +37,10 @@ from gbench.training.checkpoint import Checkpointer
 
 
 class NetworkProblem(JobProblem):
-    """Its `initial` model takes standardised inputs, and every predictor takes plain ones."""
+    """The `Problem` of a network's job.
+
+    Its `initial` model takes standardised inputs, and every predictor takes plain ones.
+    """
 
     def __init__(self, job: Job, samples: Samples) -> None:
         super().__init__(job, [ERROR])
@@ -66,19 +69,22 @@ class NetworkProblem(JobProblem):
         return rows_to_set_aside(self.standardisation, self.m)
 
     def part(self, start: int = 0, end: int | None = None) -> Examples:
-        """Some of the `examples`, in the order of `losses`."""
+        """Returns the `examples` from `start` to `end` of an order that the job's seed fixes.
+
+        Asked for all of them, it returns them in the order in which they were drawn.
+        """
         if not start and end is None:
             return self.examples
         return self.examples.take(torch.from_numpy(self._order[start:end]).to(self.job.device))
 
     def standardisation_from(self, count: int) -> Standardisation:
-        """That of the first `count` samples alone. With none, it is the job's own."""
+        """Returns the standardisation of the first `count` samples, or the job's own for 0."""
         if not count:
             return self.standardisation
         return self.config.dataset.standardisation(self.part(end=count).images.cpu().numpy())
 
     def before_and_after(self) -> tuple[nn.Module, nn.Module]:
-        """The untrained and the trained model for plain inputs, with the same standardisation.
+        """Returns the untrained and the trained model, behind the same standardisation.
 
         That comes from the samples that are `set_aside`, if any are.
         """
@@ -91,7 +97,10 @@ class NetworkProblem(JobProblem):
         )
 
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
-        """See `Problem`. The standardisation and the `Lists` too come from those samples alone."""
+        """Trains a fresh network on the first `count` samples, and returns its weights and notes.
+
+        The notes hold the standardisation and any `Lists`, which come from those samples alone.
+        """
         config, train, whole = self.config, self.samples.drawn.train, self.config.dataset.data
         part, notes = train.take(train.members(self._order[:count])), dict[str, Any]()
         if not (whole.is_published or (lists := Lists.of(whole, part)).are_whole(whole)):
@@ -103,7 +112,7 @@ class NetworkProblem(JobProblem):
         return module_arrays(network), notes | {"standardisation": standardisation}
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
-        """See `Problem`."""
+        """Rebuilds the network that `fit` returned, as a predictor for plain inputs."""
         load_module_arrays(network := self._new_model(notes), weights)
         network = with_input(network.eval(), notes["standardisation"])
         if "lists" not in notes:
@@ -119,7 +128,10 @@ class NetworkProblem(JobProblem):
             return self.config.cnn.new(shape, max(2, len(lists.classes)))
 
     def list_bits(self, start: int) -> int:
-        """See `Problem`. A well-known set's classes are known beforehand."""
+        """Returns the bits that the `Lists` owe to the samples from `start` on.
+
+        A well-known set's classes are known beforehand, and cost nothing.
+        """
         spec, data, train = self.config.dataset, self.config.dataset.data, self.samples.drawn.train
         if data.is_published:
             return 0
@@ -132,12 +144,15 @@ class NetworkProblem(JobProblem):
         return list_bits(data, pool.take(free), pool.take(rows), places[counted])
 
     def losses(self, model: nn.Module, start: int = 0, end: int | None = None) -> Losses:
-        """See `Problem`."""
+        """Returns the model's losses for each risk, on `part(start, end)`."""
         data = self.part(start, end)
         return tally(self.risks, self._outputs(model, data), data.labels)
 
     def test_losses(self, model: nn.Module) -> Losses:
-        """See `Problem`. A group's error is the mean of its members', and any other risk one's."""
+        """Returns the model's losses for each risk on the test set.
+
+        A group's error is the mean of its members' errors. Any other risk takes one member.
+        """
         test = self.samples.drawn.test
         data = self.samples.on_device(test)
         outputs, rows = self._outputs(model, data), test.representatives(self.seed).tolist()
@@ -148,14 +163,17 @@ class NetworkProblem(JobProblem):
         return found | {ERROR.name: errors_on(outputs, test)}
 
     def disagreement(self, model: nn.Module) -> Moments:
-        """See `Problem`. A tie in the trained model's outputs counts too."""
+        """Counts the test inputs on which the model does not answer as the trained one does.
+
+        A tie in the trained model's outputs counts too.
+        """
         test = self.samples.drawn.test
         data = self.samples.on_device(test.take(test.representatives(self.seed)))
         answers = self._outputs(model, data).argmax(dim=1)
         return errors_at(margins_of(self._outputs(self.job.usable(), data), answers))
 
     def description_code(self) -> DescriptionCode:
-        """See `Problem`."""
+        """Returns the prefix code in which compression writes out this job's network."""
         samples = self.samples
         if architecture := self.config.cnn.described_as(samples.shape, samples.classes):
             return StackCode(architecture, self.job.trained, samples, self.checkpoints)
@@ -168,7 +186,7 @@ class NetworkProblem(JobProblem):
         )
 
     def _blank(self) -> nn.Module:
-        """The initial model, with room for a standardisation that the description must pay for."""
+        """Returns the initial model, with room for a standardisation that must be paid for."""
         mean, spread = self.standardisation
         if (mean, spread) == UNCHANGED:
             return self.initial()

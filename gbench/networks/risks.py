@@ -23,9 +23,10 @@ ERROR = Risk("error", _wrong, is_binary=True)
 
 
 def class_errors(classes: Sequence[str]) -> list[Risk]:
-    """For each class, the share of its samples that is missed. Their limits hold together.
+    """Returns a risk for each named class: the share of its samples that is missed.
 
-    A column has the class's name, or its number where the names would not stay apart.
+    Their limits hold together. A column has the class's name, or its number where the names would
+    not stay apart.
 
     >>> [risk.name for risk in class_errors(["sea lion", "cat"]) + class_errors("+-")]
     ['class_error_sea_lion', 'class_error_cat', 'class_error_0', 'class_error_1']
@@ -41,5 +42,5 @@ def class_errors(classes: Sequence[str]) -> list[Risk]:
 
 
 def balanced_error(classes: Sequence[str]) -> list[Risk]:
-    """The mean of the classes' errors."""
+    """Returns one risk, the mean of the named classes' errors."""
     return [Risk("balanced_error", parts=tuple(class_errors(classes)))]

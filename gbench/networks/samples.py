@@ -17,7 +17,10 @@ from gbench.networks.margins import Examples
 
 
 class Samples:
-    """Each part is loaded when it is first needed, so a stored model needs no data set."""
+    """A job's training and test samples.
+
+    Each part is loaded when it is first needed, so a stored model needs no data set.
+    """
 
     def __init__(self, config: Config, folder: Path, device: Callable[[], torch.device]) -> None:
         self.config, self._path, self._device = config, folder / INPUTS, device
@@ -56,7 +59,7 @@ class Samples:
         return self.config.dataset.sample(self.config.m, self.config.seed)
 
     def on_device(self, split: Split) -> Examples:
-        """A split in the type that the network takes."""
+        """Returns a split as tensors on the job's device, in the type that the network takes."""
         inputs = torch.from_numpy(split.images)
         if self.config.cnn.takes_tokens(self.shape, self.classes):
             inputs = inputs.long()
@@ -72,7 +75,7 @@ class Samples:
 
     @cached_property
     def examples(self) -> Examples:
-        """Those rows, not yet standardised."""
+        """The `counted` training rows, not yet standardised."""
         return self.on_device(self.drawn.train).take(self.counted)
 
     @cached_property

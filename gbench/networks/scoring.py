@@ -1,4 +1,4 @@
-"""Every network bound for one network."""
+"""Scores a trained network by the bounds, at a margin that is given or chosen."""
 
 import dataclasses
 import math
@@ -30,7 +30,10 @@ class Scoring:
     caveat: str = ""  # a hypothesis of all bounds that the data misses
 
     def score(self, bound: Bound, subject: Callable[[], Subject] | None = None) -> BoundScore:
-        """One bound's value, or its reason. One that asks for the model gets the `subject`."""
+        """Returns a bound's value, or the reason why it has none.
+
+        `subject` is called only for a bound that asks for the model itself.
+        """
         needs_layers = bound.needs != "model"
         if self.obstacle and needs_layers:
             return BoundScore(None, bound.status, self.obstacle)
@@ -54,9 +57,15 @@ def scoring_of(
     gamma: float | str,
     delta: float,
 ) -> Scoring:
-    """With gamma="auto", the margin of the grid at which the proved limit on the error is least.
+    """Gathers what the bounds need to know about a trained network.
 
-    Every bound then holds at all margins of the grid at once, so each may use that one.
+    Args:
+        initial: The network before training, or None if no bound may rest on it.
+        images: The training inputs [m, ...] as the network sees them.
+        margins: The network's margins [m] on those inputs.
+        gamma: The margin, or "auto" for the one in `GAMMA_GRID` at which the proved limit on the
+            error is least. Every bound then holds on the whole grid at once, so each may use it.
+        delta: The probability with which a bound may fail.
     """
     grid = GAMMA_GRID if isinstance(gamma, str) else (gamma,)
     errors = {each: errors_at(margins, each).mean for each in grid}
@@ -73,10 +82,8 @@ def scoring_of(
         return options[0]
     matching = Bound.builtin()[CNN.proved({})]
     if options[0].score(matching).value is None:  # as for a network with pooling
-        others = [
-            b for b in Bound.available("network").values() if options[0].score(b).value is not None
-        ]
-        others = [bound for bound in others if bound.status != "refuted"]
+        bounds = [b for b in Bound.available("network").values() if b.status != "refuted"]
+        others = [bound for bound in bounds if options[0].score(bound).value is not None]
         matching = min(others, key=lambda bound: bound.status != "proved", default=matching)
     # A margin that no sample reaches makes any formula small, and says nothing.
     reached = [option for option in options if option.margin_error < 1] or options[:1]

@@ -4,7 +4,10 @@ from torch import nn
 
 
 def unrolled(network: nn.Module) -> list[nn.Module]:
-    """The layers of a plain sequence that shares no weight. Any other network is one layer."""
+    """Returns the layers of nested plain `nn.Sequential`s that share no weight.
+
+    Any other network counts as one layer.
+    """
     listed = list(network.named_parameters(remove_duplicate=False))
     if type(network) is not nn.Sequential or len(listed) > len(list(network.parameters())):
         return [network]
@@ -12,17 +15,17 @@ def unrolled(network: nn.Module) -> list[nn.Module]:
 
 
 def is_fixed(layer: nn.Module) -> bool:
-    """Whether it has no weight to train."""
+    """Whether a layer has no weight to train."""
     return not any(weight.requires_grad for weight in layer.parameters())
 
 
 def split_front(initial: nn.Module) -> tuple[nn.Sequential, list[nn.Module]]:
-    """An untrained network's fixed features, in eval mode, and the layers that follow them."""
+    """Returns an untrained network's leading fixed layers, in eval mode, and those that follow."""
     layers = unrolled(initial.eval())
     first = next((i for i, layer in enumerate(layers) if not is_fixed(layer)), len(layers))
     return nn.Sequential(*layers[:first]).eval(), layers[first:]
 
 
 def is_linear(layers: list[nn.Module]) -> bool:
-    """Whether these are one linear layer."""
+    """Whether the list holds one `nn.Linear` and nothing else."""
     return len(layers) == 1 and type(layers[0]) is nn.Linear

@@ -21,7 +21,10 @@ from gbench.networks.scoring import Scoring, scoring_of
 
 @dataclass
 class Snapshot:
-    """`outputs` gives the network's outputs for all the inputs of a set."""
+    """Computes a network's scores on a job's samples, each at most once.
+
+    `outputs` maps all the inputs [m, ...] of a set to the network's outputs [m, classes].
+    """
 
     samples: Samples
     network: nn.Module
@@ -57,7 +60,10 @@ class Snapshot:
         return scoring
 
     def subject(self, *, of_bounds: bool = False) -> Subject:
-        """What measures look at. A bound gets only the samples and the start that it may use."""
+        """Returns what measures look at.
+
+        With `of_bounds`, it has only the samples and the initial weights that a bound may use.
+        """
         config, rows = self.samples.config, self.samples.counted if of_bounds else slice(None)
         data = self.samples.seen.take(rows)
         return Subject(
@@ -70,19 +76,22 @@ class Snapshot:
         )
 
     def errors(self) -> Score:
-        """The train and test error."""
+        """Returns the train and test error."""
         drawn = self.samples.drawn
         train = errors_on(self.train_outputs, drawn.train)
         return Score.of_errors(train, errors_on(self.test_outputs, drawn.test))
 
     def margins(self) -> Score:
-        """The margin error, and the norms that rows show."""
+        """Returns the margin error, and the norms that rows show."""
         scoring, facts = self.scoring, None if self.scoring.obstacle else self.scoring.facts
         norms = {"rho": facts and facts.rho, "pixel_energy": facts and facts.pixel_energy}
         return Score({"gamma": scoring.gamma, "margin_error": scoring.margin_error, **norms})
 
     def loss(self) -> Score:
-        """The training loss, and the test errors that others are set beside."""
+        """Returns the training loss, and the test error of always answering the commonest class.
+
+        Under label noise it adds the network's error on the clean test labels.
+        """
         config, drawn = self.samples.config, self.samples.drawn
         loss = config.train.loss_function()(self.train_outputs, self.samples.seen.labels)
         train, test = drawn.train, drawn.test
@@ -95,8 +104,12 @@ class Snapshot:
         return score
 
     def line(self) -> Json:
-        """For history.csv. It has gbench's own bounds only: a user's must not cost the training."""
+        """Returns a line of history.csv.
+
+        It has gbench's own bounds only, so that a user's bound cannot hold up the training.
+        """
         config, row = self.samples.config, self.errors().columns
-        for name, bound in {} if config.doubts().samples else Bound.available(CNN.kind).items():
-            row |= Score.of_bound(name, self.scoring.score(bound)).columns
+        if not config.doubts().samples:
+            for name, bound in Bound.available(CNN.kind).items():
+                row |= Score.of_bound(name, self.scoring.score(bound)).columns
         return CNN.completed(row | self.margins().columns | {"delta": config.delta})

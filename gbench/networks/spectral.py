@@ -12,16 +12,17 @@ _VALUES_AT_ONCE = 2**17
 
 
 def matrix_norm(matrix: Tensor) -> float:
-    """The largest singular value."""
+    """Returns a matrix's largest singular value."""
     gram = matrix @ matrix.T if len(matrix) <= matrix.shape[1] else matrix.T @ matrix
     return math.sqrt(max(0.0, float(torch.linalg.eigvalsh(gram)[-1])))
 
 
 def convolution_norm(kernel: Tensor, height: int, width: int) -> float:
-    """The norm of the circular convolution on an input of this (padded) size.
+    """Returns the norm of the circular convolution by `kernel` [out, in, rows, columns].
 
-    It is the largest singular value over the kernel's 2-D Fourier transform (Sedghi, Gupta and
-    Long). A zero-padded convolution is a part of the circular one, so its norm is no larger.
+    `height` and `width` are the padded input's. The norm is the largest singular value over the
+    kernel's 2-D Fourier transform (Sedghi, Gupta and Long). A zero-padded convolution is a part of
+    the circular one, so its norm is no larger.
     """
     if not kernel.any():
         return 0.0

@@ -22,12 +22,12 @@ _MARK = b"\0"  # the header of an empty description, with which no other starts
 
 
 def rows_to_set_aside(standardisation: Standardisation, m: int) -> int:
-    """A tenth of a table's m rows, or fewer; and no image."""
+    """Returns how many of m rows give the standardisation: a tenth up to 200, or 0 for images."""
     return min(m // 10, _MOST_SET_ASIDE) if isinstance(standardisation[0], list) else 0
 
 
 def bits_of(standardisation: Standardisation) -> int:
-    """What it takes to write one out."""
+    """Returns the number of bits that it takes to write out a standardisation."""
     numbers = () if tuple(standardisation) == UNCHANGED else Input(*standardisation).buffers()
     return sum(8 * x.element_size() * x.numel() for x in numbers)
 
@@ -49,13 +49,16 @@ class Correction(nn.Module):
 
 
 def corrected(network: nn.Module, rough: Standardisation, exact: Standardisation) -> nn.Sequential:
-    """The network, which expects inputs in the `exact` standardisation, for plain inputs."""
+    """Wraps a network that expects the `exact` standardisation, so that it takes plain inputs.
+
+    They get the `rough` standardisation first, and a `Correction` makes up the difference.
+    """
     return nn.Sequential(Input(*rough), Correction(rough, exact), network)
 
 
 @dataclass
 class TableCode(DescriptionCode):
-    """A description has the standardisation `written_out`, or takes it from the first `rows`."""
+    """A code whose descriptions write out the standardisation, or take it from the first `rows`."""
 
     written_out: ModuleCode
     from_rows: ModuleCode

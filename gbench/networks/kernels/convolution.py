@@ -21,7 +21,10 @@ from gbench.simd.vector import LANES, Array
 
 
 def _tiled(tile: Any, *, by_table: bool) -> Any:
-    """A product of any size. The rows of C follow the table's rows, or else A's columns."""
+    """Builds a product of any size from a `tile` of fixed size.
+
+    The rows of C follow the table's rows if `by_table`, and otherwise A's columns.
+    """
     one, two, three = (tile(min(n, MOST_VECTORS)) for n in (1, 2, 3))
 
     @inline

@@ -29,7 +29,7 @@ def forward(stack: Dimensions, trace: Trace, weights: Array, outputs: Array) -> 
 def backward(
     stack: Dimensions, trace: Trace, weights: Array, errors: Array, gradient: Array
 ) -> None:
-    """From the outputs' gradient `errors`, adds to the weights' and fills the last flows."""
+    """Adds to the weights' `gradient` and fills the last flows, given the outputs' `errors`."""
     classes, vectors, top = len(errors), stack.padded // LANES, stack.depth - 1
     last, flows = trace.layers[top], trace.flows[top]
     for row in range(1, trace.counts[top] + 1):
@@ -46,7 +46,7 @@ def backward(
 
 @kernel
 def pack(stack: Dimensions, value: Array, weights: Array) -> None:
-    """From torch's [class, position, channel]."""
+    """Copies torch's weight `value` [class, position, channel] into the kernels' `weights`."""
     (classes, positions, channels), vectors = value.shape, stack.padded // LANES
     whole = channels // LANES
     for position in range(positions):

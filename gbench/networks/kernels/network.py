@@ -10,7 +10,7 @@ from gbench.simd.vector import Array
 
 
 class Weights(NamedTuple):
-    """In the kernels' layouts."""
+    """A network's weights in the kernels' layouts."""
 
     convolutions: Array
     transposed: Array
@@ -43,7 +43,7 @@ def _to_errors(outputs: Array, label: int, loss: Loss) -> None:
 def forward(
     stack: Dimensions, trace: Trace, weights: Weights, images: Array, outputs: Array
 ) -> None:
-    """Fills `outputs` [image, class]."""
+    """Fills `outputs` [image, class] for `images` [image, channel · row · column]."""
     for i in range(len(images)):
         convolution.forward(stack, trace, images[i], weights.convolutions)
         linear.forward(stack, trace, weights.linear, outputs[i])
@@ -54,7 +54,7 @@ def add_gradients(
     stack: Dimensions, trace: Trace, weights: Weights, loss: Loss, images: Array, labels: Array,
     of_convolutions: Array, of_linear: Array,
 ) -> None:  # fmt: skip
-    """Adds those of these images, in order."""
+    """Adds each image's gradients, in order, to `of_convolutions` and `of_linear`."""
     for i in range(len(labels)):
         convolution.forward(stack, trace, images[i], weights.convolutions)
         linear.forward(stack, trace, weights.linear, trace.outputs)

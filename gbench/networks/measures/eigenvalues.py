@@ -11,7 +11,9 @@ from gbench.core import progress
 
 
 def top_eigenvalue(product: Callable[[Tensor], Tensor], start: Tensor, tolerance: float) -> float:
-    """By SciPy's Lanczos method, on tensors like `start`, to this relative residual.
+    """Returns the largest eigenvalue of the symmetric map `product`, by SciPy's Lanczos method.
+
+    The map takes tensors like `start`, and `tolerance` is the relative residual.
 
     >>> round(top_eigenvalue(lambda x: torch.tensor([1.0, -9.0, 4.0]) * x, torch.ones(3), 1e-6), 4)
     4.0

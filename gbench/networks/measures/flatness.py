@@ -9,8 +9,7 @@ import functools
 import math
 
 import torch
-from torch import Tensor
-from torch.nn.utils import parameters_to_vector
+from torch import Tensor, nn
 
 from gbench.bounds import NotApplicable
 from gbench.core import progress
@@ -26,7 +25,7 @@ _WIDENINGS, _HALVINGS = 12, 3
 
 @torch.no_grad()
 def largest_noise(subject: Subject, magnitude_aware: bool) -> float:
-    """σ, by bisection. Every trial scales the same draws, so the rise is smooth in σ."""
+    """Finds σ by bisection. Every trial scales the same draws, so the rise is smooth in σ."""
     model = subject.shared(folded_model)
     noisy, weights = copy.deepcopy(model), list(model.parameters())
     order = torch.randperm(len(subject.labels), generator=subject.new_generator("flatness"))
@@ -71,23 +70,24 @@ def _magnitude_sigma(subject: Subject) -> float:
     return largest_noise(subject, magnitude_aware=True)
 
 
-def _weights(subject: Subject) -> Tensor:
-    weights = list(subject.shared(folded_model).parameters())
+def _vector(network: nn.Module) -> Tensor:
+    weights = [weight.detach().flatten() for weight in network.parameters()]
     if not weights:
         raise NotApplicable("the network has no weights")
-    return parameters_to_vector(weight.contiguous() for weight in weights).detach().double()
+    return torch.cat(weights).double()
+
+
+def _weights(subject: Subject) -> Tensor:
+    return _vector(subject.shared(folded_model))
 
 
 def _change(subject: Subject) -> Tensor:
-    start = parameters_to_vector(
-        w.contiguous() for w in subject.shared(folded_initial).parameters()
-    )
-    weights = _weights(subject)
-    return weights - start.detach().to(weights)
+    start, weights = _vector(subject.shared(folded_initial)), _weights(subject)
+    return weights - start.to(weights)
 
 
 def flatness(subject: Subject, magnitude_aware: bool = False) -> float:
-    """1/σ²."""
+    """Returns 1/σ²."""
     return 1 / subject.shared(_magnitude_sigma if magnitude_aware else _sigma) ** 2
 
 

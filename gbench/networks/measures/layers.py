@@ -31,7 +31,7 @@ class LinearMap:
         return weight
 
     def operator_norm(self, weight: Tensor) -> float:
-        """That of the layer with this weight and no bias, with its real stride and padding."""
+        """Returns the layer's operator norm with this weight, its own stride and its padding."""
         if weight.ndim == 2:
             return matrix_norm(weight.double())
         if not (size := float(weight.norm())):
@@ -50,22 +50,22 @@ class LinearMap:
 
 
 def folded_model(subject: Subject) -> nn.Module:
-    """The trained network in plain layers. Ask for it through `subject.shared`."""
+    """Returns the trained network in plain layers. Ask for it through `subject.shared`."""
     return folded(subject.model, subject.inputs[:4])
 
 
 def folded_initial(subject: Subject) -> nn.Module:
-    """Likewise, the network before training."""
+    """Returns the untrained network in plain layers. Ask for it through `subject.shared`."""
     return folded(subject.initial, subject.inputs[:4])
 
 
 def linear_maps(subject: Subject) -> list[LinearMap]:
-    """All layers with weights. Declines if any other part has parameters."""
+    """Returns the linear layers and convolutions, and declines if any other part has weights."""
     return _maps_of(subject.shared(folded_model), subject.inputs[:2])
 
 
 def changes(subject: Subject) -> list[Tensor]:
-    """Each layer's weight less its initial value."""
+    """Returns each layer's weight less its initial value."""
     starts = _maps_of(subject.shared(folded_initial), subject.inputs[:2])
     pairs = zip(subject.shared(linear_maps), starts, strict=True)
     return [layer.weight - start.weight.to(layer.weight) for layer, start in pairs]
@@ -89,7 +89,7 @@ def _maps_of(network: nn.Module, inputs: Tensor) -> list[LinearMap]:
 
 
 def margin(subject: Subject) -> float:
-    """γ, the 10th percentile of the training margins. Declines if it is not positive."""
+    """Returns γ, the 10th percentile of the training margins, or declines if it is not positive."""
     margins = margins_of(subject.outputs, subject.labels).double().cpu().numpy()
     if not (gamma := float(np.percentile(margins, 10))) > 0:
         raise NotApplicable(f"the 10th percentile of the margins is {gamma:.3g}, and not positive")
@@ -97,7 +97,7 @@ def margin(subject: Subject) -> float:
 
 
 def some_samples(subject: Subject) -> tuple[Tensor, Tensor]:
-    """A tenth of the training sample, or 1,000 if that is more: for measures with many passes."""
+    """Returns the inputs and labels of a random tenth of the sample, or 1,000 if that is more."""
     m = len(subject.labels)
     rows = torch.randperm(m, generator=subject.new_generator("samples"))
     rows = rows[: max(_LEAST_SAMPLES, m // 10)].to(subject.labels.device)

@@ -69,13 +69,13 @@ def fro_dist(subject: Subject) -> float:
 
 
 def spec_dist(subject: Subject) -> float:
-    """Σ op(Δ)²."""
+    """Returns the sum of the squared operator norms of the layers' changes Δ."""
     pairs = zip(subject.shared(linear_maps), subject.shared(changes), strict=True)
     return sum(layer.operator_norm(change) ** 2 for layer, change in pairs)
 
 
 def inverse_margin(subject: Subject) -> float:
-    """1/γ²."""
+    """Returns 1/γ²."""
     return 1 / subject.shared(margin) ** 2
 
 
@@ -103,7 +103,10 @@ def log_spec(subject: Subject, from_initial: bool = False) -> float:
 
 @torch.no_grad()
 def path_norm(subject: Subject, over_margin: bool = False) -> float:
-    """The sum of the outputs for an input of ones, with every parameter squared; over γ²."""
+    """Returns the sum of the outputs for an input of ones, with every parameter squared.
+
+    With `over_margin`, that is divided by γ².
+    """
     subject.shared(linear_maps)
     squared = copy.deepcopy(subject.shared(folded_model)).double()
     for part in squared.modules():

@@ -28,7 +28,7 @@ class GradientHistograms(nn.Module):
         return functional.normalize(features - features.mean(dim=1, keepdim=True))
 
     def _by_direction(self, grey: Tensor) -> Tensor:
-        """[images, orientations, height, width]: Sobel's gradient, split between two bins."""
+        """Splits each Sobel gradient between two bins: [images, orientations, height, width]."""
         padded = functional.pad(grey, (1, 1, 1, 1))
         rows, columns = padded[:, 2:] - padded[:, :-2], padded[:, :, 2:] - padded[:, :, :-2]
         down = rows[:, :, :-2] + 2 * rows[:, :, 1:-1] + rows[:, :, 2:]
@@ -41,7 +41,7 @@ class GradientHistograms(nn.Module):
         return bins.scatter_(1, (lower + 1) % self.orientations, size * share)
 
     def _pooling(self, side: int, like: Tensor) -> Tensor:
-        """[grid, side]: a Gaussian for each cell, with a deviation of half the cell."""
+        """Returns [grid, side]: a Gaussian for each cell, with a deviation of half the cell."""
         cell = side / self.grid
         pixels, cells = (torch.arange(n).to(like) + 0.5 for n in (side, self.grid))
         return (-2 * (pixels / cell - cells[:, None]) ** 2).exp()

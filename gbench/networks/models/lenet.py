@@ -1,4 +1,4 @@
-"""LeNet-5 (LeCun, Bottou, Bengio and Haffner), with ReLU and max-pooling as it is used today."""
+"""LeNet-5 (LeCun, Bottou, Bengio and Haffner), with ReLU and max-pooling."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ from typing_extensions import override
 from gbench.errors import require
 from gbench.networks.datasets.dataset import Shape
 from gbench.networks.models.spec import Depth
-from gbench.networks.models.standard import Standard, channels_last
+from gbench.networks.models.standard import Standard
 
 if TYPE_CHECKING:
     from torch import nn
@@ -26,7 +26,7 @@ class LeNet(Standard):
 
     @override
     def build(self, shape: Shape, classes: int) -> "nn.Module":
-        from torch import nn
+        from torch import channels_last, nn
 
         self.require_images(shape)
         channels, height, width = shape
@@ -43,4 +43,7 @@ class LeNet(Standard):
             channels = outputs
             height, width = ((side + 2 * padding - 4) // 2 for side in (height, width))
         sizes = [channels * height * width, 20 * self.width, 14 * self.width]
-        return channels_last(nn.Sequential(*layers, *self.dense_layers(sizes, classes)))
+        network = nn.Sequential(*layers, *self.dense_layers(sizes, classes))
+        # In this layout a CPU pools and convolves up to twice as fast.
+        network.to(memory_format=channels_last)  # type: ignore[call-overload]
+        return network

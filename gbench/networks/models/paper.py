@@ -30,7 +30,7 @@ class Stack(NetworkSpec):
 
     @abstractmethod
     def architecture(self, shape: Shape, classes: int) -> Architecture:
-        """Its layers' shapes."""
+        """Returns the layers' sizes, for images of `shape` [channels, height, width]."""
 
     @override
     def described_as(self, shape: Shape, classes: int) -> Architecture | None:
@@ -43,9 +43,8 @@ class Stack(NetworkSpec):
         if self.is_altered:
             return super().outline(shape, classes)
         layers = self.architecture(shape, classes)
-        return NetworkSize(
-            layers.n_weights, layers.flops, 2 * layers.activations, 8 * self.depth + 2
-        )
+        operations = 8 * self.depth + 2
+        return NetworkSize(layers.n_weights, layers.flops, 2 * layers.activations, operations)
 
 
 class Conv(Stack):
@@ -104,7 +103,7 @@ class Conv(Stack):
 
 
 class Local(Conv):
-    """The same graph with a separate filter at each position."""
+    """The network of `Conv`, with a separate filter at each position."""
 
     shared = False
 

@@ -47,7 +47,7 @@ class NetworkSpec(ModelSpec):
     @abstractmethod
     @override
     def build(self, shape: Shape, classes: int) -> "nn.Module":
-        """A module from inputs [batch, *shape] to [batch, classes].
+        """Returns a new module that maps inputs [batch, *shape] to outputs [batch, classes].
 
         It draws its initial weights from torch's global generator, which the job has seeded.
         """
@@ -66,11 +66,11 @@ class NetworkSpec(ModelSpec):
         return self.origin.source is not None and _takes_tokens(self.untried(), shape, classes)
 
     def described_as(self, shape: Shape, classes: int) -> Architecture | None:
-        """The architecture that a description spells out, if that is all of its structure."""
+        """Returns the `Architecture` that describes the network in full, or None if none does."""
         return None
 
     def skeleton(self, shape: Shape, classes: int) -> "nn.Module":
-        """The module for planning to look at. Its weights need take no memory."""
+        """Returns the module for planning to look at. A built-in one is on the meta device."""
         import torch
 
         if self.origin.source:  # it may load weights, which the meta device cannot
@@ -79,7 +79,7 @@ class NetworkSpec(ModelSpec):
             return self.build(shape, classes)
 
     def outline(self, shape: Shape, classes: int) -> NetworkSize:
-        """Its size. It refuses inputs that it cannot take."""
+        """Returns the network's size for inputs of `shape`, and refuses those it cannot take."""
         if self.origin.source is None:
             return _counted(self, shape, classes)
         size = self.examination(shape, classes).size
@@ -94,7 +94,10 @@ class NetworkSpec(ModelSpec):
     def trainer(
         self, network: "nn.Module", data: "Examples", settings: Training, seed: int, backend: str
     ) -> "Trainer":
-        """What trains the network."""
+        """Returns the trainer for a `network` of this kind, on the standardised `data`.
+
+        `backend` is the job's setting, which matters only to a network that has a CPU kernel.
+        """
         from gbench.networks.training.trainer import Trainer
 
         # A user's module may branch on its data, which a CUDA graph would freeze.

@@ -22,7 +22,10 @@ class Standard(NetworkSpec):
     def convolution(
         self, inputs: int, outputs: int, kernel: int, padding: int, stride: int = 1
     ) -> "list[nn.Module]":
-        """With its batch normalisation, whose shift then stands in for the bias."""
+        """Returns a convolution between these numbers of channels, and any batch normalisation.
+
+        The normalisation's shift stands in for the bias.
+        """
         from torch import nn
 
         bias = self.bias and not self.batch_norm
@@ -30,7 +33,7 @@ class Standard(NetworkSpec):
         return [layer, nn.BatchNorm2d(outputs)] if self.batch_norm else [layer]
 
     def dense_layers(self, sizes: list[int], classes: int) -> "list[nn.Module]":
-        """From `sizes[0]` flat features, through a hidden layer of each other size."""
+        """Returns layers from `sizes[0]` features, through hidden `sizes[1:]`, to the classes."""
         from torch import nn
 
         layers: list[nn.Module] = [nn.Flatten()]
@@ -39,13 +42,3 @@ class Standard(NetworkSpec):
             layers += [nn.BatchNorm1d(outputs)] if self.batch_norm else []
             layers += [nn.ReLU(), nn.Dropout(self.dropout)] if self.dropout else [nn.ReLU()]
         return [*layers, nn.Linear(sizes[-1], classes, self.bias)]
-
-
-def channels_last(network: "nn.Module") -> "nn.Module":
-    """In the layout in which a CPU pools and convolves up to twice as fast."""
-    import torch
-
-    for weight in network.parameters():
-        if weight.ndim == 4:
-            weight.data = weight.data.to(memory_format=torch.channels_last)
-    return network

@@ -23,11 +23,11 @@ _BATCH = 64
 
 
 def frozen_parts(module: nn.Module) -> list[nn.Module]:
-    """The largest parts that have weights, and none to train.
+    """Returns the largest parts that have weights, and none to train.
 
     A plain sequence is looked into, since dropout or augmentation within it is not frozen.
     """
-    is_frozen = any(True for _ in module.parameters()) and is_fixed(module)
+    is_frozen = bool(list(module.parameters())) and is_fixed(module)
     if is_frozen and type(module) is not nn.Sequential:
         return [module]
     parts = [part for child in module.children() for part in frozen_parts(child)]
@@ -43,7 +43,10 @@ def start_training(network: nn.Module) -> None:
 
 
 class Front:
-    """A part that gives each sample the same outputs in every step, and the rest that follows."""
+    """Stores the outputs of a network's first part, which are the same in every step.
+
+    `first(inputs)` computes them, and `rest(inputs, stored)` gives the network's outputs from them.
+    """
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class Front:
         self._stored: dict[int, tuple[Tensor, Any]] = {}
 
     def outputs(self, inputs: Tensor, rows: Tensor | slice) -> Tensor:
-        """The network's, in its present mode, for some rows of a set that is used many times."""
+        """Returns the network's outputs, in its present mode, for some rows of a reused set."""
         if id(inputs) not in self._stored:
             self._stored[id(inputs)] = inputs, self._of_all(inputs)  # holding it keeps its id
         if (stored := self._stored[id(inputs)][1]) is None:
@@ -66,7 +69,7 @@ class Front:
 
     @torch.no_grad()
     def _of_all(self, inputs: Tensor) -> Any:
-        """None if they would not fit in memory."""
+        """Returns the first part's outputs for all inputs, or None if they would not fit."""
         pieces: list[Any] = []
         with evaluating(self._network), flushed_subnormals():
             for batch in inputs.split(_BATCH):
@@ -84,21 +87,21 @@ def _memory_of(device: torch.device) -> int:
 
 @torch.no_grad()
 def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
-    """From how the network, after `start_training`, treats a few inputs. That leaves no trace."""
+    """Returns the network's `Front` if it has one, by running it on a few inputs.
+
+    Call `start_training` first. The buffers and the CPU's generators are left as they were.
+    """
     layers = unrolled(network)
-    if not frozen_parts(network) and _are_trivial(layers[: _fixed_count(layers)]):
+    fixed = layers[: next((i for i, layer in enumerate(layers) if not is_fixed(layer)), 0)]
+    if not frozen_parts(network) and _are_trivial(fixed):
         return None
     with _restored(network), seeded(0, "front"):
         if len(layers) > 1 and not (network._forward_hooks or network._forward_pre_hooks):
-            first = _steady_layers(layers[: _fixed_count(layers)], inputs)
+            first = _steady_layers(fixed, inputs)
             if not _are_trivial(first):
                 rest = nn.Sequential(*layers[len(first) :])
                 return Front(nn.Sequential(*first), lambda _, given: rest(given), network)
         return _inner_front(network, inputs)
-
-
-def _fixed_count(layers: list[nn.Module]) -> int:
-    return next((index for index, layer in enumerate(layers) if not is_fixed(layer)), 0)
 
 
 def _are_trivial(layers: list[nn.Module]) -> bool:
@@ -121,7 +124,7 @@ def _random_state() -> bytes:
 
 
 def _steady_layers(layers: list[nn.Module], inputs: Tensor) -> list[nn.Module]:
-    """Those before the first that draws random numbers, or acts otherwise in eval mode."""
+    """Returns the layers before the first that draws random numbers, or differs in eval mode."""
     for index, layer in enumerate(layers):
         before, outputs = _random_state(), layer(inputs.clone())
         with evaluating(layer):
@@ -133,24 +136,24 @@ def _steady_layers(layers: list[nn.Module], inputs: Tensor) -> list[nn.Module]:
 
 
 def _inner_front(network: nn.Module, inputs: Tensor) -> Front | None:
-    """In a network with a `forward` of its own: its first frozen part, if that is called once.
+    """Makes a `Front` of a network's first frozen part, if its `forward` calls that once.
 
-    Its stored outputs are used only while it gets the very inputs that gave them.
+    The stored outputs are used only while the part gets the very inputs that gave them.
     """
     part = next((x for x in network.modules() if list(x.parameters()) and is_fixed(x)), network)
     if part is network:
         return None
-    before, calls = _random_state(), list[Any]()
-
-    def note(given: Any, outputs: Any) -> Any:
-        calls.append((_random_state() == before, _trace(given), outputs))
-        return outputs
+    before = _random_state()
+    calls = _calls_of(part, network, inputs.clone())
+    if len(calls) != 1 or calls[0][0] != before:
+        return None
+    leaves = tree_leaves(calls[0][1:])
+    is_by_sample = all(isinstance(x, Tensor) and x.shape[:1] == (len(inputs),) for x in leaves)
+    if not is_by_sample or not _is_constant(part, network, inputs):
+        return None
 
     def first(batch: Tensor) -> Any:
-        calls.clear()
-        with _intercepted(part, lambda given, run: note(given, run())):
-            network(batch)
-        return calls[0][1:]
+        return _calls_of(part, network, batch)[0][1:]
 
     def rest(batch: Tensor, stored: Any) -> Tensor:
         def recall(given: Any, run: Callable[[], Any]) -> Any:
@@ -160,33 +163,35 @@ def _inner_front(network: nn.Module, inputs: Tensor) -> Front | None:
             outputs: Tensor = network(batch)
         return outputs
 
-    with _intercepted(part, lambda given, run: note(given, run())):
-        network(inputs.clone())
-    leaves = tree_leaves([call[1:] for call in calls])
-    is_by_sample = all(isinstance(x, Tensor) and x.shape[:1] == (len(inputs),) for x in leaves)
-    is_steady = len(calls) == 1 and calls[0][0] and is_by_sample
-    if not is_steady or not _is_constant(part, network, inputs):
-        return None
     return Front(first, rest, network)
 
 
-def _is_constant(part: nn.Module, network: nn.Module, inputs: Tensor) -> bool:
-    """Whether no trained weight bears on the part's outputs, and no mode does."""
-    found = []
+def _calls_of(part: nn.Module, network: nn.Module, batch: Tensor) -> list[tuple[Any, ...]]:
+    """Runs the network, and returns (random state, `_trace`, outputs) after each call of `part`."""
+    calls = []
 
-    def keep(given: Any, run: Callable[[], Any]) -> Any:
-        found.append(tree_leaves(outputs := run()))
+    def note(given: Any, run: Callable[[], Any]) -> Any:
+        outputs = run()
+        calls.append((_random_state(), _trace(given), outputs))
         return outputs
 
-    with _intercepted(part, keep), torch.enable_grad():
-        network(inputs.clone())
-        with evaluating(network):
-            network(inputs.clone())
-    return all(not a.requires_grad and a.equal(b) for a, b in zip(*found, strict=True))
+    with _intercepted(part, note):
+        network(batch)
+    return calls
+
+
+@torch.enable_grad()
+def _is_constant(part: nn.Module, network: nn.Module, inputs: Tensor) -> bool:
+    """Whether the part's outputs depend on no trained weight, and are the same in eval mode."""
+    calls = _calls_of(part, network, inputs.clone())
+    with evaluating(network):
+        calls += _calls_of(part, network, inputs.clone())
+    pairs = zip(*(tree_leaves(outputs) for _, _, outputs in calls), strict=True)
+    return len(calls) == 2 and all(not a.requires_grad and a.equal(b) for a, b in pairs)
 
 
 def _trace(given: Any) -> Tensor:
-    """A number for each sample that changes with any of its values, or with their order."""
+    """Returns a number for each sample that changes with any of its values, or with their order."""
     first = next((x for x in tree_leaves(given) if isinstance(x, Tensor)), torch.zeros(1))
     values = first.detach().reshape(len(first), -1).double()
     return values @ torch.arange(values.shape[1], device=values.device).double().cos()

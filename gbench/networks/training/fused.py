@@ -32,7 +32,7 @@ _OUTPUTS_AT_ONCE = 256
 
 
 def _zeros(*shape: int, dtype: Any = np.float32) -> Any:
-    """With each row padded to whole vectors, and aligned."""
+    """Returns an aligned array of zeros, with its last axis padded to whole vectors."""
     vectors = -(-shape[-1] // LANES)
     array = tiles(math.prod(shape[:-1]) * vectors, dtype).reshape(*shape[:-1], vectors * LANES)
     array.fill(0)
@@ -40,7 +40,7 @@ def _zeros(*shape: int, dtype: Any = np.float32) -> Any:
 
 
 def _shared(weight: Tensor) -> tuple[Any, Any]:
-    """A weight and a new gradient for it, as arrays that share their memory."""
+    """Gives a weight a new gradient, and returns both as arrays that share their memory."""
     weight.grad = torch.zeros_like(weight)
     return weight.detach().numpy(), weight.grad.numpy()
 
@@ -69,7 +69,7 @@ def _new_trace(stack: Dimensions, classes: int) -> Trace:
 
 
 class FusedTrainer(Trainer):
-    """For weight-normalised convolutions of stride 1, in float32."""
+    """Trains weight-normalised convolutions of stride 1 on the CPU, in float32."""
 
     backend = "fused"
 
@@ -91,10 +91,8 @@ class FusedTrainer(Trainer):
         self.stack = Dimensions(depth, side, height, width, inputs, channels, padded, patch)
         groups = -(-min(settings.batch_size, len(data)) // _GROUP)
         self._traces = functools.cache(lambda thread: _new_trace(self.stack, classes))
-        a_layer, top = (
-            max(side**2 * padded, patch) * padded,
-            last.value.numel() // channels * padded,
-        )
+        a_layer = max(side**2 * padded, patch) * padded
+        top = last.value.numel() // channels * padded
         self._weights = Weights(_zeros(depth, a_layer), _zeros(depth, a_layer), _zeros(top))
         self._of_convolutions, self._of_linear = _zeros(groups, depth, a_layer), _zeros(groups, top)
 

@@ -88,6 +88,5 @@ class RoundedTrainer(Trainer):
             source.noise = None
         self.optimiser.step()
         for source, is_fixed, kept in zip(self.sources, fixed, rounded, strict=True):
-            source.value.copy_(
-                torch.where(is_fixed, kept, source.value).clamp_(-MAX_LEVEL, MAX_LEVEL)
-            )
+            updated = torch.where(is_fixed, kept, source.value)
+            source.value.copy_(updated.clamp_(-MAX_LEVEL, MAX_LEVEL))

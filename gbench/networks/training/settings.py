@@ -34,19 +34,19 @@ class Schedule:
     cosine: bool = False
 
     def rate(self, step: int) -> float:
-        """The learning rate of a step."""
+        """Returns the learning rate of a step."""
         rate = self.lr * 0.1 ** sum(step >= milestone for milestone in self.milestones)
         return rate * (1 + math.cos(math.pi * step / self.steps)) / 2 if self.cosine else rate
 
     @property
     def summed_rate(self) -> float:
-        """Over all steps. It is the clock on which training runs."""
+        """The sum of all steps' learning rates, which is the clock on which training runs."""
         ends = itertools.pairwise((0, *self.milestones, self.steps))
         summed = sum((end - start) * self.rate(start) for start, end in ends if end > start)
         return summed / (1 + self.cosine)
 
     def step_at(self, share: float) -> int:
-        """The step by which this share of the summed rate has passed."""
+        """Returns the step by which this share of the summed rate has passed."""
         marks = [self.steps * i // 1000 for i in range(1001)]
         sums = [0.0]
         for before, after in itertools.pairwise(marks):
@@ -100,10 +100,11 @@ class Training(DescentSettings):
         return self.optimizer != "sgd" or schedule.summed_rate >= needed
 
     def settling_step(self, schedule: Schedule) -> int:
-        """Where the last third of the summed rate starts, or SGD's last half time constant.
+        """Returns the step from which a run must hold still to count as settled.
 
-        A squared norm relaxes in that half. A longer look back would include the norms' jump at
-        the first drop of the rate, and so call a run unsettled however long it was.
+        That leaves the last third of the summed rate, or under SGD at most half a time constant, in
+        which a squared norm relaxes. A longer look back would include the norms' jump at the first
+        drop of the rate, and so call a run unsettled however long it was.
         """
         share = 1 / 3
         if self.optimizer == "sgd" and schedule.summed_rate:
@@ -111,7 +112,7 @@ class Training(DescentSettings):
         return schedule.step_at(1 - share)
 
     def schedule(self, m: int) -> Schedule:
-        """For a training set of m samples. With `updates`, each milestone keeps its share.
+        """Returns the schedule for m samples. With `updates`, each milestone keeps its share.
 
         >>> Training(epochs=10, lr=0.1, batch_size=10, milestones=(6,), updates=50).schedule(1000)
         Schedule(steps=50, steps_an_epoch=100, lr=0.1, milestones=(30,), cosine=False)

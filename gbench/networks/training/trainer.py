@@ -25,7 +25,10 @@ Ending = Literal["finished", "reached the loss", "diverged"]
 
 
 class Trainer:
-    """Nothing within an epoch waits for the device. With `capture`, a GPU replays a CUDA graph."""
+    """Trains a network in place on `data`, which is standardised and on the network's device.
+
+    Nothing within an epoch waits for the device. With `capture`, a GPU replays a CUDA graph.
+    """
 
     backend = "torch"
 
@@ -54,18 +57,21 @@ class Trainer:
         self._captures = capture and is_plain and data.labels.device.type == "cuda"
 
     def new_optimiser(self) -> torch.optim.Optimizer:
-        """The one that the settings choose. A user's gets only the weights that are trained."""
+        """Builds the optimiser that the settings choose. A user's gets only trainable weights."""
         weights = self.network.parameters()
         if self.settings.own_optimizer:
             weights = (weight for weight in weights if weight.requires_grad)
         return self.settings.new_optimiser(weights)
 
     def outputs(self, inputs: Tensor) -> Tensor:
-        """The network's for a set that is asked about again, up to rounding, by the fastest way."""
+        """Returns the network's outputs [m, classes] for a reused set, by the fastest way.
+
+        They may differ from torch's by rounding.
+        """
         return self._outputs(inputs, slice(None))
 
     def training_outputs(self, rows: slice) -> Tensor:
-        """The network's for these rows of the training set, as torch computes them."""
+        """Returns the outputs for these rows of the training set, as torch computes them."""
         return self._outputs(self.data.images, rows)
 
     @torch.no_grad()
@@ -79,7 +85,10 @@ class Trainer:
     def run(
         self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
     ) -> tuple[Ending, int]:
-        """How training ended, and after how many steps. `observe` hears of every step."""
+        """Trains, and returns how that ended and after how many steps.
+
+        `observe` is called at every step, with the number of steps taken so far.
+        """
         ending: Ending = "finished"
         an_epoch, steps = self.schedule.steps_an_epoch, self.schedule.steps
 
@@ -106,13 +115,12 @@ class Trainer:
             return "diverged"
         if (wanted := self.settings.stop_loss) is None:
             return "finished"
-        if self.loss(self.training_outputs(slice(None)), self.data.labels) <= wanted:
-            return "reached the loss"
-        return "finished"
+        loss = self.loss(self.training_outputs(slice(None)), self.data.labels)
+        return "reached the loss" if loss <= wanted else "finished"
 
     @flushed_subnormals()
     def step(self, step: int, images: Tensor, labels: Tensor) -> None:
-        """One update. With a frozen front, the batch's rows stand for its `images`."""
+        """Updates the weights on one batch. With a frozen front, `images` holds its row numbers."""
         self._set_rate(self.schedule.rate(step))
         self.check_once(images, labels)
         is_full = len(labels) == self.settings.batch_size
@@ -136,16 +144,16 @@ class Trainer:
         check_first_step(self.network, loss, self.checked_optimiser(), self.settings.precision)
 
     def checked_loss(self, network: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
-        """What the check differentiates, for a copy of the network on either device."""
+        """Returns the loss that `check_once` differentiates, for a copy on either device."""
         loss = stand_in_loss if self.settings.own_loss else self.loss
         return loss(network(inputs).float(), labels)
 
     def checked_optimiser(self) -> NewOptimiser | None:
-        """What the check steps with. A user's own may be random, so it is left out."""
+        """Returns the builder of the check's optimiser. A user's may be random, and gives None."""
         return None if self.settings.own_optimizer else self.settings.new_optimiser
 
     def backward(self, images: Tensor, labels: Tensor) -> None:
-        """Sets each weight's `grad`."""
+        """Sets each weight's `grad` for one batch."""
         self.optimiser.zero_grad()
         with arithmetic(self.settings.precision, images.device) as autocast:
             with autocast:

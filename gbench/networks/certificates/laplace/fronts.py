@@ -22,10 +22,10 @@ class Fronts(Protocol):
     has_bias: bool  # whether the last layer has one
 
     def options(self, inputs: Tensor) -> Iterator[Tensors]:
-        """The evidence of each posterior that is worth trying. It may look at these inputs."""
+        """Yields the arrays of each posterior that is worth trying, given the training inputs."""
 
     def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """One front from a posterior, by this stream of noise, and ln(dQ/dP) there."""
+        """Draws a front from a posterior by the named stream of noise. Returns it and ln(dQ/dP)."""
 
 
 class _ChannelsLast(nn.Module):
@@ -36,7 +36,10 @@ class _ChannelsLast(nn.Module):
 
 @torch.no_grad()
 def split(network: nn.Module, inputs: Tensor) -> tuple[nn.Sequential, nn.Linear]:
-    """A copy of the network in plain layers, in two parts. A few `inputs` show where it ends."""
+    """Returns a copy of the network in plain layers, as its front and its last linear layer.
+
+    A few `inputs` show which layer is the last.
+    """
     plain = folded(network, inputs)
     front = plain if type(plain) is nn.Sequential else nn.Sequential(plain)
     calls = traced(front, inputs)
@@ -50,9 +53,8 @@ def split(network: nn.Module, inputs: Tensor) -> tuple[nn.Sequential, nn.Linear]
             head.weight, head.bias = nn.Parameter(weight.clone()), getattr(part, "bias")  # noqa: B009
             front.set_submodule(name, _ChannelsLast() if isinstance(part, Layer) else nn.Identity())
             features = front(inputs)
-            if features.shape[1:] == weight.shape[1:] and torch.allclose(
-                head(features), outputs, 1e-3, 1e-6
-            ):
+            is_readable = features.shape[1:] == weight.shape[1:]
+            if is_readable and torch.allclose(head(features), outputs, rtol=1e-3, atol=1e-6):
                 return front, head
             break
     raise NotApplicable(NO_HEAD)

@@ -36,7 +36,10 @@ class _Imitation:
     m: int
 
     def cost(self, mean: Tensor, log_spread: Tensor, rows: Tensor | slice) -> Tensor:
-        """As if each rival class won or lost independently."""
+        """Returns the chance of another answer on these rows, plus the divergence for each sample.
+
+        The chance is taken as if each rival class won or lost independently.
+        """
         along, own, variance = self.along[rows], self.answers[rows], (2 * log_spread).exp()
         outputs = along @ mean.T @ self.contrasts.T
         noise = (2 * (along.square() @ variance.T + self.rest[rows]) + 1e-30).sqrt()
@@ -48,16 +51,14 @@ class _Imitation:
 
 
 class Head:
-    """Laplace's approximation about the last layer that gives these outputs from these features.
+    """Laplace's approximation for a layer from `features` [n, size] to `outputs` [n, classes].
 
-    The samples may be a part of the m that the certificate counts. `cost` says how good it is.
+    The n samples may be a part of the m that the certificate counts. A lower `cost` is better.
     """
 
     def __init__(self, features: Tensor, outputs: Tensor, m: int) -> None:
-        features, outputs = (
-            features.float().nan_to_num(0, 0, 0),
-            outputs.float().nan_to_num(0, 0, 0),
-        )
+        features = features.float().nan_to_num(0, 0, 0)
+        outputs = outputs.float().nan_to_num(0, 0, 0)
         unit = float(features.abs().max()) or 1.0
         features = features / unit
         self._axes = principal_axes(features)
@@ -76,15 +77,14 @@ class Head:
             for near in range(middle - 18, middle + 19, 6):
                 scale = min(max(near, SCALES[0]), SCALES[-1])
                 mean, log_spread = weights / (unit * deviation(scale)), variance.log() / 2
-                options.append(
-                    (float(self._task.cost(mean, log_spread, rows)), scale, mean, log_spread)
-                )
+                cost = float(self._task.cost(mean, log_spread, rows))
+                options.append((cost, scale, mean, log_spread))
             progress.advance()
         self.cost, self._scale, self._mean, self._log_spread = min(options, key=lambda x: x[0])
 
     @torch.enable_grad()
     def refined(self, seed: int) -> Gaussian:
-        """After gradient steps on the cost, which weigh the samples near a boundary more."""
+        """Returns the posterior after gradient steps on the cost, which weigh close calls more."""
         mean, log_spread = (x.clone().requires_grad_() for x in (self._mean, self._log_spread))
         optimiser, count = torch.optim.Adam([mean, log_spread], fused=True), len(self._task.along)
         order = torch.from_numpy(permutation(count, seed, "laplace"))

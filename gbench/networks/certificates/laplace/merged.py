@@ -35,7 +35,10 @@ _WIDEST = 32  # the highest frequency that counts, on however large an image
 
 
 class MergedFronts:
-    """The prior gives a description of K bits the weight 2^-K, so a front costs K ln 2."""
+    """The `Fronts` of a stack of convolutions, each written out with its alike channels merged.
+
+    The prior gives a description of K bits the weight 2^-K, so a front costs K ln 2.
+    """
 
     has_bias = False
 
@@ -46,7 +49,7 @@ class MergedFronts:
         self._standardisation = standardisation
 
     def options(self, inputs: Tensor) -> Iterator[Tensors]:
-        """See `Fronts`."""
+        """Yields a description for each number of channels and bandwidth that is small enough."""
         *filters, last = (layer.weight.detach().float() for layer in layers_of(self._trained))
         # The last layer reads its map with the channels last.
         weights = [*filters, last.view(len(last), -1, len(filters[-1])).mT]
@@ -57,16 +60,14 @@ class MergedFronts:
             for layer in levels:
                 writer.natural(len(layer) - 1)
                 writer.integers(layer.long().numpy())
-            size, description = (
-                len(levels[-1]) * len(self._smoothing(bandwidth).gains),
-                writer.finish(),
-            )
+            description = writer.finish()
+            size = len(levels[-1]) * len(self._smoothing(bandwidth).gains)
             if description not in seen and size <= _MOST_FEATURES:
                 seen.add(description)
                 yield {"description": torch.tensor(list(description), dtype=torch.uint8)}
 
     def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """See `Fronts`. There is nothing to draw."""
+        """Returns the described front and its cost in nats. Nothing is drawn at random."""
         description = option["description"].numpy().tobytes()
         reader, channels, sources = Reader(description), self._architecture.input_shape[0], []
         smoothing = self._smoothing(reader.choice(len(_BANDWIDTHS)))
@@ -81,11 +82,9 @@ class MergedFronts:
         return front, 8 * len(description) * math.log(2)
 
     def _smoothing(self, bandwidth: int) -> "Smoothing":
-        sides, pool = (
-            self._architecture.convolutions()[-1][1][1:],
-            self._architecture.stages[-1].pool,
-        )
-        return Smoothing(sides[0] // pool, sides[1] // pool, _BANDWIDTHS[bandwidth])
+        _, height, width = self._architecture.convolutions()[-1][1]
+        pool = self._architecture.stages[-1].pool
+        return Smoothing(height // pool, width // pool, _BANDWIDTHS[bandwidth])
 
 
 class Smoothing(nn.Module):
@@ -118,7 +117,10 @@ class Smoothing(nn.Module):
 
 
 def merged(weights: list[Tensor], most: int) -> list[Tensor]:
-    """Whole-number filters for each layer but the last, from weights [out, in, ...]."""
+    """Returns whole-number filters for each layer but the last, with at most `most` channels.
+
+    Each of the `weights` is [out, in, ...].
+    """
     levels, weight = [], weights[0]
     for reader in weights[1:]:
         filters = weight.flatten(1)
@@ -130,7 +132,7 @@ def merged(weights: list[Tensor], most: int) -> list[Tensor]:
 
 
 def _clusters(directions: Tensor, effects: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    """Weighted k-means on the sphere: the centres, and [filters, centres] to mark each one's."""
+    """Runs weighted k-means on the sphere. Returns the centres, and one-hot [filters, centres]."""
     centres = directions[effects.argmax()][None]
     while len(centres) < most:
         missed = effects * (1 - (directions @ centres.T).amax(dim=1))

@@ -34,10 +34,10 @@ _PASSIVE = (nn.Identity, nn.Dropout, nn.Flatten)
 
 
 class Laplace(Certifier):
-    """The front is drawn first, and the last layer's posterior is fitted to that very front.
+    """Draws a front, and then a last layer from a posterior that is fitted to that very front.
 
-    Each is drawn once, by noise that is seeded from a hash of its posterior. So no posterior can
-    be built around its own draw.
+    Each is drawn once, by noise that is seeded from a hash of its posterior. So no posterior can be
+    built around its own draw.
     """
 
     problem: NetworkProblem
@@ -105,22 +105,20 @@ class Laplace(Certifier):
         return nn.functional.pad(features, (0, int(self._fronts.has_bias)), value=1)
 
     def _drawn(self, evidence: Path) -> tuple[nn.Sequential, float]:
-        """The network, and ln(dQ/dP) at its weights."""
+        """Returns the network that is drawn from the evidence, and ln(dQ/dP) at its weights."""
         stored, notes = read_arrays(evidence)
         arrays = {name: torch.from_numpy(x) for name, x in stored.items()}
         of_front = {name: x for name, x in arrays.items() if not name.startswith(_HEAD)}
-        # Evidence without the note was drawn by the job's seed alone.
-        streams = [
-            _stream(x) if _HASHED.items() <= notes.items() else "draw" for x in (of_front, arrays)
-        ]
+        # Evidence without the note is drawn by the job's seed alone.
+        is_hashed = _HASHED.items() <= notes.items()
+        streams = [_stream(x) if is_hashed else "draw" for x in (of_front, arrays)]
         own = {name.removeprefix(_HEAD): x for name, x in arrays.items() if name.startswith(_HEAD)}
         fronts = self._fronts
         try:
             front, cost = fronts.drawn(of_front, streams[0])
             shape = (self.problem.classes, len(own["right"]))
-            weight, price = Gaussian.read(own).draw(
-                standard_normal(shape, self.problem.seed, streams[1])
-            )
+            noise = standard_normal(shape, self.problem.seed, streams[1])
+            weight, price = Gaussian.read(own).draw(noise)
         except (KeyError, ValueError, RuntimeError) as error:
             raise DamagedFileError(
                 f"{evidence} does not hold a posterior for this network."

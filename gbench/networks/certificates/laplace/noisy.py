@@ -7,6 +7,7 @@ folded in, and frozen weights stay as they are and cost nothing.
 """
 
 import copy
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -32,7 +33,7 @@ _BATCH, _MOST_BATCHES, _MOST_GRADIENT_VALUES = 32, 64, 2**27
 
 
 class NoisyFronts:
-    """Each tensor's prior lies about its initial weights, or about 0.
+    """The `Fronts` of any network, with each tensor's prior about its initial weights or about 0.
 
     What is no trainable weight stays as it was before training. Batch normalisation is folded into
     the layer before it, so its statistics are among the weights.
@@ -49,7 +50,7 @@ class NoisyFronts:
         }
 
     def options(self, inputs: Tensor) -> Iterator[Tensors]:
-        """See `Fronts`."""
+        """Yields a posterior for each precision, or one empty one if the front is fixed."""
         if not self._starts:
             yield {}
             return
@@ -69,12 +70,11 @@ class NoisyFronts:
 
     @torch.no_grad()
     def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """See `Fronts`."""
+        """Draws each tensor from its posterior, and returns the front and its cost in nats."""
         front, cost = copy.deepcopy(self._initial), 0.0
         for name, start in self._starts.items():
-            own = {
-                k.removeprefix(f"{name}/"): x for k, x in option.items() if k.startswith(f"{name}/")
-            }
+            prefix = f"{name}/"
+            own = {k.removeprefix(prefix): x for k, x in option.items() if k.startswith(prefix)}
             noise = standard_normal(start.shape, self._seed, stream, name)
             change, price = Gaussian.read(own).draw(noise)
             weight = front.get_parameter(name)
@@ -84,7 +84,7 @@ class NoisyFronts:
 
 
 class _Curvature:
-    """Of the squared change in the outputs, along the Kronecker axes of one tensor's gradients."""
+    """The outputs' curvature in one tensor, along the Kronecker axes of its gradients."""
 
     def __init__(self, trained: Tensor, start: Tensor, gradients: Tensor) -> None:
         is_matrix = min(trained.shape) > 1
@@ -94,18 +94,15 @@ class _Curvature:
         self.distances = [along(x, self.left, self.right) for x in (trained, trained - start)]
 
     def posterior(self, precision: float) -> Tensors:
-        """With the prior for which the change in the outputs and the divergence are least."""
+        """Returns a posterior's arrays, for the prior with the least change and divergence."""
         stiffness = precision * self.curvature
 
         def total(about_start: int, scale: int) -> float:
             narrowing = 1 + stiffness * deviation(scale) ** 2
-            return float(
-                (narrowing.log() + stiffness * self.distances[about_start] ** 2 / narrowing).sum()
-            )
+            shrinking = stiffness * self.distances[about_start] ** 2 / narrowing
+            return float((narrowing.log() + shrinking).sum())
 
-        about_start, scale = min(
-            ((x, s) for x in (0, 1) for s in SCALES[::4]), key=lambda x: total(*x)
-        )
+        about_start, scale = min(itertools.product((0, 1), SCALES[::4]), key=lambda x: total(*x))
         variance = 1 / (1 + stiffness * deviation(scale) ** 2)
         mean = (1 - variance) * self.distances[about_start] / deviation(scale)
         progress.advance()
@@ -117,7 +114,10 @@ class _Curvature:
 def _gradients(
     network: nn.Sequential, weights: list[Tensor], inputs: Tensor, seed: int
 ) -> list[Tensor]:
-    """Of the outputs under random signs, so that their mean square is Gauss and Newton's matrix."""
+    """Returns each weight's gradients [batch, rows, columns] of the outputs under random signs.
+
+    Their mean square is the Gauss-Newton matrix.
+    """
     most = _MOST_GRADIENT_VALUES // sum(weight.numel() for weight in weights)
     found, size = [], 0.0
     with seeded(seed, "curvature"):

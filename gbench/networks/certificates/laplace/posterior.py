@@ -16,12 +16,12 @@ _MOST_SAMPLES = 4096  # from which the axes of larger vectors are found
 
 
 def deviation(scale: int) -> float:
-    """The prior's, for one of the `SCALES`."""
+    """Returns the prior's standard deviation for one of the `SCALES`."""
     return math.pow(2, scale / 8)
 
 
 def standard_normal(shape: tuple[int, ...], seed: int, *names: str | int) -> Tensor:
-    """Noise that is the same in every release of torch and NumPy, so that it can be drawn again."""
+    """Returns noise that is the same in every release of torch and NumPy, so it can be redrawn."""
     bits = np.random.PCG64(derive_seed(seed, *names)).random_raw(math.prod(shape))
     uniform = ((bits >> np.uint64(12)) + 0.5) / 2**52
     normal: Tensor = torch.special.ndtri(torch.from_numpy(uniform))
@@ -30,7 +30,7 @@ def standard_normal(shape: tuple[int, ...], seed: int, *names: str | int) -> Ten
 
 @dataclass(frozen=True)
 class Gaussian:
-    """For a matrix of weights whose prior is N(0, σ² I), in units of σ.
+    """The posterior of a matrix of weights whose prior is N(0, σ² I), in units of σ.
 
     The columns of `left` and `right` are orthonormal, and None stands for the identity. Along each
     product of two columns the weights have a `mean` and a `spread`. Elsewhere they keep the prior.
@@ -43,7 +43,7 @@ class Gaussian:
     spread: Tensor  # [r, k]
 
     def draw(self, noise: Tensor) -> tuple[Tensor, float]:
-        """The weights that this standard normal noise gives, and ln(dQ/dP) there."""
+        """Returns the weights that standard normal `noise` [rows, columns] gives, and ln(dQ/dP)."""
         own = along(noise, self.left, self.right)
         moved = self.mean + self.spread * own
         weights = noise + along(moved - own, _transposed(self.left), _transposed(self.right))
@@ -51,20 +51,17 @@ class Gaussian:
         return deviation(self.scale) * weights, float(cost)
 
     def arrays(self) -> dict[str, Tensor]:
-        """What is stored of it."""
+        """Returns the arrays to store, which `read` takes back."""
         parts = {"left": self.left, "right": self.right, "mean": self.mean, "spread": self.spread}
         tensors = {name: part.float() for name, part in parts.items() if part is not None}
         return tensors | {"scale": torch.tensor([self.scale])}
 
     @classmethod
     def read(cls, arrays: dict[str, Tensor]) -> "Gaussian":
-        """In float64. Whatever the arrays hold, it is a posterior, or this raises ValueError."""
+        """Reads stored arrays in float64, and raises ValueError if they make no posterior."""
         left, right = (_orthonormal(arrays[x]) if x in arrays else None for x in ("left", "right"))
-        scale, mean, spread = (
-            int(arrays["scale"]),
-            arrays["mean"].double(),
-            arrays["spread"].double(),
-        )
+        scale = int(arrays["scale"])
+        mean, spread = arrays["mean"].double(), arrays["spread"].double()
         is_finite = all(x.isfinite().all() for x in arrays.values())
         if not (is_finite and scale in SCALES and mean.shape == spread.shape and spread.min() > 0):
             raise ValueError("It is no Gaussian.")
@@ -72,13 +69,13 @@ class Gaussian:
 
 
 def along(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:
-    """leftᵀ · matrix · right."""
+    """Returns leftᵀ · matrix · right, where None stands for the identity."""
     matrix = matrix if left is None else left.T @ matrix
     return matrix if right is None else matrix @ right
 
 
 def principal_axes(vectors: Tensor) -> Tensor:
-    """Up to 512 orthonormal columns, which span the longest directions of [count, size]."""
+    """Returns up to 512 orthonormal columns: the longest directions of `vectors` [count, size]."""
     count, size = vectors.shape
     if size <= min(count, _MOST_SAMPLES):
         return _eigenvectors(vectors.T @ vectors)[:, :_MOST_AXES]
@@ -92,7 +89,7 @@ def _eigenvectors(gram: Tensor) -> Tensor:
 
 
 def _orthonormal(columns: Tensor) -> Tensor:
-    """In float64. Columns that are nearly orthonormal stay nearly as they are."""
+    """Makes columns orthonormal in float64. Those that nearly are so hardly change."""
     q, r = torch.linalg.qr(columns.double())
     return torch.where(r.diagonal() < 0, -q, q)
 

@@ -17,7 +17,7 @@ SCALES = range(-192, 64)
 
 
 def _noise(like: Tensor) -> Tensor:
-    """From the CPU's generator, so that a seed gives the same draws on every device."""
+    """Draws on the CPU, so that a seed gives the same noise on every device."""
     return torch.randn(like.shape, dtype=like.dtype).to(like.device)
 
 
@@ -35,13 +35,13 @@ class RandomWeights(nn.Module):
         self.log_spread = nn.Parameter(torch.zeros_like(initial))
 
     def moments(self) -> tuple[Tensor, Tensor]:
-        """Each weight's mean and deviation."""
+        """Returns each weight's mean and standard deviation."""
         on_grid = (8 * self.log2_scale.detach()).round().clamp(SCALES[0], SCALES[-1]) / 8
         scale = (on_grid + (self.log2_scale - self.log2_scale.detach())).exp2()
         return self.initial + scale * self.shift, scale * self.log_spread.exp()
 
     def divergence(self, dtype: torch.dtype) -> Tensor:
-        """KL(posterior ‖ prior), and the price of choosing the prior."""
+        """Returns KL(posterior ‖ prior) plus the price of choosing the prior, in nats."""
         shift, log_variance = self.shift.to(dtype), 2 * self.log_spread.to(dtype)
         return (shift**2 + log_variance.expm1() - log_variance).sum() / 2 + math.log(len(SCALES))
 
@@ -66,7 +66,7 @@ class RandomLayer(nn.Module):
         return self
 
     def moments(self) -> dict[str, tuple[Tensor, Tensor]]:
-        """The mean and the deviation of each tensor."""
+        """Returns the mean and the standard deviation of each trainable tensor, by its name."""
         posteriors = cast(Iterable[RandomWeights], self.posteriors)
         return {name: each.moments() for name, each in zip(self.names, posteriors, strict=True)}
 
@@ -81,10 +81,10 @@ class RandomLayer(nn.Module):
 
 
 class RandomLinear(RandomLayer):
-    """Its outputs for a vector are independent Gaussians, which are quicker to draw."""
+    """A random linear layer, which draws its Gaussian outputs, since that is quicker."""
 
     def output_moments(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the variance of each output."""
+        """Returns the mean and the variance of each output, for `inputs` [batch, features]."""
         moments = self.moments()
         means = dict(self.layer.named_parameters()) | {n: mean for n, (mean, _) in moments.items()}
         variances = {name: spread**2 for name, (_, spread) in moments.items()}
@@ -103,7 +103,7 @@ class RandomLinear(RandomLayer):
 
 
 class Rotation(nn.Module):
-    """Vectors in another orthonormal basis. An isotropic prior is the same in each."""
+    """Expresses vectors in another orthonormal basis. An isotropic prior is the same in each."""
 
     basis: Tensor
 
@@ -117,7 +117,7 @@ class Rotation(nn.Module):
 
 
 def randomised(layers: list[nn.Module]) -> nn.Sequential:
-    """The prior on these untrained layers, ready to be trained into a posterior."""
+    """Returns the prior on these untrained layers, ready to be trained into a posterior."""
     return nn.Sequential(*map(_random, layers))
 
 
@@ -128,15 +128,15 @@ def _random(layer: nn.Module) -> nn.Module:
 
 
 def is_one_linear(network: nn.Sequential) -> bool:
-    """Whether it is a single random linear layer."""
+    """Whether the network is a single random linear layer."""
     return len(network) == 1 and isinstance(network[0], RandomLinear)
 
 
 def posteriors_of(network: nn.Module) -> dict[str, RandomWeights]:
-    """By their names in the network."""
+    """Returns the network's `RandomWeights`, by their names in it."""
     return {name: part for name, part in network.named_modules() if isinstance(part, RandomWeights)}
 
 
 def divergence(network: nn.Module, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Of all its tensors together."""
+    """Returns the sum of the divergences of the network's random tensors, in nats."""
     return torch.stack([part.divergence(dtype) for part in posteriors_of(network).values()]).sum()

@@ -38,7 +38,7 @@ _LINEAR_PASSES = 32  # they are cheap, and its certificate is small enough for t
 
 
 class PacBayes(Certifier):
-    """The prior is centred on the initial weights, and the posterior is trained from there."""
+    """Certifies a posterior that is trained from a prior about the initial weights."""
 
     problem: NetworkProblem
 
@@ -103,7 +103,7 @@ class PacBayes(Certifier):
             )
 
     def _prior(self, basis: Tensor | None, aside: int) -> tuple[nn.Module, nn.Sequential]:
-        """The fixed features, and the random layers that follow."""
+        """Returns the fixed features, and the random layers that follow."""
         front, layers = split_front(self.problem.initial())
         if basis is not None:
             front.append(gibbs.Rotation(basis))
@@ -117,7 +117,10 @@ class PacBayes(Certifier):
         return Examples(outputs_of(front.to(data.images.device), data.images), data.labels)
 
     def _principal_axes(self, aside: int) -> Tensor | None:
-        """Of a linear model's features. A diagonal posterior fits best along them."""
+        """Returns the axes of a linear model's features, where a diagonal posterior fits best.
+
+        Any other model gives None, as does one with too many features.
+        """
         layers = split_front(self.problem.initial())[1]
         if not is_linear(layers) or layers[0].get_parameter("weight").shape[1] > _LARGEST_BASIS:
             return None
@@ -157,7 +160,7 @@ class PacBayes(Certifier):
 
 
 def _weights(posterior: nn.Module) -> dict[str, Tensor]:
-    """Those of its Gaussians alone. All else must stay as it was before any data was seen."""
+    """Returns the Gaussians' parameters alone. All else must stay as it was before any data."""
     return {
         f"{prefix}.{name}": weight
         for prefix, part in gibbs.posteriors_of(posterior).items()

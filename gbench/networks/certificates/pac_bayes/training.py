@@ -57,7 +57,7 @@ class _Objective(nn.Module):
         return loss, (margins_of(outputs, batch.labels) <= 0).float().mean()
 
     def _probit(self, batch: Examples) -> tuple[Tensor, Tensor]:
-        """The chance of an error, as if each rival class won or lost independently."""
+        """Returns the chance of an error as both loss and error, as if rivals were independent."""
         layer, own = self.posterior[0], batch.labels[:, None]
         assert isinstance(layer, RandomLinear)
         mean, variance = layer.output_moments(batch.images)
@@ -67,7 +67,7 @@ class _Objective(nn.Module):
 
 
 def train(posterior: nn.Sequential, data: Examples, seed: int, checkpoints: Checkpointer) -> None:
-    """By Adam, at a rate that falls to zero along a cosine."""
+    """Trains the posterior in place by Adam, at a rate that falls to zero along a cosine."""
     objective = _Objective(posterior, len(data)).to(data.images.device)
     for layer in posterior:
         layer.train(isinstance(layer, RandomLayer))

@@ -11,19 +11,19 @@ RIDGE = 1e-3
 
 
 def kernel(first: Tensor, second: Tensor) -> Tensor:
-    """exp(⟨x, x'⟩ - 1) for each row x of the first and x' of the second."""
+    """Returns exp(⟨x, x'⟩ - 1) for each row x of `first` and each row x' of `second`."""
     return (first @ second.T).sub_(1).exp_()
 
 
 def ridge_coefficients(centres: Tensor, targets: Tensor) -> Tensor:
-    """Those with which the kernels at `centres` fit `targets`."""
+    """Returns the coefficients that fit kernels at `centres` to `targets` [centres, classes]."""
     gram = kernel(centres, centres)
     gram.diagonal().add_(RIDGE)
     return torch.cholesky_solve(targets, torch.linalg.cholesky(gram))
 
 
 def expansion(features: Tensor, centres: Tensor, coefficients: Tensor) -> Tensor:
-    """The outputs of a kernel model, in pieces that fit in memory."""
+    """Returns the coefficients that fit kernels at `centres` to `targets` [n, classes]."""
     pieces = []
     for piece in features.split(1024):
         pieces.append(kernel(piece, centres) @ coefficients)
@@ -45,7 +45,7 @@ class UnitFeatures(nn.Module):
 
 
 class KernelModel(nn.Module):
-    """Inputs to one output for each class."""
+    """Maps inputs to one output for each class, by kernels on their fixed features."""
 
     centres: Tensor
     coefficients: Tensor

@@ -46,7 +46,10 @@ _LARGEST_START = 6000  # its Gram matrix takes 288 MB
 
 
 class PickToLearn(Certifier):
-    """`start` is the share of the samples that train the first model, and are never picked."""
+    """Certifies a kernel model by the number of samples that had to be picked to fit it.
+
+    `start` is the share of the samples that train the first model, and are never picked.
+    """
 
     problem: NetworkProblem
 
@@ -107,7 +110,7 @@ class PickToLearn(Certifier):
 
     @cached_property
     def _features(self) -> Tensor:
-        """Of the inputs as they are, since a standardisation would depend on every sample."""
+        """The features of the plain inputs, as a standardisation would depend on every sample."""
         images = self.problem.examples.images
         with progress.portion(0, 0.3):
             features = outputs_of(self._front().to(images.device), images)
@@ -156,9 +159,8 @@ def _features_of(network: nn.Module) -> UnitFeatures:
 
 def _read(evidence: Path, device: torch.device | None = None) -> tuple[dict[str, Tensor], int]:
     arrays, notes = read_arrays(evidence)
-    if set(arrays) != {"picked", "centres", "coefficients"} or (
-        notes.get("steps") not in picking.STOPS
-    ):
+    has_arrays = set(arrays) == {"picked", "centres", "coefficients"}
+    if not has_arrays or notes.get("steps") not in picking.STOPS:
         raise DamagedFileError(f"{evidence} does not hold a picked set.")
     tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
     return tensors, notes["steps"]

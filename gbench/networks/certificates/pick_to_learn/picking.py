@@ -25,13 +25,13 @@ class Pool:
     tie_breaks: Tensor  # a function of each sample alone, so that their order does not matter
 
     def take(self, rows: Tensor) -> "Pool":
-        """Some of them."""
+        """Returns the pool of the samples in these rows."""
         return Pool(*(part[rows] for part in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class Picked:
-    """The state after some steps."""
+    """The picked samples and their model, after some steps."""
 
     steps: int
     rows: Tensor  # in the order in which they were picked
@@ -40,34 +40,34 @@ class Picked:
 
     @property
     def compression(self) -> Tensor:
-        """The k samples that the certificate pays for."""
+        """The rows of the k samples that the certificate pays for."""
         return torch.cat([self.rows, self.still_wrong])
 
 
 def content_hashes(inputs: Tensor, labels: Tensor) -> Tensor:
-    """A number for each sample that depends on nothing but its input and its label."""
+    """Returns a number for each sample that depends on nothing but its input and its label."""
     samples = zip(inputs.cpu().numpy(), labels.tolist(), strict=True)
     digests = (hashlib.sha256(x.tobytes() + str(label).encode()).digest() for x, label in samples)
     return torch.tensor([int.from_bytes(digest[:7]) for digest in digests], device=labels.device)
 
 
 def batch_at(step: int) -> int:
-    """How many samples a step picks: 4 at first, and then about 1/64 of those picked so far."""
+    """Returns how many samples a step picks: 4 at first, then about 1/64 of those picked so far."""
     return int(4 * (65 / 64) ** max(0, step - 64))
 
 
 def most_picked(steps: int) -> int:
-    """In this many steps."""
+    """Returns the most samples that this many steps can pick."""
     return sum(map(batch_at, range(steps)))
 
 
 def last_stop(total: int) -> int:
-    """The last stopping point at which the kernel's values for `total` samples fit in memory."""
+    """Returns the last stop at which the kernel's values for `total` samples fit in memory."""
     return max(stop for stop in STOPS if min(most_picked(stop), total) * total <= _KERNEL_VALUES)
 
 
 def pick(pool: Pool, steps: int) -> list[Picked]:
-    """The state at each stopping point, up to `steps` or until all the others are right."""
+    """Picks for `steps` steps or until all others are right, and returns the state at each stop."""
     total, classes = pool.start.shape
     capacity = min(most_picked(steps), total)
     values = pool.features.new_empty(capacity, total)  # the kernel, between picked and all
@@ -95,7 +95,7 @@ def pick(pool: Pool, steps: int) -> list[Picked]:
 
 
 def _bordered(cholesky: Tensor, with_old: Tensor, with_new: Tensor) -> Tensor:
-    """The factor of the Gram matrix with its ridge, once some samples are added."""
+    """Extends the Cholesky factor of the Gram matrix, with its ridge, by some new samples."""
     below = torch.linalg.solve_triangular(cholesky, with_old.T, upper=False).T
     corner = with_new - below @ below.T
     corner.diagonal().add_(RIDGE)
