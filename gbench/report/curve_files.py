@@ -18,13 +18,13 @@ from gbench.store.sweep import CURVE_FILES
 from gbench.store.table import format_csv
 
 _LIMITS = ("ber_lo", "ber_hi", "fer_lo", "fer_hi")
-_SHOWN: tuple[str, ...] = ("figures/waterfall*", "figures/failures*")
-_SHOWN += tuple(f"tables/{name}.*" for name in ("gains", "distances", "ber", "failures"))
+_SHOWN = ["figures/waterfall*", "figures/failures*"]
+_SHOWN += [f"tables/{name}.*" for name in ("gains", "distances", "ber", "failures")]
 
 
 @dataclass
 class Curves:
-    """What the jobs of one command found."""
+    """The curves, failures and published points that one `gbench curve` command gathered."""
 
     by_job: list[list[Json]] = field(default_factory=list)  # the rows of curve.csv
     patterns: list[Json] = field(default_factory=list)  # those of failures.csv
@@ -33,18 +33,21 @@ class Curves:
 
     @property
     def rows(self) -> list[Json]:
-        """Published points come last, under the first job."""
+        """The rows of curve.csv. Published points come last, with the first job's id."""
         rows = [{k: v for k, v in row.items() if k != "groups"} for x in self.by_job for row in x]
         place = dict.fromkeys(rows[0]) | {key: rows[0][key] for key in ("job_id", "baselines")}
         return rows + [place | point for point in self.overlays]
 
     def gains(self, targets: Mapping[str, float]) -> list[Json]:
-        """The rows of gains.csv, at a target for "ber", "fer" or both."""
+        """Returns the rows of gains.csv. `targets` maps "ber" or "fer" to the rate to read at."""
         return [gains(rows, *target) for target in targets.items() for rows in self.by_job]
 
 
 def write_curves(curves: Curves, found: Sequence[Json], folder: Path) -> list[tuple[str, Path]]:
-    """Writes them with the gains that were `found`. Returns a label and a path for what to open."""
+    """Writes the curves' files, given the rows of gains.csv in `found`.
+
+    Returns a label and a path for each file that the user may want to open.
+    """
     write_atomically(folder / "curve.csv", format_csv(curves.rows))
     write_atomically(folder / "gains.csv", format_csv(found))
     pictures, tables = list(waterfalls(curves.rows)), [("Curves", folder / "curve.csv")]
@@ -60,7 +63,10 @@ def write_curves(curves: Curves, found: Sequence[Json], folder: Path) -> list[tu
 
 
 def keep_earlier(curves: Curves, folder: Path) -> int | None:
-    """Moves the last curve's files aside, under a number, if it has a point that these lack."""
+    """Renames the folder's curve files, as in curve.1.csv, if they have a point that `curves` lack.
+
+    Returns the number in their names, or None if nothing was renamed.
+    """
     if not (folder / "curve.csv").exists():
         return None
     earlier = (folder / "curve.csv").read_text("utf-8", "replace")
@@ -80,5 +86,5 @@ def _reader(table: str) -> "csv.DictReader[str]":
 
 
 def _points(table: str, columns: Sequence[str]) -> set[tuple[str, ...]]:
-    """A table's rows without their intervals, which follow from the same frames."""
+    """Returns the cells of `columns` in each row of a CSV text."""
     return {tuple(str(row.get(name) or "") for name in columns) for row in _reader(table)}

@@ -21,9 +21,7 @@ from gbench.report.papers.verdicts import (
     verdicts_table,
 )
 from gbench.report.plots.look import Look
-from gbench.report.plots.overview import overview
 from gbench.report.plots.sheet import Picture
-from gbench.report.tables import usefulness_tables
 from gbench.report.text.findings import findings
 from gbench.report.text.notes import Note
 from gbench.report.text.table import Table
@@ -39,8 +37,8 @@ class Report:
     """A report that has been written."""
 
     page: Path
-    verdicts: list[Verdict]  # those that it opens with
-    earlier: Path | None  # where the other report that was in its folder is now
+    verdicts: list[Verdict]  # the verdicts at the top of the page
+    earlier: Path | None  # where another report that was in the folder has been moved
 
 
 def write_report(
@@ -49,7 +47,10 @@ def write_report(
     target: float = DEFAULT_TARGET,
     look: Look | None = None,
 ) -> Report:
-    """`target` is the gap to find an m for."""
+    """Writes report.html, with its figures, tables and verdicts.csv, to `folder`.
+
+    The report says how many samples bring the gap under `target`.
+    """
     look = look or Look()
     known = {name for results in sweeps for name in bounds_in(results.frame)}
     for name in look.bounds:
@@ -72,14 +73,11 @@ def write_report(
 
 def _sections(sweeps: Sequence[Results], target: float) -> list[sections.Section]:
     named = list(zip(sweeps, _file_names([results.name for results in sweeps]), strict=True))
-    summaries = [table for table in usefulness_tables(sweeps, target) if table.rows]
     others = [
         sections.curve_section(named),
         sections.certificate_section(named),
         sections.ranking_section(named),
-        sections.Section(
-            "tables", "Summary", [*filter(None, [overview(sweeps)])], tables=summaries
-        ),
+        sections.summary_section(sweeps, target),
     ]
     parts = list(sections.sweep_sections(named))
     parts += [part for part in others if part.pictures or part.tables or part.notes]
@@ -122,7 +120,7 @@ def write_picture(picture: Picture, folder: Path) -> Path:
 
 
 def _file_names(names: Sequence[str]) -> list[str]:
-    """Names that LaTeX can include, and that differ even where case is ignored."""
+    """Returns file names that LaTeX can include, and that differ even where case is ignored."""
     slugs: list[str] = []
     for name in names:
         slug = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-") or "sweep"
@@ -133,6 +131,6 @@ def _file_names(names: Sequence[str]) -> list[str]:
 
 
 def refresh_report(folder: Path) -> list[Path]:
-    """Writes a sweep's report again, if it has one."""
+    """Rewrites the report in a sweep's folder. Returns [its page], or [] if there is no report."""
     is_there = (folder / "report.html").exists()
     return [write_report([Results.load(folder)], folder).page] if is_there else []

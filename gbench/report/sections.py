@@ -14,10 +14,11 @@ from gbench.report.papers.figures import paper_figures
 from gbench.report.papers.verdicts import Verdict, verdicts_on
 from gbench.report.plots.failures import FAILURE_COLUMNS, failure_pictures, failures_table
 from gbench.report.plots.figures import bound_sweep_for, sweep_figure
+from gbench.report.plots.overview import overview
 from gbench.report.plots.ranking import ranking_figure
 from gbench.report.plots.sheet import Picture
 from gbench.report.plots.waterfall import waterfalls
-from gbench.report.tables import means_table
+from gbench.report.tables import means_table, usefulness_tables
 from gbench.report.text.certificates import certificate_view
 from gbench.report.text.curve_tables import ber_table, gains_tables
 from gbench.report.text.notes import Note, next_steps
@@ -31,7 +32,7 @@ Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files
 
 @dataclass
 class Section:
-    """Shown in this order: pictures, our own questions, notes, tables."""
+    """A part of the page. It shows pictures, our own questions, notes and tables, in order."""
 
     anchor: str
     title: str
@@ -45,7 +46,7 @@ class Section:
 
 
 def sweep_sections(named: Named) -> Iterator[Section]:
-    """A section for each of the papers' figures, and then for each sweep that is in none.
+    """Yields a section for each of the papers' figures, then one for each sweep that is in none.
 
     A sweep of `gbench bound` joins the measured sweep whose figure draws it.
     """
@@ -81,7 +82,7 @@ def _own_section(results: Results, partner: Results | None, slugs: dict[Results,
 
 
 def curve_section(named: Named) -> Section:
-    """What `gbench curve` last drew for each sweep."""
+    """Returns the section with the curves that `gbench curve` last stored for each sweep."""
     section = Section("curves", "Curves")
     for results, slug in named:
         if results.folder and (results.folder / "curve.csv").exists():
@@ -113,17 +114,17 @@ def _damaged_curve(results: Results, folder: Path, error: Exception) -> Note:
 
 
 def certificate_section(named: Named) -> Section:
-    """The same views that the terminal gives."""
+    """Returns the section with each sweep's tables of certificates and risks."""
     section = Section("certificates", "Certificates")
     for results, slug in named:
         for view_of in (certificate_view, risk_view):
-            if view := view_of(results.rows, results.axes, slug if len(named) > 1 else ""):
+            if view := view_of(results.rows, results.axes, f"-{slug}" if len(named) > 1 else ""):
                 section.tables.append(_titled(view, results))
     return section
 
 
 def ranking_section(named: Named) -> Section:
-    """The ranking of each sweep that has measures, or that `gbench rank` was run on."""
+    """Returns the section that ranks each sweep with measures or with a stored ranking."""
     section = Section("rankings", "Rankings")
     for results, slug in named:
         has_measures = any(column.startswith("measure_") for column in results.frame)
@@ -141,6 +142,12 @@ def ranking_section(named: Named) -> Section:
             else:
                 section.notes.append(Note(f"{results.name}: {ranking.note}"))
     return section
+
+
+def summary_section(sweeps: Sequence[Results], target: float) -> Section:
+    """Returns the overview figure and the tables on how useful the bounds are."""
+    tables = [table for table in usefulness_tables(sweeps, target) if table.rows]
+    return Section("tables", "Summary", [*filter(None, [overview(sweeps)])], tables=tables)
 
 
 def _titled(table: Table, results: Results) -> Table:

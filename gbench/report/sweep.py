@@ -7,7 +7,10 @@ from gbench.store.sweep import Sweep
 
 
 def write_sweep_report(sweep: Sweep, folder: Path, rows: list[Json], history: list[Json]) -> Path:
-    """Writes it to the sweep's folder, and returns the path of its page."""
+    """Writes a sweep's report to its `folder`, and returns the path of the page.
+
+    `rows` are those of results.csv, and `history` has a row for each job and recorded epoch.
+    """
     from gbench.report.analysis.results import Results
     from gbench.report.page import write_report  # Matplotlib takes a second to import
 

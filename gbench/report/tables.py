@@ -13,7 +13,7 @@ from gbench.tasks import TASKS
 
 
 def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
-    """Which bounds say anything, and how many samples a gap of `target` takes."""
+    """Tabulates which bounds say anything, and how many samples a gap of `target` takes."""
     measured = [results for results in sweeps if results.is_measured]
     return [
         Table(
@@ -49,20 +49,20 @@ def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
 
 
 def means_table(results: Results, slug: str) -> Table:
-    """A line for each point of a sweep."""
+    """Tabulates the errors and bounds at each point of a sweep, as means over its seeds."""
     frame = results.frame
     errors = TASKS[results.task].summary(results.rows)
     columns = {name: column_title(name) for name in errors if frame[name].notna().any()}
     columns |= {f"bound_{name}": bound_title(name, s) for name, s in shown_bounds(frame).items()}
-    ordered, rows = frame.sort_values(results.swept).to_dict("records"), []
+    ordered = frame.sort_values(results.swept).to_dict("records")
+    rows = []
     for line in means_over_seeds(ordered, results.swept, list(columns)):
         count = [str(line.seeds)] if results.is_measured else []
         rows.append([*map(show, line.point), *count, *map(figure, line.means)])
     count = ["seeds"] if results.is_measured else []
     headers = [*map(column_title, results.swept), *count, *columns.values()]
-    return Table(
-        f"means-{slug}", f"{results.name}: means over seeds", headers, rows, keys=len(results.swept)
-    )
+    title = f"{results.name}: means over seeds"
+    return Table(f"means-{slug}", title, headers, rows, keys=len(results.swept))
 
 
 def _place(name: str, part: str) -> str:

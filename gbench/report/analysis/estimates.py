@@ -28,7 +28,7 @@ class Estimate:
     high: float = math.inf
 
     def verdict(self, low: float = -math.inf, high: float = math.inf) -> Verdict:
-        """On the claim that the true value lies between `low` and `high`."""
+        """Judges the claim that the true value lies between `low` and `high`."""
         if low <= self.low and self.high <= high:
             return "holds"
         return "does not hold" if self.high < low or self.low > high else "too noisy to say"
@@ -49,7 +49,7 @@ class Estimate:
 
 
 def around(value: float, standard_error: float, freedom: float) -> Estimate:
-    """Student's interval."""
+    """Returns `value` with Student's 95% interval, for `freedom` degrees of freedom."""
     if freedom < 1 or not math.isfinite(standard_error):
         return Estimate(value)
     half = float(stats.t.ppf(0.975, freedom)) * standard_error
@@ -57,17 +57,17 @@ def around(value: float, standard_error: float, freedom: float) -> Estimate:
 
 
 def jackknife_variance(left_out: Any) -> float:
-    """A statistic's variance, from its values with each seed or group left out in turn."""
+    """Returns a statistic's variance from its values with each seed or group left out in turn."""
     return float((len(left_out) - 1) * np.var(left_out)) if len(left_out) > 1 else math.nan
 
 
 def mean_over_seeds(values: Any) -> Estimate:
-    """The mean and its interval, from one value for each seed."""
+    """Returns the mean and its 95% interval, from a Series with one value for each seed."""
     return around(float(values.mean()), float(values.sem()), len(values) - 1)
 
 
 def exact_slope(x: Any, y: Any) -> Estimate:
-    """The least-squares slope of values that have no noise, so that it has none either."""
+    """Returns the least-squares slope of noise-free values, with an interval of no width."""
     usable = np.isfinite(x) & np.isfinite(y)
     if len(set(x[usable])) < 2:
         return Estimate(math.nan)
@@ -82,7 +82,7 @@ def slope_over_seeds(x: Any, y: Any, seeds: Any) -> Estimate:
 
 
 def best_gaps(frame: Frame) -> Frame:
-    """The rows with the paired gap in place of `gap` and `gap_se`, where a decoder has one."""
+    """Returns the rows with the paired gap in `gap` and `gap_se`, where a decoder has one."""
     if "gap_paired" not in frame:
         return frame
     paired = frame["gap_paired"].notna() & (frame["w"].notna() | (frame["n_params"] > 0))
@@ -98,9 +98,10 @@ def shares_test_set(frame: Frame) -> bool:
 
 
 def gap_points(frame: Frame, key: str | list[str]) -> Frame:
-    """For each value of `key`: the mean gap, its standard error, and its range over seeds.
+    """Returns a row for each value of `key`, with the mean `gap` and its range, `low` to `high`.
 
-    The error is the larger of that between seeds and that within them.
+    `se` is the larger of the standard errors `between` seeds and `within` them. A gap is `clear` if
+    it is over two of those from 0, and `saturated` if the train error is near 0.
     """
     rows = best_gaps(frame).dropna(subset="gap")
     groups = rows.assign(variance=rows["gap_se"] ** 2).groupby(key)

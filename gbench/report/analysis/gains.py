@@ -38,13 +38,13 @@ class _Crossing:
     pair: Sequence[Point] = ()  # the two between which it crosses
 
     def span(self, target: float) -> Span:
-        """The range that interpolation leaves for `at`."""
+        """Returns the range that interpolation leaves for `at`."""
         assert self.at is not None
         return crossing_span(self.points, target) or (self.at, self.at)
 
 
 def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
-    """A row of gains.csv, from one job's rows of a curve. A gain is never extrapolated.
+    """Returns a row of gains.csv from one job's rows of a curve. A gain is never extrapolated.
 
     It is read where `rate`, which is "ber" or "fer", falls to `target`. For a curve over p it is
     how much more p the decoder can bear.
@@ -90,7 +90,7 @@ def _interpolated(own: _Crossing, other: _Crossing, target: float, gain: float) 
 
 
 def _half_width(*pair: _Crossing) -> float | None:
-    """Of the 95% interval on the difference of two crossings."""
+    """Returns half the width of the 95% interval on the difference of two crossings."""
     if any(each.shifts is None and each.variance is None for each in pair):
         return None
     first, second = (np.zeros(GROUPS) if each.shifts is None else each.shifts for each in pair)
@@ -99,7 +99,7 @@ def _half_width(*pair: _Crossing) -> float | None:
 
 
 def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
-    """A formula's crossing is exact, wherever the points lie."""
+    """Solves a formula for its crossing, which is exact wherever the points lie."""
     row = curve[0]
     ends = _RANGES.get(row["channel"], (-10.0, 100.0))
 
@@ -114,7 +114,7 @@ def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
 
 
 def _crossing(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
-    """Along the rows' `quiet`, which is Eb/N0 or -p."""
+    """Interpolates a simulated curve's crossing along the rows' `quiet`, which is Eb/N0 or -p."""
     known = sorted((row for row in curve if row[rate] is not None), key=lambda row: row["quiet"])
     for pair in itertools.pairwise(known):
         if (at := crossing_at([(row["quiet"], row[rate]) for row in pair], target)) is not None:
@@ -147,7 +147,7 @@ def _jackknife(pair: Sequence[Json], rate: str, target: float) -> NDArray[np.flo
 
 
 def _variance(pair: Sequence[Json], rate: str, at: float) -> float:
-    """By the delta method, from the two points' own intervals."""
+    """Returns the crossing's variance by the delta method, from the two points' own intervals."""
     slope = math.log(pair[0][rate] / pair[1][rate])
     errors = [math.log(row[f"{rate}_hi"] / row[f"{rate}_lo"]) / (2 * 1.96) for row in pair]
     levers = [row["quiet"] - at for row in reversed(pair)]

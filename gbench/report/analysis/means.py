@@ -22,7 +22,7 @@ class PointMeans:
 def means_over_seeds(
     rows: Iterable[Json], keys: Sequence[str], columns: Sequence[str]
 ) -> list[PointMeans]:
-    """The means of `columns` for each setting of `keys`, in the order of the rows.
+    """Returns the means of `columns` for each setting of `keys`, in the order of the rows.
 
     A seed counts once at each point, however many methods have certified its model.
 
@@ -34,12 +34,13 @@ def means_over_seeds(
     for row in rows:
         points.setdefault(tuple(row.get(key) for key in keys), {}).setdefault(row.get("seed"), row)
     return [
-        PointMeans(point, len(seeds), [_mean(seeds.values(), name) for name in columns])
+        PointMeans(point, len(seeds), [column_mean(seeds.values(), name) for name in columns])
         for point, seeds in points.items()
     ]
 
 
-def _mean(rows: Iterable[Json], name: str) -> float | None:
+def column_mean(rows: Iterable[Json], name: str) -> float | None:
+    """Returns the mean of a column's filled cells, or None if it has none."""
     cells = (row.get(name) for row in rows)
     values = [x for x in cells if x is not None and x == x]  # pandas has NaN for an empty cell
     return sum(values) / len(values) if values else None

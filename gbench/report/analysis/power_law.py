@@ -31,7 +31,7 @@ _FLOOR = 0.15
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """The exponent, and the values of x that were left out because the train error was near 0."""
+    """A fitted exponent, with the values of x left out because the train error was near 0."""
 
     exponent: Estimate
     saturated: tuple[float, ...] = ()
@@ -61,7 +61,7 @@ class PowerLaw:
 
 
 def _fit(log_x: Values, gaps: Values, spread: Values) -> tuple[float, Values]:
-    """Weighted least squares: the exponent, and the law's value at each point."""
+    """Returns the exponent by weighted least squares, and the law's value at each point."""
 
     def law(exponent: float) -> Values:
         shape = np.exp(exponent * log_x) / spread
@@ -78,7 +78,10 @@ def _fit(log_x: Values, gaps: Values, spread: Values) -> tuple[float, Values]:
 
 
 def _exponent(log_x: Values, by_seed: Values, se: Values, unseen: Values) -> Estimate:
-    """`unseen` is the noise of each point that no comparison of seeds would show."""
+    """Fits the exponent to the gaps `by_seed`, [seeds, points], and gives it an interval.
+
+    `se` is each point's standard error, and `unseen` the noise that comparing seeds cannot show.
+    """
     gaps, seeds = by_seed.mean(axis=0), len(by_seed)
     fitted = np.abs(gaps) + 1e-9 * np.abs(gaps).max()
     for _ in range(3):

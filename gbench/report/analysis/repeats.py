@@ -13,7 +13,7 @@ _APART = "its own file, or name every key that varies in the column swept"
 
 
 def distinct_runs(rows: Sequence[Json], source: Path) -> list[Json]:
-    """The rows of one sweep's results.csv, with each point and seed once.
+    """Returns the rows of one sweep's results.csv, with each point and seed once.
 
     Rows that would be averaged, though they differ in more than their seed, are refused.
     """

@@ -7,7 +7,7 @@ from gbench.core.files import Json
 
 
 def rescoring_keys(rows: Sequence[Json], keys: Sequence[str]) -> list[str]:
-    """Those of `keys` in which two rows of one job differ.
+    """Returns the keys that only score a model again: two rows of one job differ in them.
 
     >>> rows = [{"job_id": "a", "m": 9, "delta": delta} for delta in (0.05, 0.01)]
     >>> rescoring_keys(rows, ["m", "delta"])
@@ -19,7 +19,7 @@ def rescoring_keys(rows: Sequence[Json], keys: Sequence[str]) -> list[str]:
 
 
 def each_model_once(rows: Sequence[Json]) -> list[Json]:
-    """One row of each job, in their order. A row with no `job_id` is a model of its own.
+    """Returns one row of each job, in order. A row with no `job_id` is a model of its own.
 
     All jobs are scored alike where they can be: in the way that fills the most cells, so that
     `measures=none,all` keeps its measures, and otherwise in the first.

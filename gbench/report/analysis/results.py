@@ -59,7 +59,7 @@ class Results:
 
     @property
     def command(self) -> str:
-        """What ran the sweep, where its folder says so."""
+        """The command that ran the sweep, or "" if none is recorded."""
         if self.sweep:
             return self.sweep.command
         if self.folder and (path := self.folder / COMMAND).is_file():
@@ -85,12 +85,12 @@ class Results:
 
     @cached_property
     def frame(self) -> Frame:
-        """The rows that are results: no run that diverged or collapsed."""
+        """The rows of `everything` whose run neither diverged nor collapsed."""
         return self.everything[is_ok(self.everything)]
 
     @cached_property
     def everything(self) -> Frame:
-        """All the rows. Methods of certification repeat a job, which counts once here."""
+        """The rows of `labelled`, with a job that several methods certified only once."""
         if self.axes == self.swept:
             return self.labelled
         return self.labelled.drop_duplicates([*self.swept, "seed"])
@@ -105,7 +105,7 @@ class Results:
 
     @cached_property
     def labelled(self) -> Frame:
-        """A line for each row, with text for the values of any key that is not all numbers."""
+        """All rows as a DataFrame, with text for the values of any key that is not all numbers."""
         frame = self._table(self.rows)
         for key in self.axes:
             if key.endswith(".path"):
@@ -133,7 +133,7 @@ class Results:
         return lines.merge(jobs, on="job_id")
 
     def scorings(self) -> list[tuple[str, "Results"]]:
-        """The rows for each way of scoring the models, with a label such as "delta=0.05"."""
+        """Returns the rows for each way of scoring the models, with a label like "delta=0.05"."""
         return [
             (label, Results(self.name, [self.rows[index] for index in part.index]))
             for label, part in self.slices(*self.trained_by)
@@ -152,12 +152,8 @@ class Results:
     def is_measured(self) -> bool:
         return bool(self.frame["test_error"].notna().any())
 
-    def is_numeric(self, key: str) -> bool:
-        """Whether a swept key takes numbers only."""
-        return bool(pd.api.types.is_numeric_dtype(self.frame[key]))
-
     def slices(self, *along: str) -> list[tuple[str, Frame]]:
-        """The rows for each setting of the swept keys other than `along`, with a label."""
+        """Groups `frame` by the swept keys other than `along`, with a label for each group."""
         return grouped(self.frame, [key for key in self.swept if key not in along])
 
 
@@ -180,17 +176,17 @@ def _checked(rows: list[Json], source: Path) -> list[Json]:
 
 
 def count_models(frame: Frame) -> int:
-    """Rows that only score a job again count once. A row with no `job_id` is a model of its own."""
+    """Counts the distinct jobs in some rows. A row with no `job_id` is a model of its own."""
     return int(frame["job_id"].nunique() + frame["job_id"].isna().sum())
 
 
 def is_ok(frame: Frame) -> Frame:
-    """For each row: whether its run neither diverged nor collapsed."""
+    """Returns a mask of the rows whose run neither diverged nor collapsed."""
     return frame["outcome"].isna() | frame["outcome"].isin(["ok"])
 
 
 def grouped(frame: Frame, keys: list[str]) -> list[tuple[str, Frame]]:
-    """The rows for each setting of `keys`, with a label such as "m=100, decoder=nnms"."""
+    """Groups the rows by `keys`, each group with a label such as "m=100, decoder=nnms"."""
     if not keys:
         return [("", frame)] if len(frame) else []
     return [
@@ -200,8 +196,8 @@ def grouped(frame: Frame, keys: list[str]) -> list[tuple[str, Frame]]:
 
 
 def bounds_in(frame: Frame) -> dict[str, str]:
-    """The status of each bound that has a value in these rows. A user's is only their claim."""
-    names = [column[6:] for column in frame if column.startswith("bound_")]
+    """Returns the status of each bound that has a value in these rows, by the bound's name."""
+    names = [column.removeprefix("bound_") for column in frame if column.startswith("bound_")]
     statuses = {}
     for name in sorted(names):
         rows = frame[frame[f"bound_{name}"].notna()]
@@ -216,12 +212,12 @@ def bounds_in(frame: Frame) -> dict[str, str]:
 
 
 def theorems_in(frame: Frame) -> dict[str, str]:
-    """Those of `bounds_in` that are not there only to redraw the CNN paper's figures."""
+    """Returns `bounds_in` without the variants that only redraw the CNN paper's figures."""
     return {name: status for name, status in bounds_in(frame).items() if not name.endswith(SUFFIX)}
 
 
 def sound_bounds(frame: Frame) -> dict[str, str]:
-    """Those of `theorems_in` that neither a counterexample nor a test error speaks against."""
+    """Returns `theorems_in` without the bounds that are refuted or violated."""
     statuses = theorems_in(frame).items()
     return {name: s for name, s in statuses if "refuted" not in s and "violated" not in s}
 
@@ -231,16 +227,16 @@ def _names(violated: Frame, name: str) -> Frame:
 
 
 def show(value: Any) -> str:
-    """A setting, in full."""
+    """Formats a setting's value, with up to ten digits for a float."""
     return f"{value:.10g}" if isinstance(value, float | np.floating) else str(value)
 
 
 def figure(value: float | None, digits: int = 3) -> str:
-    """A measured number, rounded."""
+    """Formats a measured number to `digits` significant digits, or as "" if it is missing."""
     return "" if value is None or np.isnan(value) else f"{value:.{digits}g}"
 
 
 def span(values: Frame, digits: int = 2) -> str:
-    """The range of some measured numbers, in words."""
+    """Formats the range of some measured numbers, as in "from 0.1 to 0.4"."""
     low, high = figure(values.min(), digits), figure(values.max(), digits)
     return low if low == high else f"from {low} to {high}"

@@ -11,13 +11,13 @@ from gbench.tasks import TASKS
 
 
 def guarantee(frame: Frame, bound: str) -> Frame:
-    """For each row with a value: the limit that the bound puts on the true error."""
+    """Returns the limit that a bound puts on the true error, for each row that has the bound."""
     base = frame["margin_error"] if "margin_error" in frame else frame["train_error"].fillna(0)
     return (frame[f"bound_{bound}"] + base).dropna()
 
 
 def vacuous(frame: Frame, bound: str) -> Frame:
-    """For each row with a value: whether that limit is no better than guessing."""
+    """Returns whether a bound's limit is no better than guessing, for each row that has it."""
     limits = guarantee(frame, bound)
     known = frame.reindex(index=limits.index, columns=["task", "classes", "constant_error"])
     rows = known.astype(object).where(known.notna(), None).to_dict("records")
@@ -25,7 +25,7 @@ def vacuous(frame: Frame, bound: str) -> Frame:
 
 
 def usefulness_rows(results: Results) -> Iterator[list[str]]:
-    """Each bound's status, its ratio to the gap, how often it beats guessing, and Kendall's τ."""
+    """Yields each bound's name, status, ratio to the gap, count of useful rows and Kendall's τ."""
     keys, matrix = results.swept or ["task"], RunMatrix([Runs.of(results)])
     for bound, status in theorems_in(results.frame).items():
         rows = results.frame.dropna(subset=f"bound_{bound}")
@@ -37,7 +37,7 @@ def usefulness_rows(results: Results) -> Iterator[list[str]]:
 
 
 def _tau(matrix: RunMatrix, column: str) -> str:
-    """On the runs that a ranking uses, so that the two agree."""
+    """Formats a column's τ with the gap, on the runs that a ranking uses so that the two agree."""
     rows = matrix.frame.dropna(subset=column)
     points = gap_points(rows, "setting")
     if len(points) < 3 or rows[column].nunique() < 2 or not differ_beyond_noise(points):

@@ -7,5 +7,5 @@ from gbench.report.papers.decoder import decoder_claims
 
 
 def claims_on(results: Results) -> list[Claim]:
-    """All that these rows bear on."""
+    """Judges every claim, of the task's paper or of our own, that a sweep bears on."""
     return list({"decoder": decoder_claims, "cnn": cnn_claims}[results.task](results))

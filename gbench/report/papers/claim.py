@@ -35,12 +35,12 @@ class Claim:
 
 
 def band_around(exponent: float) -> tuple[float, float]:
-    """The exponents that count as equal to this one."""
+    """Returns the range of exponents that count as equal to this one."""
     return exponent - EXPONENT_TOLERANCE, exponent + EXPONENT_TOLERANCE
 
 
 def tightness(found: Estimate, claimed: float) -> str:
-    """Whether a measured exponent is the one in a claim of O(·), which is only an upper limit."""
+    """Says whether a measured exponent matches that of a claim of O(·), which is an upper limit."""
     verdict = found.verdict(*band_around(claimed))
     if verdict != "does not hold":
         return "tight in rate" if verdict == "holds" else _UNKNOWN_TIGHTNESS
@@ -48,7 +48,7 @@ def tightness(found: Estimate, claimed: float) -> str:
 
 
 def tightness_in_m(found: Estimate, has_floor: bool) -> str:
-    """The same for O(1/√m), from the exponent of the mean gap.
+    """Says whether O(1/√m) is tight, from the exponent of the mean gap.
 
     A bound limits a quantile of the gap. Where that has a floor of order 1/√m, the rate is tight
     however much faster the mean falls.
@@ -62,9 +62,9 @@ def tightness_in_m(found: Estimate, has_floor: bool) -> str:
 
 
 def quantile_floor(rows: Frame, test_size: str) -> str:
-    """In words, how far sampling noise alone lifts the gap's 1 − δ quantile, if the rows tell.
+    """Says how far sampling noise alone lifts the gap's 1 − δ quantile, or "" if that is unknown.
 
-    A sample's loss has the deviation σ, and gap_se² is σ²/m + σ²/(the size of the test set). The
+    A sample's loss has the deviation σ, and gap_se² is σ²/m + σ²/(the column `test_size`). The
     floor is a normal approximation, so it needs many errors, and a σ that has stopped falling.
     """
     rows = rows.assign(sigma=rows["gap_se"] / np.sqrt(1 / rows["m"] + 1 / rows[test_size]))
@@ -82,7 +82,7 @@ def quantile_floor(rows: Frame, test_size: str) -> str:
 
 
 def against_bound(rows: Frame, column: str) -> tuple[str, str]:
-    """Whether a gap exceeds its bound, which alone can violate O(·); and the room that is left."""
+    """Returns "violated" or "not violated" for the gaps along `column`, and the reason."""
     points = gap_points(rows, column).assign(bound=rows.groupby(column)["bound"].mean())
     if (points["gap"] - 2 * points["se"] > points["bound"]).any():
         return "violated", "a gap is above the bound"

@@ -73,9 +73,9 @@ def _judged(
             yield dataclasses.replace(claim, verdict=UNSETTLED, tightness="", **setting)
 
 
-def _worst(points: list[Frame], column: str, limit: float) -> Estimate:
-    """Of the points' geometric means, the one that speaks most against being below `limit`."""
-    logs = [np.log(rows[column]).dropna() for rows in points]
+def _worst(rows: Frame, keys: list[str], column: str, limit: float) -> Estimate:
+    """Returns the geometric mean at the point that speaks most against being below `limit`."""
+    logs = [np.log(point[column]).dropna() for _, point in grouped(rows, keys)]
     means = [mean_over_seeds(each).exp() for each in logs if len(each)]
     if not means:
         return Estimate(math.nan)
@@ -83,7 +83,7 @@ def _worst(points: list[Frame], column: str, limit: float) -> Estimate:
 
 
 def _levels(rows: Frame, results: Results) -> Iterator[Claim]:
-    """Figure 1 shows all of training, so the paper's formulas are judged along it too."""
+    """Judges the claims of Figure 1, at the end of training and, as plotted, throughout it."""
     present, swept, end = bounds_in(rows), results.swept, "At the end of training"
     plotted = [name + SUFFIX for name in RIVALS if name + SUFFIX in present]
     if "galanti" in present:
@@ -99,17 +99,14 @@ def _levels(rows: Frame, results: Results) -> Iterator[Claim]:
         yield _close(rows, swept, f"{end}, {_OWN} is close to 1", "galanti")
     if (name := "galanti_corrected") in present:
         own = f"{end}, the corrected {_OWN}"
-        for claim in (
-            _below(rows, swept, f"{own} is below the other bounds", name, RIVALS),
-            _close(rows, swept, f"{own} is close to 1", name),
-        ):
-            yield dataclasses.replace(claim, figure="")
+        below = _below(rows, swept, f"{own} is below the other bounds", name, RIVALS)
+        close = _close(rows, swept, f"{own} is close to 1", name)
+        yield from (dataclasses.replace(claim, figure="") for claim in (below, close))
 
 
 def _below(rows: Frame, keys: list[str], statement: str, own: str, rivals: Sequence[str]) -> Claim:
     least = rows.reindex(columns=[f"bound_{name}" for name in rivals]).min(axis=1)
-    points = [part for _, part in grouped(rows.assign(ratio=rows[f"bound_{own}"] / least), keys)]
-    ratio = _worst(points, "ratio", 1)
+    ratio = _worst(rows.assign(ratio=rows[f"bound_{own}"] / least), keys, "ratio", 1)
     return Claim(
         about="bound",
         statement=statement,
@@ -121,7 +118,7 @@ def _below(rows: Frame, keys: list[str], statement: str, own: str, rivals: Seque
 
 
 def _close(rows: Frame, keys: list[str], statement: str, own: str) -> Claim:
-    level = _worst([part for _, part in grouped(rows, keys)], f"bound_{own}", _CLOSE)
+    level = _worst(rows, keys, f"bound_{own}", _CLOSE)
     return Claim(
         about="bound",
         statement=statement,
@@ -169,7 +166,7 @@ class _Trend:
 
 
 def _width(rows: Frame) -> Iterator[Claim]:
-    """The paper says that the width influences none of its five bounds."""
+    """Judges the paper's claim that the width influences none of its five bounds."""
     band = band_around(0)
     flat = _Trend("width", "is flat in the width", band, f"the exponent is within ±{band[1]:g}")
     present = bounds_in(rows)
@@ -188,7 +185,7 @@ def _decay(rows: Frame) -> Iterator[Claim]:
 
 
 def _depth(rows: Frame) -> Iterator[Claim]:
-    """Golowich's bound as plotted is a fixed multiple of its own, and so grows alike."""
+    """Judges Figure 3. Golowich's bound as plotted is a fixed multiple, so it needs no claim."""
     if "golowich" in bounds_in(rows):
         ratios = np.log(rows["bound_golowich"] / rows["bound"])
         found = slope_over_seeds(rows["depth"], ratios, rows["seed"]).exp()

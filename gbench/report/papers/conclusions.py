@@ -15,7 +15,7 @@ _OPPOSITES = (
 
 
 def reversed_verdicts(pair: Pair) -> Iterator[str]:
-    """A sentence for each. A verdict that is only too noisy in one sweep is no reversal."""
+    """Yields a sentence for each claim with opposite verdicts. "Too noisy" opposes nothing."""
     others = {(claim.statement, claim.part): claim for claim in claims_on(pair.second)}
     for claim in claims_on(pair.first):
         if other := others.get((claim.statement, claim.part)):
@@ -33,7 +33,7 @@ def _answers(claim: Claim) -> tuple[str, str]:
 
 
 def lone_violations(pair: Pair) -> Iterator[str]:
-    """A sentence for each bound or certificate that the test errors contradict in only one."""
+    """Yields a sentence for each bound or certificate that is violated in only one sweep."""
     sweeps = (pair.first, pair.second)
     found = [{name for row in results.rows for name in violated_in(row)} for results in sweeps]
     for results, own, other in zip(sweeps, found, found[::-1], strict=True):

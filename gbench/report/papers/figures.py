@@ -33,7 +33,7 @@ _MOST_PANELS = 6
 
 @dataclass(frozen=True)
 class PaperFigure:
-    """One of the five, with the sweeps that it draws."""
+    """One of the papers' figures and its companion, with the sweeps that they draw."""
 
     name: str  # of its files, such as cnn-2
     title: str
@@ -42,7 +42,7 @@ class PaperFigure:
 
 
 def paper_figures(partners: Partners) -> Iterator[PaperFigure]:
-    """Those that these sweeps cover, in the papers' order."""
+    """Draws the papers' figures that these sweeps cover, in the papers' order."""
     sweeps = sorted(partners, key=lambda results: (not results.preset, not results.is_measured))
     panels = [next((r for r in sweeps if _is_panel(r, key)), None) for key in decoder.FIGURES]
     if len(found := [results for results in panels if results]) == len(panels):
@@ -64,7 +64,7 @@ def _is_panel(results: Results, key: str) -> bool:
 
 
 def _covers(results: Results, preset: str, key: str) -> bool:
-    """A sweep of the user's own counts only if it has the paper's network and data."""
+    """Whether a sweep can draw a CNN figure. A user's own needs the paper's network and data."""
     rows = results.frame
     if results.task != "cnn" or set(rows["cnn"]) != {"conv"}:
         return False
@@ -85,20 +85,15 @@ def _decoder_panels(sweeps: Sequence[Results]) -> tuple[Sheet, list[tuple[Panel,
     ]
 
 
-def _decoder_settings(sweeps: Sequence[Results]) -> str:
-    return " ".join(
-        f"({part[-1]}) {figures.fixed_settings(results.frame, figures.CAPTIONED['decoder'])}."
-        for results, part in zip(sweeps, decoder.FIGURES.values(), strict=True)
-    )
-
-
 def _decoder_2(sweeps: Sequence[Results]) -> Picture:
     sheet, panels = _decoder_panels(sweeps)
     for panel, rows, letter in panels:
         places = figures.decoder_places(rows["decoder"])
         panel.bounds(rows, _THEOREMS, {kind: MARKERS[place] for kind, place in places.items()})
         panel.finish("bound on the gap", letter)
-    caption = f"The paper's bounds on the gap. {_decoder_settings(sweeps)}"
+    caption = "The paper's bounds on the gap."
+    for _, rows, letter in panels:
+        caption += f" {letter} {figures.fixed_settings(rows, figures.CAPTIONED['decoder'])}."
     return sheet.picture("decoder-2", caption)
 
 
@@ -127,10 +122,7 @@ def _cnn_pair(results: Results, number: str) -> list[Picture]:
     keys = figures.cnn_facet_keys(results, rows, key)
     facets, note = figures.facets_of(rows, keys, _MOST_PANELS)
     present = bounds_in(rows)
-    five = [
-        *(name + SUFFIX if name + SUFFIX in present else name for name in cnn.RIVALS),
-        "galanti",
-    ]
+    rivals = [name + SUFFIX if name + SUFFIX in present else name for name in cnn.RIVALS]
     captions = {
         "": f"Bounds, errors and the gap {subject}: {figures.cnn_settings(results, rows)}. "
         f"Bands span the seeds.{note}",
@@ -143,7 +135,7 @@ def _cnn_pair(results: Results, number: str) -> list[Picture]:
         panels = [Panel(axes, key, values) for axes in sheet.figure.axes]
         for panel, (_, part) in zip(panels, facets, strict=True):
             runs, certified = figures.runs_in_facet(results, part, key)
-            panel.bounds(part, _PROVED if suffix else five)
+            panel.bounds(part, _PROVED if suffix else [*rivals, "galanti"])
             if suffix:
                 _draw_certificates(panel, certified)
             _draw_errors(panel, part)
@@ -173,7 +165,7 @@ def _draw_certificates(panel: Panel, rows: Frame) -> None:
 
 
 def _in_powers_of_two(panel: Panel) -> None:
-    """As the paper marks its axis, so that the two can be laid side by side."""
+    """Marks the y axis in powers of two, as the paper does, so that the two can be compared."""
     limits = panel.axes.get_ylim()
     powers = MaxNLocator(7, steps=[1, 2, 5, 10], integer=True).tick_values(*np.log2(limits))
     panel.axes.set_yticks(np.exp2(powers))

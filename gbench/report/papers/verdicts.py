@@ -62,24 +62,24 @@ def _joined(results: Results, claims: Sequence[Claim]) -> Verdict:
 
 
 def in_papers_order(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """The papers' claims by figure, and then our questions."""
+    """Sorts verdicts by paper and figure, with our own questions last."""
     papers = list(PAPERS)
     return sorted(verdicts, key=lambda v: (not v.figure, papers.index(v.paper), v.figure))
 
 
 def verdicts_csv(verdicts: Sequence[Verdict]) -> str:
-    """The text of verdicts.csv."""
+    """Returns the text of verdicts.csv."""
     return format_csv([vars(verdict) for verdict in verdicts], _COLUMNS)
 
 
 def leading(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """For each of the papers' figures, the verdicts of the first sweep that bears on it."""
+    """Returns the verdicts on each of the papers' figures, from the first sweep that has any."""
     firsts = {verdict.place: verdict.sweep for verdict in reversed(verdicts)}
     return [each for each in verdicts if each.figure and firsts[each.place] == each.sweep]
 
 
 def verdicts_table(verdicts: Sequence[Verdict]) -> Table:
-    """For a thesis. The page has a form of its own, with links."""
+    """Tabulates the verdicts for tables/. The page has a table of its own, with links."""
     rows = [[v.place, v.claim, v.sweep, v.measured, v.verdict] for v in verdicts]
     headers = ["Figure", "Claim", "Sweep", "Measured [95% interval]", "Verdict"]
     return Table("verdicts", "Claims and their verdicts", headers, rows, keys=3)

@@ -16,7 +16,7 @@ _TITLES = {"test_error": "error", "gap": "gap", "bound": "the paper's bound"}
 
 
 def overlay(pair: Pair) -> Picture | None:
-    """The errors, the gap and the paper's bound, with a colour for each sweep."""
+    """Draws both sweeps' errors, gap and paper's bound, or returns None if they have none."""
     sweeps, key = (pair.first, pair.second), x_key(pair.first)
     rows = pd.concat([results.frame for results in sweeps])
     others = [other for other in pair.first.swept if other != key]
@@ -45,8 +45,7 @@ def _draw(panels: dict[str, Panel], rows: Frame, name: str, index: int) -> None:
             label = f"{column_title(column)}: {name}"
             panels["test_error"].line(rows, column, label=label, linestyle=line, **style)
     if "gap" in panels:
-        panels["gap"].gap(
-            rows, f"{'paired ' * ('gap_paired' in rows)}gap: {name}", SERIES[index], MARKERS[index]
-        )
+        gap = "paired gap" if "gap_paired" in rows else "gap"
+        panels["gap"].gap(rows, f"{gap}: {name}", SERIES[index], MARKERS[index])
     if "bound" in panels:
         panels["bound"].line(rows, "bound", label=f"bound: {name}", linestyle=":", **style)

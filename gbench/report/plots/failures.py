@@ -21,10 +21,14 @@ _LAYOUT_STEPS = 200
 
 
 def commonest(rows: Sequence[Json]) -> list[list[Json]]:
-    """For each job, its commonest patterns at the quietest point at which it failed."""
-    by_job = [[row for row in rows if row["job_id"] == job] for job in _jobs(rows)]
-    quietest = [[x for x in own if _quiet(x) == max(map(_quiet, own))] for own in by_job]
-    return [sorted(own, key=lambda row: -row["share"])[:_PATTERNS] for own in quietest]
+    """Returns each job's commonest patterns, at the quietest point at which it failed."""
+    patterns = []
+    for job in dict.fromkeys(row["job_id"] for row in rows):
+        own = [row for row in rows if row["job_id"] == job]
+        quietest = max(map(_quiet, own))
+        last = [row for row in own if _quiet(row) == quietest]
+        patterns.append(sorted(last, key=lambda row: -row["share"])[:_PATTERNS])
+    return patterns
 
 
 def _quiet(row: Json) -> float:
@@ -35,12 +39,11 @@ def _point(row: Json) -> str:
     return f"p = {row['p']:g}" if axis_of(row) == "p" else f"{row['ebn0_db']:g} dB"
 
 
-def _jobs(rows: Sequence[Json]) -> list[str]:
-    return list(dict.fromkeys(row["job_id"] for row in rows))
-
-
 def failures_table(rows: Sequence[Json], suffix: str = "") -> Table:
-    """The patterns of `commonest`."""
+    """Tabulates each job's commonest failures, from the rows of failures.csv.
+
+    `suffix` ends the table's file name.
+    """
     lines = [
         [str(row["job"]), _point(row), *_counts(row), f"{row['share']:.0%}"]
         for own in commonest(rows)
@@ -56,7 +59,7 @@ def _counts(row: Json) -> tuple[str, str]:
 
 
 def failure_pictures(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
-    """One for each of the first few jobs. A pattern of many bits has no example, and no panel."""
+    """Draws the commonest failures of the first few jobs, where a pattern has an example."""
     drawable = [[row for row in own if row.get("example")] for own in commonest(rows)]
     for page, own in enumerate(list(filter(None, drawable))[:_MOST_JOBS], start=1):
         with current_look().applied():
@@ -87,9 +90,8 @@ def _draw(axes: Axes, example: str) -> None:
         ("unsatisfied check", places[bits:][is_odd], "s", 22, SERIES[1]),
     )
     for label, own, marker, size, colour in marks:
-        axes.scatter(
-            own[:, 0], own[:, 1], size, colour, marker=marker, edgecolors=GREY, label=label
-        )
+        x, y = own.T
+        axes.scatter(x, y, size, colour, marker=marker, edgecolors=GREY, label=label)
     for bit, place in zip(checks_of, places, strict=False):
         axes.annotate(bit, place, ha="center", va="center", fontsize=5.5)
     axes.margins(0.12)
@@ -98,7 +100,7 @@ def _draw(axes: Axes, example: str) -> None:
 
 
 def _layout(linked: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Places whose distances are near those in the graph, by majorising the stress."""
+    """Places the nodes, as [nodes, 2], near their graph distances by majorising the stress."""
     wanted = csgraph.shortest_path(linked, directed=False, unweighted=True)
     wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() / 2 + 2
     weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)

@@ -32,7 +32,10 @@ CAPTIONED = {
 
 
 def sweep_figure(results: Results, partner: Results | None, slug: str) -> Picture | None:
-    """None for a single point. `partner` is a sweep of `gbench bound` to take the bounds from."""
+    """Draws a sweep as the figure `slug`, or returns None if it has only one point.
+
+    `partner` is a sweep of `gbench bound` to take the bounds from.
+    """
     if results.frame.empty:
         return None
     with current_look().applied():
@@ -47,7 +50,7 @@ def sweep_figure(results: Results, partner: Results | None, slug: str) -> Pictur
 
 
 def training_lines(results: Results) -> Frame | None:
-    """The networks' history from after the first step, if that has two points or more."""
+    """Returns the networks' history after epoch 0, or None if it has fewer than two epochs."""
     if results.task != "cnn" or not results.history_rows:
         return None
     lines = results.history.query("epoch > 0")
@@ -55,16 +58,17 @@ def training_lines(results: Results) -> Frame | None:
 
 
 def x_key(results: Results) -> str:
-    """The swept key that goes along the x axis."""
+    """Returns the swept key that goes along the x axis."""
     if _PRESET_KEYS.get(results.preset or "") in results.swept:
         return _PRESET_KEYS[results.preset or ""]
     keys = results.swept or ["task"]
     counts = {key: results.everything[key].nunique() for key in reversed(keys)}
-    return max(counts, key=lambda key: (counts[key] > 1, results.is_numeric(key), counts[key]))
+    is_numeric = results.frame.dtypes.map(pd.api.types.is_numeric_dtype)
+    return max(counts, key=lambda key: (counts[key] > 1, is_numeric[key], counts[key]))
 
 
 def bound_sweep_for(results: Results, sweeps: Sequence[Results]) -> Results | None:
-    """A sweep of `gbench bound` along the same key that covers these points."""
+    """Finds a sweep of `gbench bound` with the same axes that covers a measured one's points."""
 
     def settings(sweep: Results) -> set[tuple[Any, ...]]:
         return set(sweep.frame[["decoder", *_THEOREM_INPUTS]].itertuples(index=False))
@@ -80,7 +84,7 @@ def bound_sweep_for(results: Results, sweeps: Sequence[Results]) -> Results | No
 
 
 def facets_of(rows: Frame, keys: list[str], most: int = 4) -> tuple[list[tuple[str, Frame]], str]:
-    """A few of `grouped`'s parts, evenly spread; and a sentence if those are not all."""
+    """Returns up to `most` evenly spread groups by `keys`, and a sentence if some are left out."""
     facets = grouped(rows, keys)
     if len(facets) <= most:
         return facets, ""
@@ -90,13 +94,13 @@ def facets_of(rows: Frame, keys: list[str], most: int = 4) -> tuple[list[tuple[s
 
 
 def fixed_settings(rows: Frame, columns: Sequence[str]) -> str:
-    """In words, those of these columns that have one value in all rows."""
+    """Writes out those of `columns` that have one value in all rows, as in "m = 100, T = 5"."""
     constant = [name for name in columns if rows[name].nunique(dropna=False) == 1]
     return settings_title(rows[constant].iloc[0].dropna().items())
 
 
 def decoder_places(kinds: Frame) -> dict[str, int]:
-    """Each decoder's place in the palette. Others take the places that the usual ones leave."""
+    """Returns each decoder's index in the palette. Unusual ones take the indices that are left."""
     usual = {kind: _DECODER_COLOURS[kind] for kind in kinds if kind in _DECODER_COLOURS}
     free = [place for place in (5, 6, 4, 3, 2, 1, 0) if place not in usual.values()]
     others = sorted(set(kinds) - set(usual))
@@ -162,16 +166,16 @@ def _decoder_figure(results: Results, partner: Results | None, slug: str) -> Pic
 
 
 def cnn_facet_keys(results: Results, rows: Frame, key: str) -> list[str]:
-    """The keys that tell one panel from another, where `key` goes along the x axis."""
+    """Returns the keys that tell one panel from another, where `key` goes along the x axis."""
     if key == "epoch":
         return list(dict.fromkeys([*results.trained_by, *_scored_apart(rows)]))
     return [other for other in results.swept if other != key]
 
 
 def runs_in_facet(results: Results, part: Frame, key: str) -> tuple[Frame, Frame]:
-    """All runs of a network panel's setting, the lost ones too; and those with a certificate.
+    """Returns all runs at the setting of the panel `part`, lost ones too, and the certified ones.
 
-    Along the epochs, they stand at the last.
+    If `key` is "epoch", they are placed at the last epoch.
     """
     keys = results.trained_by if key == "epoch" else cnn_facet_keys(results, part, key)
     runs, certified = (
@@ -186,12 +190,10 @@ def runs_in_facet(results: Results, part: Frame, key: str) -> tuple[Frame, Frame
 
 
 def cnn_settings(results: Results, rows: Frame) -> str:
-    """What all of a figure's networks have in common. `rows` may be their history."""
-    parts = (
-        fixed_settings(results.frame, CAPTIONED["cnn"]),
-        fixed_settings(rows, ["gamma", "delta"]),
-    )
-    return ", ".join(filter(None, parts))
+    """Writes out the settings that a figure's networks share. `rows` may be their history."""
+    training = fixed_settings(results.frame, CAPTIONED["cnn"])
+    scoring = fixed_settings(rows, ["gamma", "delta"])
+    return ", ".join(filter(None, [training, scoring]))
 
 
 def _cnn_figure(results: Results, rows: Frame, key: str, slug: str) -> Picture:

@@ -36,7 +36,7 @@ _RC = {
 
 @dataclass(frozen=True)
 class Look:
-    """What is left empty, each figure chooses for itself."""
+    """A user's choices for the figures. Each figure decides for itself what is left empty."""
 
     bounds: Sequence[str] = ()
     xscale: Scale | None = None
@@ -46,7 +46,7 @@ class Look:
 
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
-        """Figures that are made within this have this look."""
+        """Gives this look to the figures that are made within the `with` block."""
         token, settings = _CURRENT.set(self), dict[Any, Any](_RC | self.style)
         try:
             with mpl.rc_context(settings):
@@ -55,7 +55,7 @@ class Look:
             _CURRENT.reset(token)
 
     def chosen(self, present: dict[str, str], usual: Sequence[str]) -> dict[str, str]:
-        """Those of the `present` bounds, with their statuses, that are to be shown.
+        """Returns the bounds to show out of `present`, which maps names to statuses.
 
         A choice among one task's bounds leaves the other task its `usual` ones.
         """
@@ -67,12 +67,12 @@ _CURRENT: ContextVar[Look] = ContextVar("look")
 
 
 def current_look() -> Look:
-    """The look that is applied, or else the default."""
+    """Returns the look that is applied, or else the default."""
     return _CURRENT.get(Look())
 
 
 def read_style(path: Path) -> dict[str, Any]:
-    """The settings in a Matplotlib style file."""
+    """Reads a Matplotlib style file, and refuses unknown keys, missing fonts and text.usetex."""
     with tempfile.TemporaryDirectory() as folder:
         # Matplotlib would take a byte-order mark for a part of the first key.
         plain = Path(folder, path.name)

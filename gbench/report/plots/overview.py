@@ -18,7 +18,7 @@ _DRAWN = ("adiga_nnms", "adiga_nbp", "light_cone", "hoeffding", "galanti", "gala
 
 
 def overview(sweeps: Sequence[Results]) -> Picture | None:
-    """A panel for each task, and a point for each run and bound."""
+    """Draws each run's limits against its test error, or returns None for under two sweeps."""
     tasks: dict[str, list[Results]] = {}
     for results in sweeps:
         if (results.frame["test_error"] > 0).any():

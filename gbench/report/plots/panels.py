@@ -31,20 +31,20 @@ def _collide(names: list[str], places: Any, letters: float) -> bool:
 
 
 def mark_within_a_decade(axis: Axis) -> None:
-    """Ticks at 1, 2 and 5, for a log axis that is too short for powers of 10 alone."""
+    """Puts ticks at 1, 2 and 5 on a log axis that is too short for powers of 10 alone."""
     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(NullLocator())
 
 
 def shown_bounds(rows: Frame, usual: Sequence[str] = ()) -> dict[str, str]:
-    """The bounds that a panel draws, with their statuses."""
+    """Returns the bounds to draw, with their statuses: the user's choice, `usual`, or all."""
     return current_look().chosen(bounds_in(rows), usual or list(theorems_in(rows)))
 
 
 @dataclass
 class Panel:
-    """One pair of axes."""
+    """One pair of axes, with the values of `key` along x."""
 
     axes: Axes
     key: str
@@ -65,7 +65,7 @@ class Panel:
         return np.array([list(self.values).index(value) for value in index], float)
 
     def line(self, rows: Frame, column: str, **style: Any) -> None:
-        """The mean over seeds, in a band from the lowest to the highest."""
+        """Draws a column's mean over seeds, in a band from the lowest seed to the highest."""
         points = rows.groupby(self.key)[column].agg(["mean", "min", "max"]).dropna()
         if len(points):
             points = points.clip(upper=CEILING)
@@ -87,7 +87,7 @@ class Panel:
     def bounds(
         self, rows: Frame, usual: Sequence[str] = (), markers: dict[str, str] | None = None
     ) -> None:
-        """The bounds that the user chose, or else the `usual` ones, or else all theorems.
+        """Draws the bounds that the user chose, or else the `usual` ones, or else all theorems.
 
         With `markers`, a bound that several decoders have gets a line and a marker for each.
         """
@@ -104,11 +104,12 @@ class Panel:
                 self.line(part, column, **style | {"marker": markers[kind], "fillstyle": "none"})
 
     def line_at_one(self) -> None:
-        """No error is above it."""
+        """Draws a level line at 1, above which a limit on an error says nothing."""
         self.axes.axhline(1, color=GREY, linewidth=1, label="1: no guarantee above this")
 
     def vacuity(self, rows: Frame) -> None:
-        """The levels above which a bound says nothing."""
+        """Draws the levels above which a bound says nothing."""
+        # An invisible point, which keeps the levels within the limits of the axis.
         self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.4], alpha=0)
         if "margin_error" not in rows:
             label = "0.5, the BER of guessing: no use above this"
@@ -120,7 +121,7 @@ class Panel:
             self.line(room, "room", label="1 − margin error: no use above this", **style)
 
     def certificates(self, rows: Frame, colour: str, whose: str = "") -> None:
-        """A line for each method and size of hold-out."""
+        """Draws a line of certificates for each method and size of hold-out."""
         methods = rows.reindex(columns=["certificate_method"]).iloc[:, 0].fillna("compression")
         markers = itertools.cycle(_CERTIFICATE_MARKERS)
         for method, own in rows.groupby(methods):
@@ -133,13 +134,14 @@ class Panel:
                 self.line(part, "certificate", label=label.strip(), **style)
 
     def gap(self, rows: Frame, label: str, colour: str, marker: str = "o") -> None:
-        """A gap within noise is hollow. On a log axis, one below 0 is drawn at its size."""
+        """Draws the gap, hollow if it is within noise. A log axis shows a negative gap's size."""
         points = gap_points(rows, self.key)
         x, gap, clear = self._x(points.index), points["gap"].to_numpy(), points["clear"].to_numpy()
         band = points[["low", "high"]].to_numpy().T
         line = np.where(gap < 0, np.nan, gap) if self._is_log else gap
         self._draw(x, line, *band, color=colour, linewidth=1)
         below = (gap < 0) & self._is_log
+        size = np.where(below, -gap, gap)
         above = gap > 0 if self._is_log else np.isfinite(gap)
         for chosen, name, shape, face in (
             (above & clear, label, marker, colour),
@@ -148,26 +150,10 @@ class Panel:
             (below & ~clear, f"{label}, negative and within noise", "v", "white"),
         ):
             if chosen.any():
-                self.axes.plot(
-                    x[chosen],
-                    np.where(below, -gap, gap)[chosen],
-                    shape,
-                    color=colour,
-                    markerfacecolor=face,
-                    markersize=5,
-                    label=name,
-                    zorder=3,
-                )
+                self._points(x[chosen], size[chosen], shape, colour, 5, name, mfc=face, zorder=3)
         if (ringed := points["saturated"].to_numpy(bool) & (gap > 0)).any():
-            self.axes.plot(
-                x[ringed],
-                gap[ringed],
-                "o",
-                color=GREY,
-                markerfacecolor="none",
-                markersize=9,
-                label="train error near 0: not fitted",
-            )
+            name = "train error near 0: not fitted"
+            self._points(x[ringed], gap[ringed], "o", GREY, 9, name, mfc="none")
 
     def marks(self, rows: Frame) -> None:
         """Marks the points with runs that are in no verdict. `rows` include the lost runs."""
@@ -180,31 +166,25 @@ class Panel:
             if chosen.any():
                 self.axes.margins(y=0.12)  # or the mark would pass for a point of the top line
                 x = self._x(pd.Index(rows.loc[chosen, self.key].unique()))
-                self.axes.plot(
-                    x,
-                    np.full(len(x), height),
-                    marker,
-                    color=colour,
-                    markersize=6,
-                    label=label,
-                    transform=self.axes.get_xaxis_transform(),
-                    clip_on=False,
-                )
+                self._on_frame(x, height, marker, colour, 6, label)
+
+    def _points(
+        self, x: Any, y: Any, marker: str, colour: str, size: float, label: str, **style: Any
+    ) -> None:
+        self.axes.plot(x, y, marker, color=colour, markersize=size, label=label, **style)
+
+    def _on_frame(
+        self, x: Any, height: float, marker: str, colour: str, size: float, label: str
+    ) -> None:
+        """Draws markers at a fixed height: 0 is the bottom of the axes, and 1 the top."""
+        y, transform = np.full(len(x), height), self.axes.get_xaxis_transform()
+        self._points(x, y, marker, colour, size, label, transform=transform, clip_on=False)
 
     def finish(self, label: str, title: str = "") -> None:
         """Sets the scales and the labels, once everything is drawn on axes that it shares."""
         axes = self.axes
         for x, colour in self._zeros:
-            axes.plot(
-                x,
-                np.zeros(len(x)),
-                "*",
-                color=colour,
-                transform=axes.get_xaxis_transform(),
-                clip_on=False,
-                markersize=7,
-                label="exactly 0",
-            )
+            self._on_frame(x, 0, "*", colour, 7, "exactly 0")
         lines = title.split(", ") if len(title) > 30 else [title]
         title = "\n".join(literal(line, 44) for line in lines)
         axes.set(ylabel=label, title=title)

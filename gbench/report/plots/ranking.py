@@ -10,7 +10,7 @@ from gbench.report.text.ranking import Ranking
 
 
 def ranking_figure(ranking: Ranking, name: str = "ranking") -> Picture:
-    """A row for each measure, and a column for each key."""
+    """Draws a heat map of τ, with a row for each measure and a column for each key."""
     columns = [*(f"tau_{key}" for key in ranking.keys), "granulated_tau", "kendall_tau"]
     taus = np.array([[row[column] for column in columns] for row in ranking.rows], float)
     labels = [_label(row["name"], row["kind"]) for row in ranking.rows]
@@ -24,16 +24,11 @@ def ranking_figure(ranking: Ranking, name: str = "ranking") -> Picture:
         axes.grid(visible=False)
         image = axes.imshow(taus, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
         for (row, column), tau in np.ndenumerate(taus):
-            colour, text = (
-                "white" if abs(tau) > 0.6 else "black",
-                "" if np.isnan(tau) else f"{tau:z.2f}",
-            )
+            colour = "white" if abs(tau) > 0.6 else "black"
+            text = "" if np.isnan(tau) else f"{tau:z.2f}"
             axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=7.5)
-        names = [
-            *(literal(column_title(key), 24) for key in ranking.keys),
-            "granulated",
-            "all pairs",
-        ]
+        names = [literal(column_title(key), 24) for key in ranking.keys]
+        names += ["granulated", "all pairs"]
         axes.set_xticks(range(len(names)), names, rotation=30, ha="left")
         axes.set_yticks(range(len(labels)), labels)
         axes.xaxis.tick_top()

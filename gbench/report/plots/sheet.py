@@ -25,7 +25,7 @@ class Picture:
 
     @classmethod
     def of(cls, figure: Figure, name: str, caption: str) -> "Picture":
-        """Renders it in both formats."""
+        """Renders a figure as PNG and as PDF."""
         png, pdf = io.BytesIO(), io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -36,7 +36,10 @@ class Picture:
 
 
 class Sheet:
-    """Use it within a look's `applied`. `grid` holds the axes, row by row."""
+    """A figure whose `grid` has a row of axes for each of `heights`, in inches.
+
+    Make it and render it within a look's `applied`.
+    """
 
     def __init__(self, heights: Sequence[float], columns: int, sharey: Any = False) -> None:
         self.figure = Figure((current_look().width, sum(heights)), layout="constrained")
@@ -46,7 +49,7 @@ class Sheet:
 
     @classmethod
     def flowing(cls, panels: int, height: float, sharey: bool = False, most: int = 4) -> "Sheet":
-        """With as few rows as the width and `most` columns allow, and as evenly filled."""
+        """Lays out `panels` axes, each `height` inches high, in even rows of at most `most`."""
         rows = math.ceil(panels / max(1, min(most, current_look().width // _NARROWEST_PANEL)))
         sheet = cls([height] * rows, math.ceil(panels / rows), sharey)
         for axes in sheet.grid.flat[panels:]:
@@ -64,7 +67,7 @@ class Sheet:
         return Picture.of(self.figure, name, caption)
 
     def _add_legend(self, entries: dict[str, Any]) -> None:
-        """In as many columns as fit. The figure grows by its height, so the panels keep theirs."""
+        """Adds a legend in as many columns as fit, and grows the figure by its height."""
         figure, place = self.figure, "outside lower center"
         for columns in (3, 2, 1):
             legend = figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)  # type: ignore[call-overload]

@@ -31,7 +31,7 @@ _STATUS_LINES = {"proved": ("-", "o"), "published": ("--", "s"), "refuted": ("-.
 
 
 def bound_style(name: str, status: str) -> dict[str, Any]:
-    """The colour is the bound's, and the line is its status's."""
+    """Returns a bound's line style: its own colour, with the dashes and marker of its status."""
     fallback = _USERS_COLOURS[zlib.crc32(name.encode()) % len(_USERS_COLOURS)]
     line, marker = _STATUS_LINES.get(status.split(",")[0], (":", "."))
     style = {"color": _BOUND_COLOURS.get(name.removesuffix(SUFFIX), fallback), "linestyle": line}
@@ -41,5 +41,5 @@ def bound_style(name: str, status: str) -> dict[str, Any]:
 
 
 def literal(text: str, width: int = 60) -> str:
-    """Text that matplotlib shows as it is, with its start cut if it is too long."""
+    """Escapes text for Matplotlib, and cuts its start if it is longer than `width`."""
     return (text if len(text) <= width else f"…{text[1 - width :]}").replace("$", r"\$")

@@ -32,7 +32,7 @@ _BELOW_SIMULATION = 30  # how many times lower than any other line a formula may
 
 
 def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
-    """A picture for each code and channel."""
+    """Draws the rows of curve.csv, in a picture for each code and channel."""
     settings = by_setting([upgraded_row(row) for row in rows])
     for page, (code, own) in enumerate(settings, start=1):
         lines = lines_of(own)
@@ -55,11 +55,12 @@ def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
 
 
 def _styled(lines: Sequence[CurveLine]) -> Iterator[tuple[CurveLine, dict[str, Any]]]:
-    """Seeds of one decoder have one title, and so one style."""
+    """Yields each line with its style. Seeds of one decoder share a title, and so a style."""
     shared, titles = shared_words(lines), dict[str, list[str]]()
     for line in lines:
         title, earlier = line.title(shared), titles.setdefault(line.role, [])
-        earlier += [title] * (title not in earlier)
+        if title not in earlier:
+            earlier.append(title)
         number, style = earlier.index(title), dict[str, Any](label=literal(title, 70))
         if line.role == "job":
             colour, marker = _COLOURS[number % len(_COLOURS)], MARKERS[number % len(MARKERS)]
@@ -89,14 +90,9 @@ def _draw(axes: Axes, line: CurveLine, rate: str, style: dict[str, Any]) -> None
         axes.plot(*points(rare), marker=marker, color=colour, **_HOLLOW)
     unseen = [row for row in line.rows if row["fer"] == 0 and row.get("fer_hi")]
     if unseen and rate == "fer":
+        x, y = points(unseen, "fer_hi")
         label = "no error seen: upper limit"
-        axes.plot(
-            *points(unseen, "fer_hi"),
-            marker=r"$\downarrow$",
-            linestyle="",
-            color=colour,
-            label=label,
-        )
+        axes.plot(x, y, marker=r"$\downarrow$", linestyle="", color=colour, label=label)
 
 
 def _finish(axes: Axes, rows: Sequence[Json], rate: str) -> None:

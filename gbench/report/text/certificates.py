@@ -17,24 +17,25 @@ def is_violated(row: Json) -> bool:
 
 
 def standing(rows: Sequence[Json]) -> list[Json]:
-    """The rows that have a certificate which is not violated."""
+    """Returns the rows that have a certificate which is not violated."""
     return [row for row in rows if row.get("certificate") is not None and not is_violated(row)]
 
 
 def as_certified(row: Json) -> Json:
-    """The row with the Eb/N0 of its certificate, where that is not the job's own."""
+    """Returns the row with `ebn0_db` set to the Eb/N0 at which it was certified."""
     elsewhere = row.get("certified_ebn0_db")
     return row if elsewhere is None else row | {"ebn0_db": elsewhere}
 
 
 def certificate_view(
-    rows: Sequence[Json], swept: Sequence[str], name: str = "", *, brief: bool = False
+    rows: Sequence[Json], swept: Sequence[str], suffix: str = "", *, brief: bool = False
 ) -> Table | None:
-    """Each certificate beside the errors of the predictor that it describes, if there is any.
+    """Tabulates each certificate beside its predictor's error, or returns None if none was tried.
 
-    Unless it is `brief`, it also has the errors to compare those with.
+    The `swept` keys label the jobs, and `suffix` ends the table's file name. `brief` leaves out the
+    errors of the trained model and of one fixed answer.
     """
-    if not (tried := _tried(rows)):
+    if not (tried := attempted(rows)):
         return None
     limits = {
         "certificate": "certificate",
@@ -59,27 +60,18 @@ def certificate_view(
             columns[header] = [absent if value is None else shown(value) for value in values]
     if any(map(is_violated, tried)):
         columns[""] = ["VIOLATED" if is_violated(row) else "" for row in tried]
-    slug, lines = (
-        "-".join(filter(None, ["certificates", name])),
-        zip(*columns.values(), strict=True),
-    )
+    lines = [list(line) for line in zip(*columns.values(), strict=True)]
     note = " ".join(certificate_advice(tried, swept))
-    return Table(slug, "Certificates", list(columns), list(map(list, lines)), note, keys=2)
+    return Table(f"certificates{suffix}", "Certificates", list(columns), lines, note, keys=2)
 
 
-def _tried(rows: Sequence[Json]) -> list[Json]:
+def attempted(rows: Sequence[Json]) -> list[Json]:
+    """Returns the rows for which a certificate was asked for, whether or not they got one."""
     return [row for row in rows if row.get("certificate_method") or row.get("certificate")]
 
 
-def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> list[str]:
-    """Sentences on what the rows' certificates mean, and which to quote."""
-    if not (tried := _tried(rows)):
-        return []
-    return list(_advice(TASKS[tried[0]["task"]], tried, swept))
-
-
 def job_label(row: Json, swept: Sequence[str]) -> str:
-    """The swept values and the seed, which tell a row's model from the others."""
+    """Names a row's model by its swept values and its seed, as in "m=100 seed=0"."""
     keys = (key for key in (*swept, "seed") if key != "certify" and row.get(key) is not None)
     return " ".join(f"{key}={row[key]}" for key in keys)
 
@@ -88,7 +80,9 @@ def _method(row: Json) -> str:
     return row.get("certificate_method") or "compression"
 
 
-def _advice(task: Task, rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
+def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
+    """Yields sentences on what the rows' certificates mean, and which one to quote."""
+    rows = attempted(rows)
     given = [row for row in rows if row.get("certificate") is not None]
     if any(row.get("certified_disagreement") is not None for row in given):
         yield (
@@ -99,6 +93,7 @@ def _advice(task: Task, rows: Sequence[Json], swept: Sequence[str]) -> Iterator[
         yield "A certificate limits the error of its own predictor, and not the trained model's."
     if not (sound := standing(rows)):
         return
+    task = TASKS[rows[0]["task"]]
     if any(map(is_development_data, sound)):
         yield DEVELOPMENT_NOTE
     # Of several δ, the smallest gives the safest statement.

@@ -16,7 +16,7 @@ _OVERRIDE = re.compile(r"(\S+?)=(.*?)(?= \S+=|$)")
 
 @dataclass(frozen=True)
 class CurveLine:
-    """One decoder's points, from the noisiest."""
+    """One decoder's rows of a curve, in rising order of Eb/N0 or p."""
 
     rows: list[Json]
     extra: tuple[str, ...] = ()  # what tells it from others that would have its title
@@ -26,7 +26,7 @@ class CurveLine:
         return str(self.rows[0]["role"])
 
     def title(self, shared: Collection[str]) -> str:
-        """Its name and its settings, but for those words that all decoders have in common.
+        """Returns the decoder's name and settings, without the words in `shared`.
 
         >>> row = dict(role="job", decoder="nbp", T=5, bits=5, point="m=10", osd_order=1)
         >>> CurveLine([row]).title(["5 bits"])
@@ -49,7 +49,7 @@ class CurveLine:
 
 
 def _swept(row: Json) -> Iterator[str]:
-    """The job's swept settings that its row does not show. A curve may have changed some."""
+    """Yields the job's swept settings that its row does not show, or that the curve changed."""
     shown = {f"decoder.{key}": row.get(key) or "null" for key in _ARITHMETIC}
     shown |= {"post": "none" if row["osd_order"] is None else "osd", "post.order": row["osd_order"]}
     for key, value in _OVERRIDE.findall(row.get("point") or ""):
@@ -60,19 +60,19 @@ def _swept(row: Json) -> Iterator[str]:
 
 
 def arithmetic(row: Json) -> list[str]:
-    """The words for those of a schedule, a T and a width that the row's decoder has."""
+    """Returns words for the schedule, iterations and bit width, where the decoder has them."""
     forms = ("{}", "T = {}", "{} bits")
     return [form.format(row[k]) for k, form in zip(_ARITHMETIC, forms, strict=True) if row.get(k)]
 
 
 def shared_words(lines: Sequence[CurveLine]) -> list[str]:
-    """The words of `arithmetic` that hold for every decoder of the sweep."""
+    """Returns the words of `arithmetic` that hold for every decoder of the sweep."""
     own = [arithmetic(line.rows[0]) for line in lines if line.role == "job"]
     return [word for word in own[0] if all(word in words for words in own)] if own else []
 
 
 def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
-    """The rows of each code and channel, under a title that tells it from the others."""
+    """Groups the rows by code and channel, each group under a title that tells it apart."""
     settings = dict.fromkeys(row["baselines"] for row in rows)
     groups = [[row for row in rows if row["baselines"] == setting] for setting in settings]
     titles = [_code_title(own[0]) for own in groups]
@@ -83,7 +83,7 @@ def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
 
 
 def _swept_code(row: Json) -> str:
-    """With no such key swept, the code may follow the seed."""
+    """Returns the swept code and channel keys as the end of a title, or else the seed."""
     pairs = _OVERRIDE.findall(str(row["job"]))
     own = [pair for pair in pairs if pair[0].startswith(("code", "channel"))]
     title = settings_title(own or [pair for pair in pairs if pair[0] == "seed"])
@@ -97,7 +97,10 @@ def _code_title(row: Json) -> str:
 
 
 def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[CurveLine]:
-    """Each job's, and then each baseline's once. With `by_seed`, titles tell seeds apart."""
+    """Sorts one setting's rows into a line for each job, then one for each distinct baseline.
+
+    With `by_seed`, jobs that would share a title are told apart by their seeds.
+    """
     found: dict[tuple[object, ...], dict[float, Json]] = {}
     order, axis = ["job", *BASELINES, "overlay"], axis_of(rows[0])
     for row in sorted(rows, key=lambda row: order.index(row["role"])):

@@ -17,7 +17,10 @@ _OF_GAINS = f"{_BRACKETS} They include the error of interpolation, which closer 
 
 
 def gains_tables(gains: Sequence[Json], suffix: str = "") -> Iterator[Table]:
-    """From the rows of gains.csv: the gains over the baselines, and any distances."""
+    """Yields the tables of gains over the baselines, and of distances from the yardsticks.
+
+    `gains` are the rows of gains.csv, and `suffix` ends the tables' file names.
+    """
     compared = " ".join(upgraded_gain(gain)["compared_with"] or "" for gain in gains).split()
     roles = [role for role in BASELINES if role in compared and role not in _YARDSTICKS]
     yardsticks = [role for role in _YARDSTICKS if role in compared]
@@ -57,13 +60,12 @@ def _table(
             f"target, so add points to channel.{axis}."
         )
     own = [f"{'over' if sign > 0 else 'from'} {BASELINES[role]}" for role in roles]
-    return Table(
-        name, title, ["job", "target", "p" if axis == "p" else "Eb/N0", *own], rows, note, 2
-    )
+    headers = ["job", "target", "p" if axis == "p" else "Eb/N0", *own]
+    return Table(name, title, headers, rows, note, keys=2)
 
 
 def ber_table(rows: Sequence[Json], suffix: str = "") -> Table | None:
-    """−ln(BER) at 4, 5 and 6 dB, as papers on neural decoders give it, if a curve has those."""
+    """Tabulates −ln(BER) at 4, 5 and 6 dB, as papers do. Returns None without such points."""
     upgraded, lines = [upgraded_row(row) for row in rows], []
     for code, own in by_setting(upgraded):
         for line in lines_of(own, by_seed=True):

@@ -22,14 +22,20 @@ _ABOUT_BOUND = {
 def ending(
     task: Task, rows: Sequence[Json], swept: Sequence[str], shown: Sequence[str]
 ) -> list[str]:
-    """For a table with the columns `shown`. A fault is always named, however many there are."""
+    """Returns the sentences to print under a sweep's table, whose columns are `shown`.
+
+    `rows` include the failed runs, and `swept` are the swept keys. Advice is cut to keep the text
+    short, but faults and the sentences on certificates never are.
+    """
     usable = [row for row in rows if is_usable(row)]
     faults = [*_lost(each_model_once(rows)), *violation_notes(rows)]
     faults += reasons(usable, functools.partial(_is_missed, task))
-    models, certified = each_model_once(usable), certificate_advice(usable, swept)
-    advice = list(task.advice(models))
-    guarantees = certified or list(_guaranteed(task, models, shown))
-    sentences = [*_found(task, models), *guarantees, *advice]
+    models = each_model_once(usable)
+    tested = [row for row in models if row.get("test_error") is not None]
+    certified = list(certificate_advice(usable, swept))
+    sentences = [found_errors(task, tested)] if tested else []
+    sentences += certified or _guaranteed(task, models, shown)
+    sentences += task.advice(models)
     was_trained = usable and "bound_light_cone" not in shown
     if was_trained and not certified and not any(row.get("withheld") for row in rows):
         step = f"Add certify={task.certify} for a certificate, which is usually far smaller."
@@ -39,19 +45,14 @@ def ending(
 
 
 def _is_missed(task: Task, row: Json, column: str) -> bool:
-    """Every job tries every bound, so most empty ones surprise nobody. The report has those."""
+    """Whether a user would miss this empty column. Most built-in bounds are often empty."""
     expected = (task.theorem(row), task.proved(row))
     name = column.removeprefix("bound_")
     return name == column or name in expected or name not in builtin_options("bound")
 
 
-def _found(task: Task, rows: Sequence[Json]) -> Iterator[str]:
-    if tested := [row for row in rows if row.get("test_error") is not None]:
-        yield found_errors(task, tested)
-
-
 def _guaranteed(task: Task, rows: Sequence[Json], shown: Sequence[str]) -> Iterator[str]:
-    """One sentence on the paper's bound, and one on the proved limit."""
+    """Yields a sentence on the paper's bound, and one on the proved limit."""
     papers = [row for row in rows if row.get("bound") is not None]
     if "bound" in shown and papers:
         yield _papers_bound(task, papers)

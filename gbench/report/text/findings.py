@@ -26,7 +26,7 @@ from gbench.tasks import TASKS
 
 
 def findings(sweeps: Sequence[Results]) -> Iterator[str]:
-    """A few short paragraphs, however many sweeps there are."""
+    """Yields the report's opening paragraphs: a few for each task, over all its sweeps."""
     for name, task in TASKS.items():
         own = [results for results in sweeps if results.task == name and len(results.frame)]
         if measured := [results for results in own if results.is_measured]:

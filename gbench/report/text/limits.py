@@ -13,13 +13,13 @@ def beats_guessing(task: Task, row: Json, limit: float | None) -> bool:
 
 
 def shared_setting(task: Task, rows: Sequence[Json]) -> str:
-    """Words such as " at Eb/N0 = 2 dB" if they are true of all the rows, and otherwise none."""
+    """Returns words such as " at Eb/N0 = 2 dB" if they are true of all the rows, or else ""."""
     settings = {task.setting(row) for row in rows}
     return settings.pop() if len(settings) == 1 else ""
 
 
 def span_of(figures: Sequence[str]) -> str:
-    """The range of some numbers that are already written out.
+    """Returns the range of some numbers that are already written out.
 
     >>> span_of(["0.2", "0.05"]), span_of(["1", "1"])
     ('0.05 to 0.2', '1')
@@ -28,7 +28,7 @@ def span_of(figures: Sequence[str]) -> str:
 
 
 def found_errors(task: Task, rows: Sequence[Json]) -> str:
-    """A sentence on the test errors and gaps of rows that have them, one for each model."""
+    """Returns a sentence on the range of test errors and gaps, given one tested row per model."""
     errors, gaps = (span_of([f"{row[key]:.3g}" for row in rows]) for key in ("test_error", "gap"))
     return (
         f"The test {task.error}{shared_setting(task, rows)} is {errors}, and the gap (test minus "
@@ -37,7 +37,7 @@ def found_errors(task: Task, rows: Sequence[Json]) -> str:
 
 
 def proved_limit(task: Task, rows: Sequence[Json]) -> str:
-    """A sentence on the `error_bound` of rows that have one, one for each model."""
+    """Returns a sentence on what `error_bound` guarantees, given one row with it per model."""
     useful = sum(beats_guessing(task, row, row["error_bound"]) for row in rows)
     if useful:
         chance = f"{1 - max(row['delta'] for row in rows):.12g}"
@@ -56,13 +56,13 @@ def proved_limit(task: Task, rows: Sequence[Json]) -> str:
 
 
 def is_test_limit_smaller(task: Task, row: Json, limit: float) -> bool:
-    """Whether the test set alone puts a smaller limit on the trained model, which is of use."""
+    """Whether the row's `test_error_hi` is below `limit` and beats guessing."""
     own = row.get("test_error_hi")
     return own is not None and own < limit and beats_guessing(task, row, own)
 
 
 def limit_by_test(task: Task, rows: Sequence[Json]) -> str:
-    """A clause on the rows' `test_error_hi`."""
+    """Returns a clause which says that the rows' `test_error_hi` is the smaller limit."""
     figures = span_of([upper_figure(row["test_error_hi"], 3) for row in rows])
     return (
         f"the test set's own limit on the trained {task.noun} is smaller, at {figures} "

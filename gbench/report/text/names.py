@@ -84,7 +84,7 @@ _COLUMNS = {
 
 
 def bound_title(name: str, status: str = "") -> str:
-    """A user's bound keeps its name.
+    """Returns a bound's title, followed by any status. A user's bound keeps its name.
 
     >>> bound_title("galanti", "refuted"), bound_title("mine")
     ('Galanti et al., Theorem 3.2 (refuted)', 'mine')
@@ -93,17 +93,17 @@ def bound_title(name: str, status: str = "") -> str:
 
 
 def decoder_title(name: Any) -> str:
-    """What a decoder is called. A user's keeps its name."""
+    """Returns a decoder's title. A user's decoder keeps its name."""
     return _DECODERS.get(name, str(name))
 
 
 def method_title(name: str) -> str:
-    """What a method of certification is called."""
+    """Returns the title of a method of certification."""
     return _METHODS.get(name, name)
 
 
 def column_title(name: str) -> str:
-    """For an axis or a header. A key that has no title keeps its name.
+    """Returns the title of a column or key, for an axis or a header, or else its name.
 
     >>> column_title("cnn.width"), column_title("test_error"), column_title("bound_graf")
     ('channels H', 'test error', 'Graf et al.')
@@ -114,7 +114,7 @@ def column_title(name: str) -> str:
 
 
 def settings_title(settings: Iterable[tuple[str, Any]]) -> str:
-    """Some keys' values, for the title of a panel or for a caption.
+    """Writes out pairs of a key and its value, for a panel's title or a caption.
 
     >>> settings_title([("cnn.depth", 3.0), ("train.lr", 0.01), ("cnn.heads", 4)])
     'L = 3, learning rate = 0.01, cnn.heads = 4'

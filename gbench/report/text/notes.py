@@ -8,19 +8,20 @@ from gbench.core.words import counted
 from gbench.report.analysis.estimates import gap_points
 from gbench.report.analysis.results import Results, count_models, sound_bounds
 from gbench.report.analysis.usefulness import vacuous
+from gbench.report.text.certificates import attempted
 from gbench.tasks import TASKS
 
 
 @dataclass(frozen=True)
 class Note:
-    """The command is kept apart from the text, so that a page shows it exactly as it is."""
+    """A piece of advice, with any command that follows it, which the page shows verbatim."""
 
     text: str
     command: str = ""
 
 
 def next_steps(results: Results) -> Iterator[Note]:
-    """Where a sweep's result is incomplete, misleading or useless, what would mend it."""
+    """Yields advice for a sweep that is partial, lost runs, is all noise, or guarantees nothing."""
     frame = results.frame
     folder, resume = results.folder if results.sweep else None, ""
     if results.sweep and folder and len(results.rows) < len(results.sweep.jobs):
@@ -36,9 +37,8 @@ def next_steps(results: Results) -> Iterator[Note]:
         more = "test.frames" if results.task == "decoder" else "seeds with dataset.split=random"
         noisy = f"The gap is within its noise at every point of {results.name}"
         yield Note(f"{noisy}. Lower m, or use more {more}.")
-    was_tried = any(row.get("certificate_method") or row.get("certificate") for row in results.rows)
     if (
-        not was_tried
+        not attempted(results.rows)
         and frame["withheld"].isna().all()
         and all(vacuous(frame, name).all() for name in sound_bounds(frame))
     ):

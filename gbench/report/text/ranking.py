@@ -30,7 +30,7 @@ _LEGEND = (
 
 @dataclass(frozen=True)
 class Ranking:
-    """`rows` are best first. Where the gaps allow no ranking, they have names and no scores."""
+    """The rows of ranking.csv, best first. They have no scores if the gaps allow no ranking."""
 
     rows: list[Json]
     note: str
@@ -41,7 +41,7 @@ class Ranking:
         return any(row["kendall_tau"] is not None for row in self.rows)
 
     def table(self, name: str = "ranking") -> Table:
-        """The ranking as the terminal and the report show it."""
+        """Returns the ranking as a table, whose files are called `name`."""
         headers = ["name", "kind", "granulated τ", "Kendall's τ", "sign error", "worst", "settings"]
         scores = ("granulated_tau", "kendall_tau", "sign_error", "worst_sign_error")
         lines = [
@@ -65,9 +65,8 @@ def rank(sweeps: Sequence[Runs]) -> Ranking:
     if all(runs.is_untrained for runs in sweeps):
         notes.append("These rows are bounds alone: nothing was trained, so they have no gap.")
     else:
-        notes += [
-            f"Left out: {counted(n, 'run')} that {why}." for why, n in matrix.left_out.items()
-        ]
+        for why, count in matrix.left_out.items():
+            notes.append(f"Left out: {counted(count, 'run')} that {why}.")
     if refusal := _refusal(matrix):
         ends = [f"{score}{end}" for score in RANGES for end in ("", "_lo", "_hi")]
         empty = dict.fromkeys([*ends, "worst_sign_error", *(f"tau_{key}" for key in matrix.keys)])

@@ -13,7 +13,10 @@ _MOST_REASONS = 6
 def reasons(
     rows: Sequence[Json], is_wanted: Callable[[Json, str], bool] = lambda row, column: True
 ) -> Iterator[str]:
-    """A sentence for each of the commonest reasons, on the columns of a row that are wanted."""
+    """Yields a sentence for each of the commonest reasons why columns are empty.
+
+    Only the columns for which `is_wanted(row, column)` holds are counted.
+    """
     counts: collections.Counter[tuple[str, str, str]] = collections.Counter()
     for row in rows:
         for columns, reason in declined_in(row):

@@ -17,8 +17,11 @@ _CERTIFIED = (
 )
 
 
-def risk_view(rows: Sequence[Json], swept: Sequence[str], name: str = "") -> Table | None:
-    """A line for each job and risk, with its test estimate and any certificate."""
+def risk_view(rows: Sequence[Json], swept: Sequence[str], suffix: str = "") -> Table | None:
+    """Tabulates each job's risks with any certificates, or returns None if there is no risk.
+
+    The `swept` keys label the jobs, and `suffix` ends the table's file name.
+    """
     lines = [_line(row, risk, swept) for row in rows for risk in _risks_in(row)]
     if not lines:
         return None
@@ -32,13 +35,13 @@ def risk_view(rows: Sequence[Json], swept: Sequence[str], name: str = "") -> Tab
         note += f" The last two columns are{shared_setting(task, certified) or ' at other Eb/N0'}."
     if is_certified and any(map(is_development_data, rows)):
         note += f" {DEVELOPMENT_NOTE}"
-    shown = slice(None if is_certified else 4)
-    slug = "-".join(filter(None, ["risks", name]))
-    return Table(slug, "Other risks", headers[shown], [line[shown] for line in lines], note)
+    if not is_certified:
+        headers, lines = headers[:4], [line[:4] for line in lines]
+    return Table(f"risks{suffix}", "Other risks", headers, lines, note)
 
 
 def _risks_in(row: Json) -> list[str]:
-    """A row with a failed training run has no numbers, and one class without samples has some."""
+    """Returns the names of a row's risks, or none if all are empty, as after a failed run."""
     names = [key[5:-3] for key in row if key.startswith("test_") and key.endswith("_hi")]
     names = [name for name in names if name != "error" and f"test_{name}" in row]
     return names if any(row[f"test_{name}"] is not None for name in names) else []

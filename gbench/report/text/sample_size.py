@@ -19,7 +19,7 @@ _FURTHEST = 10  # times the largest m at which the gap was measured
 
 
 def sample_size_rows(results: Results, target: float) -> Iterator[list[str]]:
-    """For a sweep over m: its part, the measured answer, a bound, and that bound's answer."""
+    """Yields [slice, measured m, bound, the bound's m] for a gap of `target`, if m is swept."""
     for label, rows in results.slices("m") if "m" in results.swept else []:
         measured, last = measured_size(rows, target), rows[rows["m"] == rows["m"].max()]
         for bound, status in bounds_in(last).items():
@@ -29,19 +29,20 @@ def sample_size_rows(results: Results, target: float) -> Iterator[list[str]]:
 
 
 def measured_size(rows: Frame, target: float) -> str:
-    """The m at which the measured gap falls to the target, in words.
+    """Says in words at which m the measured gap falls to the target.
 
     It is read off between two points if the sweep gets there. The slope changes with m, so it is
     extrapolated only a short way.
     """
     points = gap_points(rows, "m")
-    if len(points) and (points["gap"] + 2 * points["se"] <= target).all():
+    below = points[points["gap"] + 2 * points["se"] <= target]
+    if len(points) and len(below) == len(points):
         return f"at most {points.index[0]:,.0f}"
     clear = points[points["clear"] & (points["gap"] > 0)]
     found = crossing_at(list(zip(np.log(clear.index), clear["gap"], strict=True)), target)
     if found is not None:
         return figure(math.exp(found), 2)
-    if len(below := points[points["gap"] + 2 * points["se"] <= target]):
+    if len(below):
         return f"at most {below.index[0]:,.0f}"
     last = clear[~clear["saturated"]].tail(2)
     if len(last) < 2 or not last["gap"].iloc[0] > last["gap"].iloc[1] > target:

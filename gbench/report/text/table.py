@@ -18,7 +18,7 @@ _LONG_CELL, _HEADER, _PADDING, _LINE = 22, 14, 2.4, 88
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is that of its files."""
+    """A table of text cells, which is written to tables/`name`.md and tables/`name`.tex."""
 
     name: str
     title: str
@@ -28,19 +28,19 @@ class Table:
     keys: int = 1  # how many of the first columns tell its rows apart
 
     def markdown(self) -> str:
-        """The table in Markdown, with its title and its note."""
+        """Returns the table in Markdown, with its title and its note."""
         lines = [[_markdown(cell) for cell in line] for line in (self.headers, *self.rows)]
         lines.insert(1, ["---"] * len(self.headers))
         table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
         return f"**{_markdown(self.title)}**\n\n{table}\n{_markdown(self.note)}".strip() + "\n"
 
     def latex(self) -> str:
-        """Tabulars that need no package. One that is too wide for a page goes on in the next."""
+        """Returns the table in plain LaTeX, split into several tabulars if it is too wide."""
         comments = [f"% {text.translate(_LATEX)}\n" for text in (self.title, self.note) if text]
         return "".join(comments) + "\n\\medskip\\noindent\n".join(map(self._tabular, self._parts()))
 
     def _letters(self, column: int) -> int:
-        """The width that it needs. Its header may wrap, and so may cells that are long."""
+        """Returns a column's width in letters, given that headers and long cells may wrap."""
         header, cells = self.headers[column], [row[column] for row in self.rows]
         if self._is_long(column):
             cells = [" " * _HEADER, *" ".join(cells).split()]
@@ -75,9 +75,8 @@ class Table:
             for line in (self.headers, *self.rows)
         )
         start = "\\begin{tabular}{" + "".join(forms) + "}"
-        return "\n".join(
-            [start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
-        )
+        lines = [start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+        return "\n".join(lines) + "\n"
 
 
 def _markdown(text: str) -> str:

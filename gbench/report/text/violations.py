@@ -10,7 +10,7 @@ _MOST_REASONS = 3
 
 
 def violation_notes(rows: Sequence[Json]) -> Iterator[str]:
-    """A note for each bound or certificate that is violated, and for each reason to withhold."""
+    """Yields a sentence for each violated bound or certificate, and on withheld guarantees."""
     counts = collections.Counter(name for row in rows for name in violated_in(row))
     for name, count in counts.items():
         what = f"The {name}" if name.startswith("certificate") else f"The bound {name}"

@@ -22,6 +22,7 @@ from gbench.report.analysis.comparison.quantities import (
     is_decisive,
     is_of_certificate,
 )
+from gbench.report.analysis.means import column_mean
 
 # The chance of a false alarm among all these tests. Test errors share one half of it, and the other
 # quantities the rest. It is below the promised 5%, since outcomes and verdicts are compared too.
@@ -45,7 +46,7 @@ class _Estimate:
     freedom: float | None  # Student's degrees; None where `error` is a plain tolerance
 
     def reach(self, chance: float) -> float:
-        """How far noise moves the difference upwards, with no more than this chance."""
+        """Returns how far noise moves the difference upwards with at most this chance."""
         if self.freedom is None:
             return self.error
         return -float(special.stdtrit(self.freedom, chance)) * self.error
@@ -80,7 +81,7 @@ class _Test:
 
 def differences(pair: Pair) -> list[Difference]:
     """Compares the outcomes, errors, risks, gaps, bounds and certificates that both sweeps have."""
-    points = list(pair.points())
+    points = pair.points()
     found, tests = compare_outcomes(points), []
     columns = [name for name in pair.columns if is_compared(name)]
     methods = [any(r.get("certificate_method") for r in x.rows) for x in (pair.first, pair.second)]
@@ -90,13 +91,12 @@ def differences(pair: Pair) -> list[Difference]:
         for column in columns:
             if is_of_certificate(column) and len(used - {None}) > 1:
                 continue
-            a, b = (
-                {s: r for s, r in x.items() if r.get(column) is not None} for x in (first, second)
-            )
+            a = {seed: row for seed, row in first.items() if row.get(column) is not None}
+            b = {seed: row for seed, row in second.items() if row.get(column) is not None}
             if a and b:
                 tests.append(_test(point, column, a, b))
             elif (a or b) and _was_asked(column, second if a else first, methods[bool(a)]):
-                means = [_mean([r[column] for r in x.values()]) if x else None for x in (a, b)]
+                means = [column_mean(seeds.values(), column) for seeds in (a, b)]
                 found.append(Difference(point, column, means[0], means[1], None, Agreement.DIFFERS))
     errors = sum(test.column == "test_error" for test in tests)
     for test in tests:
@@ -107,14 +107,14 @@ def differences(pair: Pair) -> list[Difference]:
 
 
 def overall(found: Sequence[Difference]) -> Agreement:
-    """The verdict on two sweeps' numbers as a whole."""
+    """Returns the verdict on two sweeps as a whole, from their `differences`."""
     if any(each.verdict == Agreement.DIFFERS for each in found):
         return Agreement.DIFFERS
     return Agreement.UNCLEAR if undecided(found) else Agreement.AGREES
 
 
 def undecided(found: Sequence[Difference]) -> list[Difference]:
-    """Those that keep two sweeps from agreeing, since a change in them could have gone unseen."""
+    """Returns the differences that prevent agreement, since a change in them could go unseen."""
     decisive = [x for x in found if is_decisive(x.quantity) or x.quantity == FAILED_RUNS]
     return [each for each in decisive or found if each.verdict == Agreement.UNCLEAR]
 
@@ -151,7 +151,10 @@ def _are_alike(first: Json, second: Json, columns: Sequence[str]) -> bool:
 
 
 def _welch(first: list[float], second: list[float], scale: Scale) -> Iterator[_Estimate]:
-    """A few seeds can agree by luck, so both sweeps' spread and the samples' noise are floors."""
+    """Yields Welch's estimate, if there are three values or more.
+
+    A few seeds can agree by luck, so the pooled spread and the samples' noise are floors.
+    """
     if freedom := len(first) + len(second) - 2:
         pooled = (_squares(first) + _squares(second)) / freedom
         parts = []

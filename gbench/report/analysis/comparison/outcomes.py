@@ -12,7 +12,7 @@ _FALSE_ALARMS = 0.02
 
 
 def compare_outcomes(points: Sequence[tuple[str, list[Json], list[Json]]]) -> list[Difference]:
-    """Pearson's test at each point where a run failed, and over those points together.
+    """Compares the shares of failed runs by Pearson's test, at each point with one and pooled.
 
     `points` holds each point's label, with its rows in either sweep.
     """

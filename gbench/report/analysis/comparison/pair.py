@@ -1,7 +1,7 @@
 """Lines up two sweeps by their points, and names the settings in which they differ."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -31,7 +31,7 @@ class Pair:
 
     @classmethod
     def of(cls, first: Results, second: Results) -> "Pair":
-        """Refuses sweeps that have no point in common."""
+        """Cuts two sweeps down to their shared points, and refuses them if there is none."""
         names = f"{first.name} and {second.name}"
         require(first.task == second.task, f"{names} are of different tasks.")
         require(
@@ -61,19 +61,16 @@ class Pair:
         first, second = _columns(self.first), _columns(self.second)
         return [name for name in first if name in second and name not in self.keys]
 
-    def points(self) -> Iterator[tuple[str, list[Json], list[Json]]]:
-        """Each point's label, with all its rows in each sweep."""
-        first, second = (self._by_point(results) for results in (self.first, self.second))
-        return ((label, rows, second[label]) for label, rows in first.items())
-
-    def _by_point(self, results: Results) -> dict[str, list[Json]]:
-        found: dict[str, list[Json]] = {}
-        for row in results.rows:
-            found.setdefault(_point(row, self.keys), []).append(row)
-        return found
+    def points(self) -> list[tuple[str, list[Json], list[Json]]]:
+        """Returns each point's label, with its rows in the first sweep and in the second."""
+        found: dict[str, tuple[list[Json], list[Json]]] = {}
+        for side, results in enumerate((self.first, self.second)):
+            for row in results.rows:
+                found.setdefault(_point(row, self.keys), ([], []))[side].append(row)
+        return [(label, first, second) for label, (first, second) in found.items()]
 
     def settings(self) -> list[list[str]]:
-        """Each setting that differs at some point, with its values in either sweep."""
+        """Returns [name, first value, second value] for each setting that differs at some point."""
         sweeps = (self.first, self.second)
         has_configs = all(results.sweep for results in sweeps)
         first, second = (self._settings(results, has_configs) for results in sweeps)
@@ -81,18 +78,20 @@ class Pair:
         for point in (point for point in first if point in second):
             for name in dict.fromkeys([*first[point], *second[point]]):
                 values = [own[point].get(name) for own in (first, second)]
-                # A column that an earlier release did not write is unknown, and not different.
+                # Without configs, an empty column means that the setting is unknown.
                 if values[0] != values[1] and (has_configs or None not in values):
-                    lines.setdefault(
-                        name, [name, *("none" if x is None else show(x) for x in values)]
-                    )
+                    cells = ["none" if value is None else show(value) for value in values]
+                    lines.setdefault(name, [name, *cells])
         seeds = [sorted({row.get("seed") or 0 for row in results.rows}) for results in sweeps]
         if seeds[0] != seeds[1]:
             lines["seed"] = ["seed", *(",".join(map(str, own)) for own in seeds)]
         return list(lines.values())
 
     def has_other_jobs(self) -> bool:
-        """Whether most shared seeds are other jobs. A spreadsheet spoils an id now and then."""
+        """Whether most runs with the same point and seed have different job ids.
+
+        A few do not count, since a spreadsheet can spoil an id.
+        """
         first, second = (
             {(_point(row, self.keys), row.get("seed")): row.get("job_id") for row in results.rows}
             for results in (self.first, self.second)
@@ -101,7 +100,7 @@ class Pair:
         return 2 * sum(differ) > len(differ)
 
     def _settings(self, results: Results, from_configs: bool) -> dict[str, Json]:
-        """At each point. Without both manifests, only the settings that have a column."""
+        """Returns the settings at each point, from the configs or else from the columns."""
         specs = {spec.key: spec for spec in results.sweep.jobs} if results.sweep else {}
         found: dict[str, Json] = {}
         for row in reversed(results.rows):
@@ -117,7 +116,7 @@ class Pair:
 
 
 def _along(results: Results, keys: Sequence[str]) -> Results:
-    """The sweep with all these keys. One that it does not sweep is read from its column."""
+    """Returns the sweep with `keys` as its axes. An unswept key is read from its column."""
     rows = [row | {"swept": " ".join(keys)} for row in results.rows]
     for key in (key for key in keys if key not in results.axes):
         column = {"certify": "certificate_method"}.get(key, key.split(".")[-1])
@@ -131,7 +130,7 @@ def _along(results: Results, keys: Sequence[str]) -> Results:
 
 
 def _columns(results: Results) -> dict[str, bool]:
-    """Each column, and whether any row has a value in it."""
+    """Maps each column to whether any row has a value in it."""
     filled = {name for row in results.rows for name, value in row.items() if value is not None}
     return {name: name in filled for row in results.rows for name in row}
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gbench.core.files import Json
+from gbench.report.analysis.means import column_mean
 
 _GAPS = ("gap", "gap_paired")
 _LIMITS = re.compile(r"error_bound|bound_.*|certificate(?!_(bits|method|joint)$)(_.*)?")
@@ -48,17 +49,17 @@ class Scale:
 
     @classmethod
     def of(cls, column: str, first: Sequence[Json], second: Sequence[Json]) -> "Scale":
-        """From the rows of each sweep that have a value in the column."""
+        """Chooses the scale for a column, from the rows of each sweep that have a value in it."""
         if _LIMITS.fullmatch(column):
             floor = min(_holdout_noise(column, first), _holdout_noise(column, second))
             return cls((floor, floor))
         if column in _GAPS:
-            a, b = (_mean(rows, f"{column}_se") or 0.0 for rows in (first, second))
-            unit = (_mean([*first, *second], "test_error") or 0.0) + max(a, b) or 1.0
+            a, b = (column_mean(rows, f"{column}_se") or 0.0 for rows in (first, second))
+            unit = (column_mean([*first, *second], "test_error") or 0.0) + max(a, b) or 1.0
             return cls((a / unit, b / unit), unit=unit)
         a, b = _standard_error(column, first), _standard_error(column, second)
         offset = max(min(a, b), 1e-300)
-        x, y = ((_mean(rows, column) or 0.0) + offset for rows in (first, second))
+        x, y = ((column_mean(rows, column) or 0.0) + offset for rows in (first, second))
         return cls((min(a / x, 1), min(b / y, 1)), offset)
 
     def place(self, value: float) -> float:
@@ -68,27 +69,27 @@ class Scale:
         return math.log(min(max(value + self.offset, 1e-300), 1e300))
 
     def value(self, place: float) -> float:
-        """The inverse of `place`."""
+        """Turns a place on the scale back into a value."""
         return place * self.unit if self.unit else max(math.exp(place) - self.offset, 0.0)
 
     def change(self, distance: float) -> float:
-        """A distance on the scale, as a difference of gaps or otherwise as a factor."""
+        """Turns a distance on the scale into a difference for gaps, and otherwise a factor."""
         return distance * self.unit if self.unit else math.exp(min(distance, 700))
 
 
 def _standard_error(column: str, rows: Sequence[Json]) -> float:
-    """Of one seed's error rate, from the samples on which it was counted."""
-    rate = min(_mean(rows, column) or 0.0, 1)
-    low, high = _mean(rows, f"{column}_lo"), _mean(rows, f"{column}_hi")
+    """Returns the standard error of one seed's error rate, from its number of samples."""
+    rate = min(column_mean(rows, column) or 0.0, 1)
+    low, high = column_mean(rows, f"{column}_lo"), column_mean(rows, f"{column}_hi")
     if low is not None and high is not None:
         return (high - low) / (2 * _Z)
-    tested = _mean(rows, "test_frames") or _mean(rows, "test_samples")
+    tested = column_mean(rows, "test_frames") or column_mean(rows, "test_samples")
     if not tested:
         return 0.0
-    count = (_mean(rows, "m") or tested) if re.search("train|margin", column) else tested
+    count = (column_mean(rows, "m") or tested) if re.search("train|margin", column) else tested
     if column != "test_error" and not column.endswith("_fer"):
         # A frame has many bits, so it is worth several samples. The test error shows how many.
-        error, noise = _mean(rows, "test_error") or 0.0, _standard_error("test_error", rows)
+        error, noise = column_mean(rows, "test_error") or 0.0, _standard_error("test_error", rows)
         count *= max(1, error * (1 - error) / (tested * noise**2)) if noise else 1
     return math.sqrt((rate * (1 - rate) + 1 / count) / count)
 
@@ -98,13 +99,8 @@ def _holdout_noise(column: str, rows: Sequence[Json]) -> float:
 
     Such a limit lies about two standard errors above its count.
     """
-    error = _mean(rows, "certified_holdout_error") if is_of_certificate(column) else None
+    error = column_mean(rows, "certified_holdout_error") if is_of_certificate(column) else None
     if error is not None and column != "certificate":
-        error = _mean(rows, column.replace("certificate", "certified_test"))
-    limit = _mean(rows, column)
+        error = column_mean(rows, column.replace("certificate", "certified_test"))
+    limit = column_mean(rows, column)
     return 0.0 if error is None or not limit else max(0.0, 1 - error / limit) / _Z
-
-
-def _mean(rows: Sequence[Json], column: str) -> float | None:
-    values = [row[column] for row in rows if row.get(column) is not None]
-    return sum(values) / len(values) if values else None

@@ -17,7 +17,7 @@ _DRAWS = 200
 
 
 def chance_scores(matrix: RunMatrix) -> dict[str, dict[str, float]]:
-    """For each baseline: the mean scores of many random measures, and the range of 95% of them."""
+    """Returns the mean scores of many random measures, and their 95% range, for each baseline."""
     rng = np.random.default_rng(0)
     return {
         "random": _summary(matrix, (rng.random(matrix.shape) for _ in range(_DRAWS))),
@@ -35,9 +35,9 @@ def _following_the_keys(matrix: RunMatrix, rng: np.random.Generator) -> Iterator
 
 
 def _levels(matrix: RunMatrix) -> Values:
-    """[settings, terms]. A number counts by its place among its key's values, whatever its unit.
+    """Encodes the keys as [settings, terms], with the same weight for every key.
 
-    Names have no order, so each is a term of its own. Every key has the same weight.
+    A number counts by its rank among its key's values. Names have no order, so each is a term.
     """
     terms = []
     for _, key in pd.DataFrame(matrix.points).items():

@@ -14,7 +14,7 @@ RANGES = {"kendall_tau": (-1, 1), "granulated_tau": (-1, 1), "sign_error": (0, 1
 
 
 def with_intervals(matrix: RunMatrix, values: Values) -> dict[str, float]:
-    """The scores of `values`, [settings, seeds], with `_lo` and `_hi` after each in `RANGES`."""
+    """Scores `values`, [settings, seeds], adding `_lo` and `_hi` to each score in `RANGES`."""
     found, columns = matrix.scores(values), {}
     is_run = ~np.isnan(values) & ~np.isnan(matrix.gaps)
     seeds = np.flatnonzero(is_run.any(axis=0)).tolist()
@@ -55,7 +55,10 @@ def _without_noise(tau: float, alone: list[float]) -> float:
 
 
 def _interval(centres: list[float], without: list[float], step: float) -> tuple[float, float]:
-    """Around all `centres`, from the score `without` each seed. One pair moves it by `step`."""
+    """Returns an interval that covers all `centres`, from the scores `without` each seed.
+
+    Reversing one pair of settings moves the score by `step`.
+    """
     seeds = len(without)
     if seeds < 2 or np.isnan([*centres, *without]).any():
         return math.nan, math.nan

@@ -16,15 +16,15 @@ _INDEX = re.compile(r"unnamed: \d+", re.IGNORECASE)  # what pandas calls an inde
 
 
 def other_columns(row: Json) -> list[str]:
-    """The columns of a table that may be keys."""
+    """Returns the columns of a table that may be keys."""
     return [n for n in row if not (n in NO_KEYS or n.startswith(NUMERIC) or _INDEX.fullmatch(n))]
 
 
 def infer_keys(rows: Sequence[Json], source: Path) -> tuple[list[str], list[str]]:
-    """The keys, and the other columns that vary. A column that could be either is refused.
+    """Returns a table's keys and its other varying columns, and refuses one that could be either.
 
-    The keys are the columns that, with the seed, tell the runs apart. Any other is a result of
-    the run if it differs in every row, or has more values than there are settings and seeds.
+    The keys are the columns that, with the seed, tell the runs apart. Any other is a result of the
+    run if it differs in every row, or has more values than there are settings and seeds.
     """
     table = pd.DataFrame([{name: str(cell) for name, cell in row.items()} for row in rows])
     counts = table.nunique()
@@ -54,7 +54,7 @@ def infer_keys(rows: Sequence[Json], source: Path) -> tuple[list[str], list[str]
 
 
 def _refuse_a_stray_cell(cells: list[object], key: str, keys: list[str], source: Path) -> None:
-    """One gap or word among a key's numbers would take a run away from its setting's others."""
+    """Refuses a lone blank or word among a key's numbers, which would split a setting's runs."""
     strays = [cell for cell in cells if not isinstance(cell, int | float)]
     if len(strays) == 1:
         cell = "empty" if strays[0] is None else repr(strays[0])

@@ -26,9 +26,9 @@ class RunMatrix:
     """The usable runs of some sweeps. A job that two of them share counts once."""
 
     def __init__(self, sweeps: Sequence[Runs]) -> None:
-        self.scalings = {name: measure.scaling for name, measure in Measure.builtin().items()} | {
-            name: scaling for runs in sweeps for name, scaling in runs.scalings.items()
-        }
+        self.scalings: dict[str, str] = {name: m.scaling for name, m in Measure.builtin().items()}
+        for runs in sweeps:
+            self.scalings |= runs.scalings
         models = each_model_once([row for runs in sweeps for row in runs.rows])
         self.left_out = collections.Counter(filter(None, map(_fault, models)))
         self.keys: list[str] = []
@@ -53,13 +53,13 @@ class RunMatrix:
         return all_scores(value, gap, noise, self.pairs, self.keys)
 
     def array(self, values: Frame) -> Values:
-        """[settings, seeds], from a value for each row of `frame`."""
+        """Arranges a value for each row of `frame` as [settings, seeds], with NaN for no run."""
         table = np.full(self.shape, np.nan)
         table[self._rows, self._columns] = np.asarray(values, float)
         return table
 
     def predictors(self) -> Iterator[tuple[str, str, Values]]:
-        """The kind, name and values of each measure, bound and certificate, and of the size."""
+        """Yields the kind, name and array of each measure, bound and certificate, and n_params."""
         frame = self.frame
         for column in frame:
             kind, _, name = column.partition("_")
@@ -104,7 +104,7 @@ class RunMatrix:
         return frame.sort_values(["setting", "seed"])
 
     def _setting(self, jobs: Sequence[str], row: Json, keys: list[str]) -> int:
-        """A point's number. Points that share a job are one, though one may have more seeds."""
+        """Numbers a point. Points that share a job are one, though one may have more seeds."""
         known = (self._setting_of_job[job] for job in jobs if job in self._setting_of_job)
         number = next(known, len(self.points))
         if number == len(self.points):
@@ -115,7 +115,7 @@ class RunMatrix:
 
 
 def _fault(row: Json) -> str:
-    """Why a run cannot be ranked, if it cannot."""
+    """Returns why a run cannot be ranked, or "" if it can."""
     if not is_usable(row):
         return str(row["outcome"])
     if row.get("gap") is None:
@@ -126,7 +126,7 @@ def _fault(row: Json) -> str:
 
 
 def _per_sample(values: Frame, m: Frame, scaling: str) -> Frame:
-    """So that runs of different m compare as a bound would compare them."""
+    """Rescales a measure by m, so that runs of different m compare as a bound's would."""
     if scaling == "root":
         return np.sign(values) * np.sqrt(values.abs() / m)
     return (values - np.log(m.astype(float))) / 2 if scaling == "log" else values

@@ -35,14 +35,14 @@ class Runs:
 
     @classmethod
     def of(cls, results: Results) -> "Runs":
-        """The runs of a stored sweep."""
+        """Takes the runs from a sweep's results, with each model once."""
         own = results.sweep.jobs[0].config["own_measures"] if results.sweep else ()
         scalings = {measure["_name_"]: measure.get("scaling", "none") for measure in own}
         return cls._once_each(results.rows, results.axes, scalings)
 
     @classmethod
     def read(cls, path: Path, keys: Sequence[str] | None = None) -> "Runs":
-        """Reads any table with a `gap`. Without `keys`, they are found from the table."""
+        """Reads any CSV file with a `gap` column. Without `keys`, they are inferred from it."""
         rows = read_csv(path, present=("gap",))
         require(rows, f"{path} has no rows.")
         require(
@@ -94,7 +94,7 @@ class Runs:
 
 
 def _column(key: str, row: Json, path: Path) -> str:
-    """Headers may be in any letter case."""
+    """Returns the header that matches a key in any letter case."""
     names = {name.lower(): name for name in row}
     require(key.lower() in names, f"{path} has no column {key}. {suggest(key, other_columns(row))}")
     return names[key.lower()]

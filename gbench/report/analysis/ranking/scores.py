@@ -38,7 +38,7 @@ class Pairs:
 
 
 def differ_beyond_noise(points: Frame) -> bool:
-    """Cochran's test at the 5% level, on `gap_points`. Gaps of unknown noise count as differing."""
+    """Whether some `gap_points` differ by Cochran's test at 5%, or at all if an `se` is unknown."""
     if points["se"].isna().any():
         return bool(points["gap"].nunique() > 1)
     weights = 1 / np.maximum(points["se"], 1e-12) ** 2
@@ -48,7 +48,7 @@ def differ_beyond_noise(points: Frame) -> bool:
 
 
 def _order(first: Values, second: Values) -> Values:
-    """+1, 0 or -1, also for infinite values; NaN if either is missing."""
+    """Returns the sign of first − second, also for infinite values, or NaN if one is missing."""
     signs = (first > second).astype(float) - (first < second)
     return np.where(np.isnan(first) | np.isnan(second), np.nan, signs)
 
@@ -67,7 +67,7 @@ def _means_by(labels: NDArray[np.int64], values: Values, size: int) -> Values:
 
 
 def _mean_of_seeds(values: Values) -> Values:
-    """Rounding may not move a mean off its seeds' common value, which would break a tie."""
+    """Averages each setting's seeds, clipped to their range so that rounding breaks no tie."""
     ends = (extreme.reduce(values, 1, initial=np.nan) for extreme in (np.fmin, np.fmax))
     return np.asarray(np.clip(_mean(values, 1), *ends))
 
@@ -80,7 +80,7 @@ def _averaged(values: Values, gaps: Values) -> tuple[Values, Values]:
 
 
 def kendall(values: Values, gaps: Values) -> tuple[float, float]:
-    """The share of all pairs of settings that it orders rightly, less that ordered wrongly; and p.
+    """Returns Kendall's τ between the settings' mean values and mean gaps, and its p-value.
 
     This is τ-a, in which a tie counts as 0, as it does in the granulated τ. SciPy's τ-b has the
     same numerator and p-value, but does not count ties in its denominator.
@@ -101,7 +101,7 @@ def kendall(values: Values, gaps: Values) -> tuple[float, float]:
 
 
 def tau_by_key(values: Values, gaps: Values, pairs: Pairs, keys: int) -> Values:
-    """For each key, the mean of its groups' τ. Their mean is the granulated τ."""
+    """Returns the mean τ of each key's groups, as [keys]. Their mean is the granulated τ."""
     value, gap = _averaged(values, gaps)
     agreement = _order(value[pairs.first], value[pairs.second])
     agreement *= _order(gap[pairs.first], gap[pairs.second])
@@ -111,10 +111,10 @@ def tau_by_key(values: Values, gaps: Values, pairs: Pairs, keys: int) -> Values:
 
 
 def sign_errors(values: Values, gaps: Values, noise: Values, pairs: Pairs) -> Values:
-    """For each pair of settings, the share of its seed pairs that are ordered wrongly.
+    """Returns the share of seed pairs that are ordered wrongly, for each pair of settings.
 
-    A tie counts as half. Seed pairs whose gaps differ by less than their noise do not count, and
-    a pair of settings with fewer than half left has no score.
+    A tie counts as half. Seed pairs whose gaps differ by less than their noise do not count, and a
+    pair of settings with fewer than half left has no score.
     """
 
     def across(array: Values) -> tuple[Values, Values]:
@@ -131,11 +131,9 @@ def sign_errors(values: Values, gaps: Values, noise: Values, pairs: Pairs) -> Va
 def all_scores(
     values: Values, gaps: Values, noise: Values, pairs: Pairs, keys: Sequence[str]
 ) -> dict[str, float]:
-    """All of a predictor's scores, by the names of ranking.csv's columns."""
-    taus, errors = (
-        tau_by_key(values, gaps, pairs, len(keys)),
-        sign_errors(values, gaps, noise, pairs),
-    )
+    """Returns all of a predictor's scores, by the names of ranking.csv's columns."""
+    taus = tau_by_key(values, gaps, pairs, len(keys))
+    errors = sign_errors(values, gaps, noise, pairs)
     return {
         "kendall_tau": kendall(values, gaps)[0],
         "granulated_tau": float(_mean(taus)),
