@@ -71,6 +71,9 @@ def main() -> None:
             commands.estimates()
         elif part == "rare":
             rare.coverage()
+            rare.coverage((4, 5, 6))
+        elif part == "rare_references":
+            rare.plain_counts()
         elif part == "gpu" and torch.cuda.is_available():
             print(f"| On {torch.cuda.get_device_name()} | | | |")
             torch.backends.cudnn.allow_tf32 = False

@@ -90,7 +90,7 @@ class RiskOption(FunctionComponent):
         )
 
 
-def chosen_risks(names: Iterable[str], kind: str, own: Iterable[RiskOption]) -> list[RiskOption]:
+def chosen_risks(names: Sequence[str], kind: str, own: Iterable[RiskOption]) -> list[RiskOption]:
     """Returns the options that `risks=` names. `kind` is "decoder" or "network"."""
     known = RiskOption.available(kind, own)
     for name in names:

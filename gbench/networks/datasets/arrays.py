@@ -90,8 +90,8 @@ def _gap_notes(tables: list[Array], names: tuple[str, ...]) -> tuple[str]:
     names = names or tuple(f"feature {i}" for i in range(tables[0].shape[1]))
     own = listed([f"{n:,} of {name}" for name, n in zip(names, counts, strict=True) if n])
     return (
-        f"{counts.sum():,} cells have no value ({own}). Each is filled with its column's mean over "
-        "the rows that the network is trained on.",
+        f"Some cells have no value ({own}). Each is filled with its column's mean over the "
+        "rows that the network is trained on.",
     )
 
 
