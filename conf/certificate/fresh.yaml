@@ -1,5 +1,4 @@
-summary: Simulate the trained decoder itself on test.frames frames that nothing else has used
-_target_: gbench.decoding.fresh.Fresh
-applies_to: [decoder]
+summary: Count the trained model's own errors on new frames, or for a network on the test samples
+_target_: gbench.certificates.fresh.Fresh
 uses: [test_frames, certified_ebn0_db]
-assumes_clean_start: false
+needs_clean_start: [network] # whose earlier weights may have seen the test samples

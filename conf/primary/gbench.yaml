@@ -15,6 +15,9 @@ defaults:
 seed: 0 # the first seed
 certify: false # or true, holdout, laplace, fresh, pac_bayes, pick_to_learn
 holdout: 0.1 # the share of the m samples that certify=holdout keeps out of training
+validation: 0.0 # the share of the training samples that is set aside for choosing
+history: [] # measures and bounds to record through training
+logger: none # or tensorboard
 risks: [] # errors to test and certify besides the plain one, such as class_error
 device: auto # or cpu, cuda
 backend: auto # or torch, fused

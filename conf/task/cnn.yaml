@@ -19,6 +19,11 @@ train:
   optimizer: sgd # or adam, adamw
   decay: milestones # or cosine
   stop_loss: null # stop at the first epoch whose training loss is at most this
+  clip: null # the largest norm of a step's gradient
+  augment: none # or shift, crop_flip, affine
+  warmup: 0 # steps over which the rate rises from 0
+  keep: last # or best, the weights with the least validation error
+  patience: null # stop after this many checks of the validation error with no improvement
 measures: none # or norms, all, or a list of names
 # Every option of these groups has these keys, a user's too.
 cnn:

@@ -14,6 +14,9 @@ train:
   loss: null # the recipe's own; or cross_entropy, bits, frames
   clip: null # the largest norm of a step's gradient
   floor_db: null # with recipe=practical, the Eb/N0 at which it also lowers the error floor
+  warmup: 0 # steps over which the rate rises from 0
+  keep: last # or best, the weights with the least validation error
+  patience: null # stop after this many checks of the validation error with no improvement
 test:
   frames: ${sizes.test_frames}
 # Every option of these groups has these keys, a user's too.

@@ -21,8 +21,8 @@ class Method(FunctionComponent):
     config_group = "certificate"
 
     uses: tuple[str, ...] = ()  # the job's settings that its class takes, by keyword
-    # Whether it needs the model before training to owe nothing to the training samples.
-    assumes_clean_start: bool = True
+    # The kinds of model that must owe nothing to the job's samples before they are trained.
+    needs_clean_start: tuple[str, ...] = ("decoder", "network")
 
     @override
     def takes(self, key: str) -> bool:

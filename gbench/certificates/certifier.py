@@ -76,8 +76,8 @@ class Certifier(ABC):
         found = self.assess(evidence)
         if found.counted_from is not None and (bits := self.problem.list_bits(found.counted_from)):
             found = found.paying(bits)
-        differing = with_test_inputs and self.problem.disagreement(self.predictor(evidence))
-        if differing:
+        is_wanted = with_test_inputs and TRAINED not in found.limits
+        if differing := is_wanted and self.problem.disagreement(self.predictor(evidence)):
             # The trained model errs only where the predictor errs or differs from it.
             trained = found.limits["certificate"] + Limit.binomial(differing)
             found = replace(found, limits=found.limits | {TRAINED: trained})

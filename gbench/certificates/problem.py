@@ -1,8 +1,9 @@
 """What a method of certification may ask of a job of any task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from torch import nn
 
@@ -30,6 +31,17 @@ class DescriptionCode(ABC):
     def bits(self, description: bytes) -> int:
         """Returns the length K, such that 2^-K sums to at most 1 over the code's models."""
         return 8 * len(description)
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """Samples that played no part in training the job's model, or in choosing it."""
+
+    problem: "Problem"  # whose test samples are of the same distribution
+    label: str  # tells them from the job's other such samples, in a file's name
+    identity: Json  # all that decides them
+    losses: Callable[[nn.Module], Losses]  # tallies a model's losses on them, for each risk
+    columns: Json  # what a row says of them
 
 
 class Problem(Protocol):
@@ -66,6 +78,9 @@ class Problem(Protocol):
     def test_losses(self, model: nn.Module) -> Losses:
         """Tallies each risk's losses on the test samples, which no method may use."""
 
+    def unseen(self, **which: Any) -> Unseen:
+        """Returns unseen samples. `which` holds the job's settings that the method `uses`."""
+
     def disagreement(self, model: nn.Module) -> Moments | None:
         """Counts the test inputs on which `model` does not answer as the trained model does.
 
@@ -80,3 +95,6 @@ class Problem(Protocol):
 
     def initial(self) -> nn.Module:
         """Returns a fresh copy of the model before training, on the CPU."""
+
+    def usable(self) -> nn.Module:
+        """Returns a fresh copy of the trained model, as `gbench.load_job` gives it."""

@@ -12,6 +12,7 @@ from gbench.version import __version__
 
 COMMANDS = {
     "reproduce": ("[FIGURE...]", "Both papers' figures, with a verdict on each claim"),
+    "search": ("[OVERRIDES]", "Tune a model on validation samples, and certify the winner"),
     "plan": ("[OVERRIDES]", "Check the settings and list the jobs; run nothing"),
     "bound": ("[OVERRIDES]", "Decoder bounds alone, with no data or training"),
     "list": ("[GROUP]", "Every group's options, or what each of one group's is"),

@@ -23,7 +23,7 @@ _WIDTH = 100
 
 def run_and_show(plan: SweepPlan) -> int:
     """Runs a sweep with progress bars, prints its results, and returns the exit status."""
-    return run_sweeps([plan], Bars(), Outputs(write_sweep_report, _show_means)).status
+    return run_sweeps([plan], Bars(), OUTPUTS).status
 
 
 def _show_means(sweep: Sweep, rows: list[Json]) -> None:
@@ -66,3 +66,6 @@ def _show(headers: Sequence[str], lines: Sequence[Sequence[object]], keys: int) 
     show_table(headers, lines[:_MAX_ROWS], keys, _WIDTH)
     if len(lines) > _MAX_ROWS:
         say(f"... and {len(lines) - _MAX_ROWS} more lines.")
+
+
+OUTPUTS = Outputs(write_sweep_report, _show_means)

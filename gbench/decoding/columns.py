@@ -63,16 +63,16 @@ def _counts_frames(rows: Sequence[Json]) -> bool:
 
 
 def _summary(rows: Sequence[Json]) -> tuple[str, ...]:
-    errors = ["train_error", "test_error", "baseline_error", "tuned_error", "test_fer"]
+    errors = ["train_error", "val_error", "test_error", "baseline_error", "tuned_error", "test_fer"]
     return (*errors, *["tuned_fer"] * _counts_frames(rows), "post_share", "gap", "gap_paired")
 
 
 def _headline(rows: Sequence[Json]) -> tuple[str, ...]:
     """The paper's recipe is run for its gap, and the practical one to beat tuned min-sum."""
     if all(row.get("recipe") != "practical" for row in rows):
-        return "train_error", "test_error", "test_fer", "post_share", "gap", "bound"
+        return "train_error", "val_error", "test_error", "test_fer", "post_share", "gap", "bound"
     tuned = "tuned_fer" if _counts_frames(rows) else "tuned_error"
-    return "test_error", "test_fer", tuned, "post_share"
+    return "val_error", "test_error", "test_fer", tuned, "post_share"
 
 
 DECODER = Task(

@@ -25,6 +25,8 @@ from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CODE
 from gbench.plugins.components import loading
 
+_VALIDATION_FRAMES = 10_000
+
 # Rough costs, by which planning estimates a job's time. Seconds are those of the core of `Work`.
 _MESSAGE_S = 2.1e-10  # one min-sum message in the kernels
 _BIT_S = 1.2e-9  # drawing one bit's noise
@@ -81,6 +83,12 @@ class Config(JobConfig):
     def test_frames(self) -> int:
         return self.test.frames
 
+    @property
+    def validation_frames(self) -> int:
+        """The frames that stand to m as `validation` does to the rest, but at least 10,000."""
+        share = self.validation
+        return max(_VALIDATION_FRAMES, round(self.m * share / (1 - share))) if share else 0
+
     def job_code(self, folder: Path | None = None) -> Code:
         """Returns the copy of the code in the job's `folder`, or else builds it from the settings.
 
@@ -105,6 +113,7 @@ class Config(JobConfig):
 
     @override
     def check(self) -> None:
+        super().check()
         self.channel.check(self.job_code())
         outline = self.outline()
         require(
@@ -137,7 +146,7 @@ class Config(JobConfig):
         channel = self.channel.tried(self.channel.findings(code))
         if self.recipe == "practical" and train.loss is None and self.outline().descends:
             train = train.changed(loss=self.decoder.practical_loss)
-        train = train.tried(classes=None)
+        train = train.tried(None)
         return self.model_copy(update={"decoder": decoder, "channel": channel, "train": train})
 
     @property
@@ -155,7 +164,7 @@ class Config(JobConfig):
 
     @override
     def model_identity(self) -> Json:
-        identity = self.identity()
+        identity = super().model_identity()
         identity["train"]["milestones"].sort()
         if not self.outline().descends:
             identity = {k: v for k, v in identity.items() if k not in ("train", "recipe")}
@@ -248,6 +257,7 @@ class Config(JobConfig):
         if self.train.floor_db is not None:
             mining = _MINED_FRAMES_A_STEP * (decoding + code.n * _MINED_BIT_S)
             training += steps * (mining + _PRACTICAL_STEP_S)
+        training += len(self.train.checks) * self.validation_frames * (noise + decoding)
         fix = "lower train.steps" if training > measuring else "lower test.frames or m"
         serial = training if self.recipe == "paper" and batch <= _THREAD_FRAMES else 0
         divisible, in_torch = measuring + training - serial, "cpu" not in outline.kernels

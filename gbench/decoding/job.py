@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,8 @@ from typing_extensions import override
 from gbench.bounds import BoundScore, DecoderFacts
 from gbench.bounds.catalogue import Bound
 from gbench.core import progress
-from gbench.core.files import Arrays
-from gbench.core.modules import largest_weight, module_arrays
+from gbench.core.files import Arrays, Json
+from gbench.core.modules import evaluating, largest_weight, module_arrays
 from gbench.core.stats import difference_se
 from gbench.decoding.code import Code
 from gbench.decoding.config import Config
@@ -20,18 +20,19 @@ from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.decoders.protocol import as_decoder
 from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.floors.training import FloorTrainer
-from gbench.decoding.frames import FrameStream
+from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import Measurement, errors_on, measure
 from gbench.decoding.osd.counts import share_run
 from gbench.decoding.practical import PracticalTrainer
 from gbench.decoding.problem import DecoderProblem
-from gbench.decoding.training import Trainer
+from gbench.decoding.training import Descent, Trainer
 from gbench.decoding.tuning import tuned_min_sum
 from gbench.job.evaluators import Score
 from gbench.job.files import CODE
 from gbench.job.job import Job, TrainingResult
 from gbench.measures import Subject
 from gbench.training.checkpoint import Checkpointer
+from gbench.training.validation import Validation
 
 _HISTORY_FRAMES = 512
 
@@ -91,22 +92,22 @@ class DecoderJob(Job):
         watched = self.stream("train").take(min(self.m, _HISTORY_FRAMES)).to(self.device)
         decoder = self.new_model().to(self.device)
 
-        def observe(step: int) -> None:
-            history = checkpoints.notes.setdefault("history", [])
-            is_due = step.bit_count() <= 1 or step == self.config.train.steps
+        def observe(step: int, columns: Callable[[Frames], Json]) -> None:
+            history, config = checkpoints.notes.setdefault("history", []), self.config
+            is_due = step.bit_count() <= 1 or step == config.train.steps
+            is_due = step in config.train.checks if config.validation else is_due
             if is_due and not (history and history[-1]["step"] == step):
                 error = float(errors_on(decoder, self.code, watched)[0].mean())
-                history.append({"step": step, "frames": len(watched), "train_error": error})
+                line = {"step": step, "frames": len(watched), "train_error": error}
+                history.append(line | columns(watched))
+                on_line(step, history[-1])
 
-        with self.storable(decoder, watched.llr[:64]):
-            self._train(decoder, self.m, checkpoints, observe)
+        with self.recording(decoder) as on_line, self.storable(decoder, watched.llr[:64]):
+            columns = self._train(decoder, self.m, checkpoints, observe)
         is_finite = all(weight.isfinite().all() for weight in decoder.parameters())
         core = as_decoder(decoder).core()
-        is_fused = core is not None and core.kernels is not None
-        columns = {
-            "outcome": "ok" if is_finite else "diverged",
-            "backend": "fused" if is_fused else "torch",
-        }
+        columns["outcome"] = "ok" if is_finite else "diverged"
+        columns["backend"] = "fused" if core is not None and core.kernels is not None else "torch"
         return TrainingResult(module_arrays(decoder), checkpoints.notes["history"], columns)
 
     def _train(
@@ -114,22 +115,59 @@ class DecoderJob(Job):
         decoder: nn.Module,
         count: int,
         checkpoints: Checkpointer,
-        observe: Callable[[int], None] = lambda step: None,
-    ) -> None:
+        observe: Callable[[int, Callable[[Frames], Json]], None] = lambda step, columns: None,
+    ) -> Json:
+        """Trains a decoder on `count` frames, and returns any columns of its validation.
+
+        `observe` gets each step, with a function that gives its columns of the history.
+        """
+        trainer, validation = self._trainer(decoder, count), self._validation(decoder, checkpoints)
+
+        def columns(step: int, frames: Frames) -> Json:
+            own = (
+                {"lr": trainer.rate(step), "train_loss": trainer.loss_on(frames)} if trainer else {}
+            )
+            return own | ({"val_error": validation.errors[step]} if validation else {})
+
+        def goes_on(step: int) -> bool:
+            is_patient = validation is None or validation.goes_on(step)
+            observe(step, partial(columns, step))
+            return is_patient
+
+        steps = trainer.run(checkpoints, goes_on) if trainer else 0
+        if not trainer:
+            goes_on(0)
+        if validation is None:
+            return {}
+        validation.finish()
+        return validation.columns() | {"steps": steps}
+
+    def _trainer(self, decoder: nn.Module, count: int) -> Descent | None:
+        """Returns the recipe's trainer. A decoder that needs none gets any tuning at once."""
         outline, stream = self.spec.outline(self.code), self.stream("train")
         settings = self.config.train
         if not outline.descends:
             if outline.trained:
                 decoder.load_state_dict(self.tuned_on(count).state_dict())
-            observe(0)
-        elif self.config.recipe == "paper":
+            return None
+        if self.config.recipe == "paper":
             frames = stream.take(count).to(self.device)
-            Trainer(decoder, self.code, frames, settings, self.seed).run(checkpoints, observe)
-        else:
-            with progress.portion(0, 0):
-                start = self.tuned_on(count)
-            trainer = PracticalTrainer if settings.floor_db is None else FloorTrainer
-            trainer(decoder, stream, count, settings, start).run(checkpoints, observe)
+            return Trainer(decoder, self.code, frames, settings, self.seed)
+        with progress.portion(0, 0):
+            start = self.tuned_on(count)
+        trainer = PracticalTrainer if settings.floor_db is None else FloorTrainer
+        return trainer(decoder, stream, count, settings, start)
+
+    def _validation(self, decoder: nn.Module, checkpoints: Checkpointer) -> Validation | None:
+        if not (frames := self.config.validation_frames):
+            return None
+        whole, stream, train = self.with_post(decoder), self.stream("validation"), self.config.train
+
+        def error() -> float:
+            with evaluating(whole):
+                return measure(whole, stream, frames, device=self.device).ber.mean
+
+        return Validation(decoder, error, train.checks, train, checkpoints)
 
     def tuned_on(self, count: int) -> Decoder:
         """Returns a min-sum with this decoder's T, schedule and bits, tuned on `count` frames."""
@@ -170,6 +208,8 @@ class DecoderJob(Job):
             "gap_paired_se": difference_se(test.paired, seen.paired),
             "soft_gap": test.soft.mean - seen.soft.mean,
         }
+        if self.config.validation:  # training has counted its steps, since it may stop early
+            del score.columns["steps"]
         return self._if_independent(score)
 
     @override
@@ -213,9 +253,8 @@ class DecoderJob(Job):
         largest = largest_weight(self._decoder)
         return self.config.facts(self.code, self._on_training_frames.ber.mean, largest)
 
+    @override
     def bound(self, bound: Bound) -> Score:
-        """Evaluates one bound on the trained decoder."""
-
         def at(delta: float) -> BoundScore:
             facts = dataclasses.replace(self._facts, delta=delta)
             return bound.score(facts, lambda: self._subject.detached())

@@ -14,7 +14,6 @@ copy the channel's hard decisions.
 import copy
 import dataclasses
 import math
-from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -29,7 +28,7 @@ from gbench.decoding.frames import Frames, FrameStream, frames_of
 from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import cpu_kernels, frame_errors, measure
 from gbench.decoding.settings import Training
-from gbench.decoding.training import Descent
+from gbench.decoding.training import Descent, GoesOn
 from gbench.training.checkpoint import Checkpointer
 
 # Fresh frames come from where tuned min-sum has these frame error rates.
@@ -63,15 +62,13 @@ class PracticalTrainer(Descent):
         return "frames" if self.code.information_only else "bits"
 
     @override
-    def run(
-        self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
-    ) -> None:
+    def run(self, checkpoints: Checkpointer, goes_on: GoesOn = lambda step: True) -> int:
         """Trains, and keeps the best of a few points between the first weights and the last.
 
         A weight that few frames bear on ends with more noise than signal, and going back a part of
         the way removes noise faster than it loses gain.
         """
-        super().run(checkpoints, observe)
+        taken = super().run(checkpoints, goes_on)
         start, end = self.start.state_dict(), copy.deepcopy(self.decoder.state_dict())
         messages = self.code.edges * (iterations(self.decoder) or _PLAIN_ITERATIONS)
         checked = min(self.m, max(BLOCK, int(_MOST_CHECKED_MESSAGES / messages)))
@@ -84,10 +81,11 @@ class PracticalTrainer(Descent):
 
         best = min(self.shares_kept, key=error_at, default=1.0)
         self.decoder.load_state_dict({k: _between(start[k], end[k], best) for k in end})
+        return taken
 
     @override
     def rate(self, step: int) -> float:
-        return super().rate(step) * (1 + math.cos(math.pi * step / self.settings.steps)) / 2
+        return super().rate(step) * (1 + math.cos(math.pi * step / (self.settings.steps or 1))) / 2
 
     @override
     def find_gradients(self, step: int) -> None:

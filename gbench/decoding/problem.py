@@ -3,13 +3,13 @@
 import copy
 import dataclasses
 from collections.abc import Callable
-from typing import Self
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from gbench.certificates.compression.modules import ModuleCode
-from gbench.certificates.problem import DescriptionCode
+from gbench.certificates.problem import DescriptionCode, Unseen
 from gbench.certificates.risks import Losses, Risk, tally
 from gbench.core.files import Arrays, Json
 from gbench.core.modules import module_arrays, outputs_of
@@ -25,7 +25,7 @@ from gbench.job.problem import JobProblem
 from gbench.training.checkpoint import Checkpointer
 
 # Trains a decoder, in place, on this many of the training frames.
-Train = Callable[[nn.Module, int, Checkpointer], None]
+Train = Callable[[nn.Module, int, Checkpointer], object]
 
 
 class DecoderProblem(JobProblem):
@@ -65,15 +65,19 @@ class DecoderProblem(JobProblem):
     def disagreement(self, model: nn.Module) -> None:
         """Returns None, since a frame's error is not just 0 or 1."""
 
-    def fresh_losses(self, model: nn.Module, frames: int) -> Losses:
-        """Returns each risk's losses on new frames, which no training, tuning or test uses."""
-        return self._losses(model, self._stream("fresh"), 0, frames)
-
-    def at(self, ebn0_db: float) -> Self:
-        """Returns a copy whose streams are all at this Eb/N0, in dB."""
-        other, channel = copy.copy(self), self._stream("train").channel.changed(ebn0_db=ebn0_db)
-        other._stream = lambda name: dataclasses.replace(self._stream(name), channel=channel)
-        return other
+    def unseen(self, **which: Any) -> Unseen:
+        """Returns `test_frames` new frames, at `certified_ebn0_db` unless that is None."""
+        frames, ebn0_db, problem = which["test_frames"], which["certified_ebn0_db"], copy.copy(self)
+        if ebn0_db is not None:
+            channel = self._stream("train").channel.changed(ebn0_db=ebn0_db)
+            problem._stream = lambda name: dataclasses.replace(self._stream(name), channel=channel)
+        return Unseen(
+            problem,
+            str(frames) if ebn0_db is None else f"{frames}-{ebn0_db!r}dB",
+            {"seed": self.seed, "frames": frames, "ebn0_db": ebn0_db},
+            lambda model: self._losses(model, problem._stream("fresh"), 0, frames),
+            {} if ebn0_db is None else {"certified_ebn0_db": ebn0_db},
+        )
 
     def description_code(self) -> DescriptionCode:
         """Returns the prefix code in which compression describes this kind of decoder."""

@@ -24,6 +24,11 @@ class Training(DescentSettings):
     # The Eb/N0 at which the practical recipe also lowers the error floor.
     floor_db: Annotated[float | None, Field(ge=-100, le=100), Neutral(None)] = None
 
+    @property
+    def checks(self) -> set[int]:
+        """The steps at which the validation error is checked: after each twentieth of them."""
+        return {self.steps * part // 20 for part in range(21)}
+
 
 class Testing(Settings):
     """The keys under `test`."""

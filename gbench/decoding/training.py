@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.generators import seed_step
+from gbench.core.modules import outputs_of
 from gbench.core.seeds import permutation
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.backends.cpu import GROUP
@@ -23,6 +24,7 @@ from gbench.training.cross_check import check_first_step, stand_in_loss
 from gbench.training.optimisers import rate_setter
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # takes the outputs and the sent bits
+GoesOn = Callable[[int], bool]  # is asked before each step and after the last, at times twice
 
 # Gradients can grow exponentially with T. Adam squares them, and float32 must hold that.
 _GRADIENT_LIMIT = 1e15
@@ -47,22 +49,24 @@ class Descent(ABC):
         """The name of the loss to use where `train.loss` is null."""
         return "cross_entropy"
 
-    def run(
-        self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
-    ) -> None:
-        """Trains the decoder in place. `observe` gets each step's number, and some twice."""
-
-        def goes_on(step: int) -> bool:
-            observe(step)
-            return True
-
+    def run(self, checkpoints: Checkpointer, goes_on: GoesOn = lambda step: True) -> int:
+        """Trains the decoder in place while `goes_on(step)`, and returns the steps taken."""
         self.decoder.train()
-        checkpoints.run(self.decoder, self.optimiser, self.settings.steps, self.step, goes_on)
+        steps = self.settings.steps
+        taken = checkpoints.run(self.decoder, self.optimiser, steps, self.step, goes_on)
         self.decoder.eval()
+        return taken
 
     def rate(self, step: int) -> float:
         """Returns the learning rate at this step."""
-        return self.settings.lr * 0.1 ** sum(step >= at for at in self.settings.milestones)
+        drops = sum(step >= at for at in self.settings.milestones)
+        return self.settings.lr * 0.1**drops * self.settings.warmed(step)
+
+    @torch.no_grad()
+    def loss_on(self, frames: Frames) -> float:
+        """Returns the mean loss on these frames, and changes nothing."""
+        outputs, bits = outputs_of(self.decoder, frames.llr), frames.bits
+        return float(self._loss(outputs[:, self.counted], bits[:, self.counted]))
 
     @abstractmethod
     def find_gradients(self, step: int) -> None:
@@ -120,13 +124,11 @@ class Trainer(Descent):
             lambda epoch: permutation(len(frames), seed, "batches", epoch)
         )
 
-    def run(
-        self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
-    ) -> None:
+    def run(self, checkpoints: Checkpointer, goes_on: GoesOn = lambda step: True) -> int:
         """Trains the decoder in place, on one thread if the kernels take a batch in one piece."""
         is_small = self._kernels is not None and self.settings.batch_size <= GROUP
         with one_thread() if is_small else contextlib.nullcontext():
-            super().run(checkpoints, observe)
+            return super().run(checkpoints, goes_on)
 
     def find_gradients(self, step: int) -> None:
         """Sets each weight's `grad` from the step's batch, in one pass if the CPU kernels can."""

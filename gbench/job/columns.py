@@ -48,6 +48,8 @@ TRAILING_COLUMNS: dict[str, type] = {
     "sweep": str,
     "swept": str,
 }
+# These are there only if a row has them.
+_OCCASIONAL_COLUMNS: dict[str, type] = {"val_error": float, "best_step": int, "look": int}
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Task:
 
     @property
     def types(self) -> dict[str, type]:
-        return LEADING_COLUMNS | self.columns | TRAILING_COLUMNS
+        return LEADING_COLUMNS | self.columns | TRAILING_COLUMNS | _OCCASIONAL_COLUMNS
 
     def completed(self, row: Json) -> Json:
         """Returns the row with its matching bound, and whatever else follows from its columns."""

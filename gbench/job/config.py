@@ -20,12 +20,13 @@ from gbench.certificates.catalogue import (
 )
 from gbench.core.files import Json
 from gbench.core.settings import Neutral, Role, Settings
-from gbench.errors import InputError, require
+from gbench.errors import InputError, require, suggest
 from gbench.job.evaluators import Evaluator, Score
 from gbench.measures.catalogue import Measure, chosen_measures
 from gbench.plugins.components import Component, loading
 from gbench.plugins.dependencies import Hashes
 from gbench.plugins.functions import FunctionComponent
+from gbench.training.loggers import LoggerOption
 from gbench.training.settings import DescentSettings
 
 Content = dict[str, str]  # hashes of a job's inputs; all but "test" decide its model
@@ -74,9 +75,9 @@ class Doubts:
     def either(self) -> str:
         return self.samples or self.weights
 
-    def against(self, method: Method) -> str:
-        """Returns the doubt that rules out a method of certification, or "" if none does."""
-        return self.either if method.assumes_clean_start else self.samples
+    def against(self, method: Method, kind: str) -> str:
+        """Returns the doubt that rules out a method for this kind of model, or "" if none does."""
+        return self.either if kind in method.needs_clean_start else self.samples
 
 
 class JobConfig(Settings):
@@ -101,6 +102,14 @@ class JobConfig(Settings):
     bounds: Annotated[tuple[Bound, ...], loading(Bound), Role.SCORING] = ()
     own_measures: Annotated[tuple[Measure, ...], loading(Measure), Role.SCORING, Neutral(())] = ()
     dropped: Annotated[tuple[str, ...], Role.SCORING, Neutral(())] = ()
+    validation: Annotated[float, Field(ge=0, lt=1), Neutral(0.0)] = 0.0
+    history: Annotated[tuple[str, ...], Neutral(())] = ()  # measures and bounds to record there
+    # `gbench search` sets these two. The first is the share of the samples that it holds out. The
+    # second is 0 for a trial, and t for the t-th winner that is scored on the unseen samples.
+    reserved: Annotated[float, Neutral(0.0)] = 0.0
+    look: Annotated[int | None, Role.SCORING, Neutral(None)] = None
+    logger: Annotated[str, Role.PLACEMENT] = "none"
+    own_logger: Annotated[LoggerOption | None, loading(LoggerOption), Role.PLACEMENT] = None
     device: Annotated[Literal["auto", "cpu", "cuda"], Role.PLACEMENT] = "auto"
     backend: Annotated[Literal["auto", "torch", "fused"], Role.PLACEMENT] = "auto"
     threads: Annotated[int | None, Field(ge=1, le=1024), Role.PLACEMENT] = None
@@ -122,6 +131,26 @@ class JobConfig(Settings):
         self.risk_options()
         return self
 
+    @model_validator(mode="after")
+    def _check_choosing(self) -> "JobConfig":
+        require(
+            self.validation or (self.training.keep == "last" and not self.training.patience),
+            "train.keep=best and train.patience go by the validation error. Add validation=0.1.",
+        )
+        is_held_out = (self.certify, self.holdout) == ("holdout", self.reserved)
+        require(
+            self.look is None or is_held_out or self.certify in (None, "fresh"),
+            "A search chooses its winner with the help of all its training samples, so only unseen "
+            "ones can certify it. Use certify=fresh, or give certify=holdout and any holdout= to "
+            "the search itself.",
+        )
+        loggers = ["none", *LoggerOption.builtin()]
+        require(
+            self.logger in loggers or self.own_logger,
+            f"logger={self.logger} is not valid. {suggest(self.logger, loggers)}",
+        )
+        return self
+
     @property
     @abstractmethod
     def training(self) -> DescentSettings: ...
@@ -140,6 +169,7 @@ class JobConfig(Settings):
 
     def check(self) -> None:
         """Refuses components that break their contracts, or do not fit together."""
+        self.recorded()
 
     @abstractmethod
     def tried(self) -> Self:
@@ -185,7 +215,21 @@ class JobConfig(Settings):
 
     def model_identity(self) -> Json:
         """Returns all the settings that decide the trained model, for the job id."""
-        return self.identity()
+        own = [_fingerprint(each) for each in self.recorded() if not each.is_builtin]
+        return self.identity() | ({"recorded": own} if own else {})
+
+    def recorded(self) -> list[Bound | Measure]:
+        """Returns the bounds and measures that the key `history` names."""
+        known: dict[str, Bound | Measure] = {}
+        for group, own in (
+            ((Bound, self.bounds), (Measure, self.own_measures)) if self.history else ()
+        ):
+            for name, each in group.available(self.kind, own).items():  # type: ignore[arg-type]
+                known |= {name: each, f"{each.config_group}_{name}": each}
+        for name in self.history:
+            hint = suggest(name, known)
+            require(name in known, f"history: a {self.kind} has no measure or bound {name}. {hint}")
+        return list(dict.fromkeys(known[name] for name in self.history))
 
     def score_identity(self) -> Json:
         """Returns all the settings that decide the rest of the row, for the score id."""
@@ -215,6 +259,15 @@ class JobConfig(Settings):
     @abstractmethod
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
         """Lists the evaluators in running order. A row needs only the first, "errors"."""
+
+    def wanted_evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
+        """Lists the `evaluators` that the row may have.
+
+        A search's trial has none, so that it sees no test sample. Its winner has no bounds, which
+        hold only for settings that were fixed before the training samples were seen.
+        """
+        every = [] if self.look == 0 else self.evaluators(content, folder)
+        return [each for each in every if not (self.look and each.name.startswith("bound_"))]
 
     def bounds_without_data(self) -> Json:
         """Computes the columns of `gbench bound`, which trains nothing."""
@@ -270,7 +323,8 @@ class JobConfig(Settings):
             yield Evaluator("risks", lambda job: job.risks(), tested_on, own_functions=users)
         if self.certify:
             method = self.own_certificate or method_named(self.certify)
-            own = {key: getattr(self, key) for key in method.uses}
+            own = {key: getattr(self, key) for key in method.uses if hasattr(self, key)}
+            own |= {"look": self.look} if self.look else {}
             own |= {key: method.arguments[key] for key in method.overridden}
             settings = {"method": method.name, "own": own, "delta": self.delta, **tested_on}
             settings |= self.assertions()
@@ -282,7 +336,7 @@ class JobConfig(Settings):
                 own_functions=users,
             )
             declined = {"certificate": None, "certificate_method": method.name}
-            yield _unless(doubts.against(method), declined, evaluator)
+            yield _unless(doubts.against(method, self.kind), declined, evaluator)
 
 
 def _unless(doubt: str, declined: Json, evaluator: Evaluator) -> Evaluator:

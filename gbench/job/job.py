@@ -13,15 +13,17 @@ import torch
 from torch import Tensor, nn
 
 from gbench.bounds import NotApplicable
+from gbench.bounds.catalogue import Bound
 from gbench.certificates.catalogue import Method
 from gbench.certificates.certifier import Certifier
+from gbench.certificates.fresh import Fresh
 from gbench.certificates.problem import Problem
 from gbench.certificates.risks import Risk
 from gbench.core import progress
 from gbench.core.files import Arrays, Json, read_arrays
 from gbench.core.generators import seeded
 from gbench.core.modules import load_module_arrays, module_arrays
-from gbench.errors import DamagedFileError, require
+from gbench.errors import DamagedFileError, InputError, require
 from gbench.job.config import JobConfig, Placement
 from gbench.job.devices import use_device
 from gbench.job.evaluators import Score
@@ -30,8 +32,10 @@ from gbench.measures import Subject
 from gbench.measures.catalogue import Measure
 from gbench.plugins.builds import check_storable, outputs_in_eval
 from gbench.plugins.models import ModelSpec
+from gbench.plugins.reads import unwatched
 from gbench.plugins.sources import blamed
 from gbench.training.checkpoint import Checkpointer
+from gbench.training.loggers import Log, LoggerOption
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +56,7 @@ class Job(ABC):
 
     def __init__(self, config: JobConfig, placement: Placement) -> None:
         self.config, self.placement, self.folder = config, placement, placement.folder
+        self._weights: Arrays = {}  # that stand in for the trained ones, to score a moment
         if placement.threads:
             torch.set_num_threads(config.threads or placement.threads)
 
@@ -94,6 +99,10 @@ class Job(ABC):
     def subject(self) -> Subject:
         """Returns the trained model and its data, as measures see them."""
 
+    @abstractmethod
+    def bound(self, bound: Bound) -> Score:
+        """Evaluates one bound on the trained model."""
+
     def usable(self) -> nn.Module:
         """Returns the trained model as `gbench.load_job` gives it."""
         return self.trained()
@@ -117,6 +126,39 @@ class Job(ABC):
         with blamed(self.spec.function):
             check_storable(model, self.new_model, inputs, untrained)
 
+    @contextlib.contextmanager
+    def recording(self, model: nn.Module) -> Iterator[Log]:
+        """Wraps the training of `model`, and yields a function for each new line of its history.
+
+        That adds the bounds and measures which `history` names to the line, and logs it.
+        """
+        config = self.config
+        option = config.own_logger or LoggerOption.builtin().get(config.logger)
+        with contextlib.ExitStack() as stack:
+            send = option and stack.enter_context(option.opened(self.folder, config.dump()))
+
+            def on_line(step: int, line: Json) -> None:
+                line |= self._recorded(model) if config.history else {}
+                if send:
+                    send(step, line)
+
+            yield on_line
+
+    def _recorded(self, model: nn.Module) -> Json:
+        """Scores a copy of a model in training. What fails leaves its cell empty."""
+        moment, columns = type(self)(self.config, self.placement), dict[str, object]()
+        moment._weights = module_arrays(model)
+        for each in self.config.recorded():
+            try:
+                with progress.portion(0, 0), unwatched():
+                    if isinstance(each, Measure):
+                        columns |= moment.measure(each).columns
+                    elif not self.config.doubts(self.folder).either:
+                        columns |= moment.bound(each).columns
+            except InputError as error:
+                log.warning("The history lacks %s: %s", each.name, error)
+        return columns
+
     def initial(self) -> nn.Module:
         """Returns the untrained model, from its file if any, as torch's generators may change."""
         if (self.folder / INITIAL_WEIGHTS).exists():
@@ -125,7 +167,7 @@ class Job(ABC):
 
     def trained(self) -> nn.Module:
         """Loads the trained model, in eval mode on the CPU."""
-        return self._stored(WEIGHTS)
+        return self.with_weights(self._weights) if self._weights else self._stored(WEIGHTS)
 
     def with_weights(self, weights: Arrays) -> nn.Module:
         """Builds a model with these weights, in eval mode on the CPU."""
@@ -161,7 +203,9 @@ class Job(ABC):
 
     def certifier(self, method: Method, own: Json) -> tuple[Certifier, Path]:
         """Returns a method's certifier with the settings `own`, and the path of its evidence."""
-        certifier: Certifier = method.function(self.problem, **method.arguments | own)
+        # A search has set its samples aside already, so its winner needs no second training.
+        kind = Fresh if "look" in own else method.function
+        certifier: Certifier = kind(self.problem, **method.arguments | own)
         others = "".join(f"-{key}={own[key]}" for key in sorted(own.keys() - set(method.uses)))
         return certifier, self.folder / f"{certifier.stem(method.name)}{others}{certifier.suffix}"
 

@@ -31,3 +31,7 @@ class JobProblem:
     def initial(self) -> nn.Module:
         """Returns a fresh copy of the model before training, on the CPU."""
         return self.job.initial()
+
+    def usable(self) -> nn.Module:
+        """Returns a fresh copy of the trained model, as `gbench.load_job` gives it."""
+        return self.job.usable()

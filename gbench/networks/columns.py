@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from gbench.core.files import Json
 from gbench.job.columns import Task
 
+_ERRORS = ("train_error", "val_error", "test_error", "clean_test_error", "gap")
 DEVELOPMENT_NOTE = (
     "MNIST is development data for laplace, cnn=features and cnn=tiny, which were designed on it, "
     "so such a certificate is a result of the method and not a number to quote."
@@ -81,8 +82,8 @@ CNN = Task(
         "constant_error": float,
         "development_data": bool,
     },
-    summary=lambda rows: ("train_error", "test_error", "clean_test_error", "gap", "margin_error"),
-    headline=lambda rows: ("train_error", "test_error", "clean_test_error", "gap", "bound"),
+    summary=lambda rows: (*_ERRORS, "margin_error"),
+    headline=lambda rows: (*_ERRORS, "bound"),
     theorem_title="the CNN paper's Theorem 3.2",
     certify="holdout",
     settings=("cnn", "dataset", "depth", "width", "weight_decay", "m"),

@@ -32,6 +32,8 @@ _STEP_CALLS, _OPERATION_CALLS = 5, 4  # of a step, and of each of the network's 
 _FUSED_CALLS = 0.2  # the share of the latter that is left with our kernel
 _ALL_MEASURES = 0.7  # measures=all, as a share of training
 _SHOWN_CLASSES = 20
+PROBED = 10_000  # the most training samples on which a quick look at a network is taken
+_SET_ASIDE = {"validation": "for validation", "holdout": "held out for the certificate"}
 _REACH = 2.2  # the pixels that our kernel computes, for each of the image's that is not blank
 
 
@@ -86,10 +88,20 @@ class Config(JobConfig):
         self.dataset.check(self.m)
         data = self.dataset.data
         content = {"train": f"{data.train.digest}/{data.classes}", "test": data.test.digest}
+        if "validation" in data.aside:
+            content["validation"] = data.aside["validation"].digest
+        if "holdout" in data.aside:  # like the test set, it decides no weight
+            content["test"] += f"/{data.aside['holdout'].digest}"
         return content | ({"pool": data.test.digest} if self.dataset.split == "random" else {})
 
     @override
     def check(self) -> None:
+        super().check()
+        require(
+            self.dataset.split == "given" or (self.certify != "fresh" and self.look is None),
+            "A search and certify=fresh need test samples that nothing has seen, and "
+            "dataset.split=random may train on any. Leave it out.",
+        )
         require(
             (self.outline().fused and not self.train.own) or self.backend != "fused",
             f"cnn={self.cnn.name} has no fused kernel at these settings. Use backend=auto.",
@@ -99,6 +111,8 @@ class Config(JobConfig):
             batch = min(self.train.batch_size, self.training_rows)
             self.cnn.check_batch(batch, data.shape, data.classes)
         self.cnn.check_training(self.train)
+        if self.train.augment != "none":
+            self.train.try_augmentation(data.shape)
         for option in self.own_risks:
             option.check(data.classes, outputs=data.classes)
         if self.certify:
@@ -106,7 +120,10 @@ class Config(JobConfig):
 
     @override
     def tried(self) -> Self:
-        data, dataset = self.dataset.data, self.dataset
+        dataset = self.dataset
+        if dataset.aside != (aside := (self.validation, self.reserved)):
+            dataset = dataset.changed(aside=aside)
+        data = dataset.data
         if self.cnn.takes_tokens(data.shape, data.classes):
             require(
                 dataset.scaling != "standard" and data.are_whole,
@@ -115,8 +132,8 @@ class Config(JobConfig):
             )
             dataset = dataset.changed(scaling="none")
         cnn = self.cnn.tried(self.cnn.findings(data.shape, data.classes))
-        changes = {"cnn": cnn, "dataset": dataset, "train": self.train.tried(data.classes)}
-        return self.model_copy(update=changes)
+        train = self.train.tried(data.classes, data.shape)
+        return self.model_copy(update={"cnn": cnn, "dataset": dataset, "train": train})
 
     @property
     @override
@@ -146,11 +163,12 @@ class Config(JobConfig):
         rows = f"{len(data.train.labels):,} and {len(data.test.labels):,} samples"
         sizes += " samples" if data.train.groups is None else f" groups, with {rows}"
         summary = f"{data.name} has {len(names)} classes ({', '.join(shown)}), {sizes}."
-        return [summary, *data.notes]
+        aside = [f"{part.size:,} {_SET_ASIDE[name]}" for name, part in data.aside.items()]
+        return [summary + f" It also has {' and '.join(aside)}." * bool(aside), *data.notes]
 
     @override
     def model_identity(self) -> Json:
-        identity, train = self.identity(), self.train
+        identity, train = super().model_identity(), self.train
         identity["m"] = self.sample_size
         reached = [epoch for epoch in train.milestones if epoch < (train.epochs or 0)]
         identity["train"]["milestones"] = sorted(reached)
@@ -191,7 +209,7 @@ class Config(JobConfig):
         outline, schedule, m = self.outline(), self.schedule, self.training_rows
         forward = outline.flops * _FLOP_S + outline.values * _VALUE_S
         fast, per_operation = forward, float(_OPERATION_CALLS)
-        if outline.after_front is not None:
+        if outline.after_front is not None and self.train.augment == "none":
             fast -= (outline.flops - outline.after_front) * _FLOP_S
         if outline.fused and self.backend != "torch" and self.train.suits_kernel:
             inked = float((self.dataset.data.train.images[:256] != 0).mean())
@@ -201,7 +219,8 @@ class Config(JobConfig):
         calls = _CALL_S * (per_operation * outline.operations + _STEP_CALLS)
         epochs = schedule.steps / schedule.steps_an_epoch
         training = epochs * m * _STEP_PASSES * fast + schedule.steps * outline.n_params * _WEIGHT_S
-        history = (len(self.recorded_steps()) - 1) * (m + self.test_size)
+        a_line = min(m, PROBED) + self.validation * m if self.validation else m + self.test_size
+        history = (len(self.recorded_steps()) - 1) * a_line
         passes = 2.0 * (m + self.test_size) + (0 if self.train.stop_loss is None else epochs * m)
         repeats = (2 if self.certify else 1) + (_ALL_MEASURES if "all" in self.measures else 0)
         fix = "lower cnn.width, train.epochs or m, or use scale=converged"
@@ -209,11 +228,13 @@ class Config(JobConfig):
             repeats * (training + history * fast + passes * forward),
             _SETUP_S + repeats * (schedule.steps + (history + passes) / 256) * calls,
             fix,
-            may_end_early=self.train.stop_loss is not None,
+            may_end_early=bool(self.train.stop_loss or self.train.patience),
         )
 
     def recorded_steps(self) -> set[int]:
         """Returns the training steps for which history.csv has a line."""
+        if self.validation:
+            return self.schedule.checks
         steps, an_epoch = self.schedule.steps, self.schedule.steps_an_epoch
         if self.train.epochs is None or self.train.updates is not None:
             early = (steps >> halvings for halvings in range(3, 6))

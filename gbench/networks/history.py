@@ -12,6 +12,7 @@ from collections.abc import Callable
 import torch
 
 from gbench.core.files import Json
+from gbench.networks.config import PROBED
 from gbench.networks.layers import layers_of
 from gbench.networks.margins import errors_at, margins_of
 from gbench.networks.training.trainer import Trainer
@@ -21,14 +22,13 @@ from gbench.training.checkpoint import Checkpointer
 # error by at most 0.01.
 _NORM_TOLERANCE = 0.05
 _ERROR_TOLERANCE = 0.01
-_PROBED = 10_000  # training samples
 
 
 class History:
     """Collects the lines of history.csv, and tells whether the run has settled.
 
-    `line` gives the columns for a step. The lines are kept in the checkpoints' notes, so that a
-    resumed run has them all.
+    `line` gives the columns for a step, and `on_line` may add to them. The lines are kept in the
+    checkpoints' notes, so that a resumed run has them all.
     """
 
     def __init__(
@@ -37,10 +37,12 @@ class History:
         checkpoints: Checkpointer,
         recorded_steps: set[int],
         line: Callable[[int], Json],
+        on_line: Callable[[int, Json], None],
     ) -> None:
         self.trainer, self.network, self.schedule = trainer, trainer.network, trainer.schedule
         self.notes, self.recorded_steps, self.line = checkpoints.notes, recorded_steps, line
-        self.probed = slice(None, None, -(-len(trainer.data) // _PROBED))
+        self.on_line = on_line
+        self.probed = slice(None, None, -(-len(trainer.data) // PROBED))
         self.window_start = trainer.settings.settling_step(trainer.schedule)
 
     @property
@@ -60,7 +62,15 @@ class History:
         whole, rest = divmod(step, self.schedule.steps_an_epoch)
         epoch = step / self.schedule.steps_an_epoch if rest else whole
         if not self.lines or self.lines[-1]["epoch"] != epoch:
-            self.lines.append({"epoch": epoch, **self.line(step)})
+            self.lines.append({"epoch": epoch, "lr": self.trainer.rate(step), **self.line(step)})
+            self.on_line(step, self.lines[-1])
+
+    def training_columns(self) -> Json:
+        """Returns the error and the loss on up to `PROBED` training samples, as they are."""
+        outputs = self.trainer.training_outputs(self.probed)
+        labels = self.trainer.data.labels[self.probed]
+        error, loss = errors_at(margins_of(outputs, labels)), self.trainer.loss(outputs, labels)
+        return {"train_error": error.mean, "train_loss": float(loss)}
 
     def settling(self) -> Json:
         """Returns the columns that say whether the run had settled by its end."""
@@ -81,6 +91,4 @@ class History:
             norm = math.prod(float(layer.weight.double().norm()) for layer in layers)
         else:
             norm = math.hypot(*(float(w.double().norm()) for w in self.network.parameters()))
-        outputs = self.trainer.training_outputs(self.probed)
-        margins = margins_of(outputs, self.trainer.data.labels[self.probed])
-        return [norm, errors_at(margins).mean]
+        return [norm, self.training_columns()["train_error"]]

@@ -63,9 +63,13 @@ class NetworkJob(Job):
         config, seen, network = self.config, self.samples.seen, self.new_model().to(self.device)
         initial, is_builtin = copy.deepcopy(network), self.spec.origin.source is None
         trainer = self.spec.trainer(network, seen, config.train, self.seed, config.backend)
+        choosing, scaling = self.samples.drawn.aside.get("validation"), self.samples.standardisation
+        validation = self.problem.validation(trainer, checkpoints, scaling, choosing)
         snapshots: list[Snapshot] = []
 
         def line(step: int) -> Json:
+            if validation:  # a run that makes choices never looks at the test set
+                return history.training_columns() | {"val_error": validation.errors.get(step)}
             # A built-in network's last line is its row, whose numbers must come from torch, so
             # that the stored network gives them again. A user's row comes from the stored one.
             may_be_last = step == trainer.schedule.steps or config.train.stop_loss is not None
@@ -74,19 +78,21 @@ class NetworkJob(Job):
             snapshots[:] = [Snapshot(self.samples, network, initial, outputs)]
             return snapshots[0].line()
 
-        history = History(trainer, checkpoints, config.recorded_steps(), line)
-        with self.storable(network, seen.images[:16]):
-            ending, steps = trainer.run(checkpoints, history.observe)
-        outcome = "diverged" if ending == "diverged" else _outcome(trainer, seen)
+        with self.recording(network) as on_line, self.storable(network, seen.images[:16]):
+            history = History(trainer, checkpoints, config.recorded_steps(), line, on_line)
+            ending, steps = trainer.run(checkpoints, history.observe, validation)
+            outcome = "diverged" if ending == "diverged" else _outcome(trainer, seen)
+            if outcome == "ok" and config.train.stop_loss is not None and not validation:
+                history.record(steps)
         columns: Json = {"outcome": outcome, "backend": trainer.backend, "updates": steps}
         if outcome == "ok" and config.train.stop_loss is not None:
-            history.record(steps)
             columns["converged"] = ending == "reached the loss"
         elif outcome == "ok":
             columns |= history.settling()
             columns["converged"] &= config.train.outlasts_decay(trainer.schedule)
         if outcome == "ok" and snapshots and steps in config.recorded_steps() and is_builtin:
             self.final = snapshots[0]
+        columns |= validation.columns() if validation and outcome == "ok" else {}
         return TrainingResult(module_arrays(network), history.lines, columns)
 
     @cached_property
@@ -95,8 +101,8 @@ class NetworkJob(Job):
         network, initial = self.trained().to(self.device), self.initial().to(self.device)
         return Snapshot(self.samples, network, initial, partial(outputs_of, network))
 
+    @override
     def bound(self, bound: Bound) -> Score:
-        """Returns the columns of one bound for the trained network."""
         scoring, own = self.final.scoring, self.config.delta
 
         def subject() -> Subject:

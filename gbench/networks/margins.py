@@ -19,19 +19,21 @@ class Examples:
 
     images: Tensor  # [m, channels, height, width], or [m, features]
     labels: Tensor  # [m], from 0
+    input: "Input | None" = None  # the layer that has standardised the inputs, if any has
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Tensor | slice) -> "Examples":
         """Returns the examples in these rows."""
-        return Examples(self.images[rows], self.labels[rows])
+        return Examples(self.images[rows], self.labels[rows], self.input)
 
     def standardised(self, mean: Any, spread: Any) -> "Examples":
         """Returns the examples with their inputs standardised as `Input` does it."""
         if (mean, spread) == (0, 1):
             return self
-        return Examples(Input(mean, spread).to(self.images.device)(self.images), self.labels)
+        layer = Input(mean, spread).to(self.images.device)
+        return Examples(layer(self.images), self.labels, layer)
 
     def to(self, device: torch.device) -> "Examples":
         """Returns the examples on this device."""
@@ -57,6 +59,10 @@ class Input(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         centred = (images - self.mean).nan_to_num_(0.0, torch.inf, -torch.inf)
         return centred.div_(self.spread).to(self.dtype)
+
+    def undone(self, standardised: Tensor) -> Tensor:
+        """Returns the inputs that the layer would turn into these."""
+        return standardised * self.spread + self.mean
 
 
 class Restricted(nn.Module):

@@ -1,6 +1,6 @@
 """A network's job as certificates see it."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.certificates.compression.modules import ModuleCode
-from gbench.certificates.problem import DescriptionCode
+from gbench.certificates.problem import DescriptionCode, Unseen
 from gbench.certificates.risks import Losses, tally
 from gbench.core.files import Arrays, Json
 from gbench.core.generators import seeded
@@ -17,7 +17,7 @@ from gbench.core.seeds import permutation
 from gbench.core.stats import Moments
 from gbench.job.job import Job
 from gbench.job.problem import JobProblem
-from gbench.networks.datasets.dataset import Labels
+from gbench.networks.datasets.dataset import Labels, Split
 from gbench.networks.datasets.lists import Lists, list_bits
 from gbench.networks.datasets.spec import UNCHANGED, Standardisation
 from gbench.networks.description import StackCode
@@ -33,7 +33,9 @@ from gbench.networks.margins import (
 from gbench.networks.risks import ERROR
 from gbench.networks.samples import Samples
 from gbench.networks.standardising import TableCode, corrected, rows_to_set_aside
+from gbench.networks.training.trainer import Trainer
 from gbench.training.checkpoint import Checkpointer
+from gbench.training.validation import Validation
 
 
 class NetworkProblem(JobProblem):
@@ -103,13 +105,35 @@ class NetworkProblem(JobProblem):
         """
         config, train, whole = self.config, self.samples.drawn.train, self.config.dataset.data
         part, notes = train.take(train.members(self._order[:count])), dict[str, Any]()
+        choosing = self.samples.drawn.aside.get("validation")
         if not (whole.is_published or (lists := Lists.of(whole, part)).are_whole(whole)):
             part, notes["lists"] = lists.applied(part, whole.classes), vars(lists)
+            choosing = choosing and lists.applied(choosing, whole.classes)
         standardisation = config.dataset.standardisation(part.images, customary=False)
         network = self._new_model(notes).to(self.job.device)
         data = self.samples.on_device(part).standardised(*standardisation)
-        config.cnn.trainer(network, data, config.train, self.seed, config.backend).run(checkpoints)
+        trainer = config.cnn.trainer(network, data, config.train, self.seed, config.backend)
+        validation = self.validation(trainer, checkpoints, standardisation, choosing)
+        trainer.run(checkpoints, validation=validation)
         return module_arrays(network), notes | {"standardisation": standardisation}
+
+    def validation(
+        self,
+        trainer: Trainer,
+        checkpoints: Checkpointer,
+        standardisation: Standardisation,
+        split: Split | None,
+    ) -> Validation | None:
+        """Returns the checks of a trainer's network on the validation samples `split`, if any."""
+        if split is None:
+            return None
+        inputs = self.samples.on_device(split).standardised(*standardisation).images
+
+        def error() -> float:
+            return errors_on(trainer.outputs(inputs), split).mean
+
+        checks = trainer.schedule.checks
+        return Validation(trainer.network, error, checks, trainer.settings, checkpoints)
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
         """Rebuilds the network that `fit` returned, as a predictor for plain inputs."""
@@ -153,7 +177,20 @@ class NetworkProblem(JobProblem):
 
         A group's error is the mean of its members' errors. Any other risk takes one member.
         """
-        test = self.samples.drawn.test
+        return self._losses_on(self.samples.drawn.test, model)
+
+    def unseen(self, **which: Any) -> Unseen:
+        """Returns the samples that a search held out if `which` has a `holdout`, or else the test.
+
+        Each group gives one member.
+        """
+        drawn = self.samples.drawn
+        whole = drawn.aside["holdout"] if "holdout" in which else drawn.test
+        split = whole.take(whole.representatives(self.seed))
+        losses, label = partial(self._losses_on, split), split.digest[:8]
+        return Unseen(self, label, {"samples": split.digest}, losses, {})
+
+    def _losses_on(self, test: Split, model: nn.Module) -> Losses:
         data = self.samples.on_device(test)
         outputs, rows = self._outputs(model, data), test.representatives(self.seed).tolist()
         # Classes that only test rows have get no output.

@@ -109,6 +109,7 @@ class Snapshot:
         It has gbench's own bounds only, so that a user's bound cannot hold up the training.
         """
         config, row = self.samples.config, self.errors().columns
+        row["train_loss"] = self.loss().columns["train_loss"]
         if not config.doubts().samples:
             for name, bound in Bound.available(CNN.kind).items():
                 row |= Score.of_bound(name, self.scoring.score(bound)).columns

@@ -55,6 +55,16 @@ def watching(seen: Accesses | None = None) -> Iterator[Accesses]:
         _watchers.pop()
 
 
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """Within this, no enclosing `watching` collects anything."""
+    outer, _watchers[:] = list(_watchers), []
+    try:
+        yield
+    finally:
+        _watchers[:] = outer
+
+
 def is_watching() -> bool:
     """Whether the caller runs within `watching`."""
     return bool(_watchers)

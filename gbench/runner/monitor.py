@@ -11,6 +11,7 @@ from gbench.store.folder import FAILURE, PROGRESS, RESULT, Inspection, JobFolder
 from gbench.store.job_spec import JobSpec
 
 _HEARTBEAT_S = 60
+_ERRORS = ("train_error", "val_error", "test_error")
 
 
 class Display:
@@ -91,9 +92,7 @@ class Monitor:
 
     def _done(self, spec: JobSpec, found: Inspection) -> None:
         before, row = self._before[spec.key], found.measured or found.trained or {}
-        errors = [
-            f"{name}={row[name]:.4g}" for name in ("train_error", "test_error") if name in row
-        ]
+        errors = [f"{name}={row[name]:.4g}" for name in _ERRORS if name in row]
         new = [
             record for name, record in found.records.items() if record != before.records.get(name)
         ]

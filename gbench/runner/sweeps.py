@@ -61,8 +61,7 @@ def run_sweeps(
     The plans must share one root and one launcher. With `outputs`, each sweep also gets its
     summary and its report.
     """
-    root, launch = plans[0].root, max((plan.launch for plan in plans), key=lambda x: x.largest_job)
-    launch = replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})
+    root, launch = plans[0].root, launch_of(plans)
     if launch.is_slurm:
         slurm.check_available()
     for line in dict.fromkeys(line for plan in plans for line in _open(plan)):
@@ -78,8 +77,7 @@ def run_sweeps(
     if pending := [spec for key, spec in specs.items() if not found[key].is_complete]:
         for line in forecast(root, launch, (x for x in pending if not found[x.key].trained)):
             display.say(line)
-        if len(plans) > 1:  # the longest go first, or the last of them would run alone
-            pending.sort(key=lambda spec: -job_seconds(work_of(root, spec), 1))
+        pending = longest_first(root, pending) if len(plans) > 1 else pending
         locks = [plan.sweep.running_lock(root) for plan in trained]
         ending = run_jobs(root, pending, len(specs), launch, display, locks)
         found |= {spec.key: JobFolder.of(root, spec).inspect(spec) for spec in pending}
@@ -102,6 +100,17 @@ def run_sweeps(
     if ending == "interrupted" and not launch.is_slurm:
         display.say("Interrupted. The same command goes on from here.")
     return outcome
+
+
+def launch_of(plans: Sequence[SweepPlan]) -> Launch:
+    """Returns the launcher that the plans share, with room for the jobs of all of them."""
+    launch = max((plan.launch for plan in plans), key=lambda x: x.largest_job)
+    return replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})
+
+
+def longest_first(root: Path, specs: Iterable[JobSpec]) -> list[JobSpec]:
+    """Sorts jobs by their estimated time, so that a long one does not run alone at the end."""
+    return sorted(specs, key=lambda spec: -job_seconds(work_of(root, spec), 1))
 
 
 def run_jobs(

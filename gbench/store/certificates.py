@@ -41,7 +41,7 @@ class StoredCertificate:
         if (seen := columns.get("certified_train_error")) is not None:
             measured = f"train error is {seen:.6g}"
         else:
-            measured = f"error on the fresh frames is {columns['certified_holdout_error']:.6g}"
+            measured = f"error on the unseen samples is {columns['certified_holdout_error']:.6g}"
         text = (
             f"With probability {1 - settings['delta']:.12g}, the certified predictor's true "
             f"{task.error}{where} is at most {upper_figure(columns['certificate'], 5)} "

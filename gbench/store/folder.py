@@ -94,8 +94,9 @@ class JobFolder:
         return upgrade.failures(self.note(FAILURE))
 
     def config(self) -> "JobConfig":
-        """Returns the settings that it was trained with, less the user's bounds and measures."""
-        values = self.result()["config"] | {"bounds": [], "own_measures": []}
+        """Returns the settings that it was trained with, less the user's bounds and logger."""
+        values = self.result()["config"] | {"bounds": [], "own_measures": [], "own_logger": None}
+        values |= {"logger": "none"}
         return parse_stored(values, self.path / RESULT)
 
     def inspect(self, spec: JobSpec) -> Inspection:

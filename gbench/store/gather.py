@@ -68,6 +68,7 @@ def _previous_rows(folder: Path, sweep: Sweep) -> dict[tuple[str, str], Json]:
 def _row(sweep: Sweep, spec: JobSpec, measured: Json) -> Json:
     row = TASKS[sweep.task].completed(measured | spec.columns) | spec.point
     row |= {key: spec.config[key] for key in ("task", "delta")}
+    row |= {"look": look} if (look := spec.config.get("look")) else {}
     if not sweep.computed:
         row |= {"job_id": spec.job_id, "score_id": spec.score_id, "seed": spec.config["seed"]}
     return row | {"sweep": sweep.preset, "swept": " ".join(sweep.swept)}

@@ -54,7 +54,7 @@ class JobSpec:
             point=point,
             columns=config.columns(),
             command=command,
-            wanted=_wanted(config.evaluators(content)),
+            wanted=_wanted(config.wanted_evaluators(content)),
         )
 
     @classmethod
@@ -70,7 +70,7 @@ class JobSpec:
             self,
             config=config.dump(),
             score_id=_score_id(config, self.content),
-            wanted=_wanted(config.evaluators(self.content, folder)),
+            wanted=_wanted(config.wanted_evaluators(self.content, folder)),
         )
 
     def typed_config(self, stored_in: Path = Path("sweep.json")) -> "JobConfig":

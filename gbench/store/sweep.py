@@ -20,11 +20,12 @@ RESULTS = "results.csv"
 CERTIFICATE = "certificate.json"  # of `gbench certify`
 COMMAND = "command.txt"  # what a folder of rows without a manifest says of their origin
 CURVE_FILES = ("curve.csv", "gains.csv", "failures.csv", "failures.npz")
+SEARCH, TRIALS = SEARCH_FILES = "search.json", "trials.csv"
 RESERVED = ("jobs", "reference")
 # All that gbench writes in a sweep's folder. Nothing else there is ever moved.
 _OURS = re.compile(
-    r"(sweep|certificate)\.json|report\.html|figures|tables|export"
-    r"|(results|history|curve|gains|ranking|verdicts|compare)(\.\d+|\.unreadable)?\.csv"
+    r"(sweep|certificate|search)\.json|report\.html|figures|tables|export"
+    r"|(results|history|curve|gains|ranking|verdicts|compare|trials)(\.\d+|\.unreadable)?\.csv"
     r"|failures(\.\d+)?\.(csv|npz)"
 )
 
@@ -103,6 +104,7 @@ def _is_ours(folder: Path) -> bool:
     starts = {
         MANIFEST: b'{\n "format_version"',
         CERTIFICATE: b'{\n "format_version"',
+        SEARCH: b'{\n "format_version"',
         RESULTS: b"job_id",
         "report.html": b"<title>gbench",
         "ranking.csv": b"name,kind,kendall_tau",
@@ -125,6 +127,9 @@ def find_sweep(name: str, root: Path) -> Path:
             return folder
     if Path(name).name == RESULTS and Path(name).is_file():
         return Path(name).parent
+    if (search := root / name / SEARCH).is_file():
+        command = read_json(search)["command"]
+        raise InputError(f"The search {name} has no winner yet. This goes on with it: {command}")
     names = [path.parent.name for path in root.glob(f"*/{RESULTS}")]
     raise InputError(f"{root} has no sweep {name}. {suggest(name, names)}".strip())
 
@@ -137,23 +142,29 @@ def name_locked(root: Path, name: str) -> Iterator[None]:
         yield
 
 
-def register(sweep: Sweep, root: Path, name: str) -> Path | None:
+def register(sweep: Sweep, root: Path, name: str, staying: Collection[str] = ()) -> Path | None:
     """Makes <root>/<name> show `sweep`.
 
     If the name shows rows that this sweep lacks, gbench's files there move to <name>.1 (or the
-    next free number), which is returned. A curve is of the trained weights alone, so it also stays
-    if they all do.
+    next free number), which is returned. Curves and a search's trials belong to the trained weights,
+    so they also stay if those all do. The files named in `staying` are this sweep's already.
     """
     folder, moved = root / name, None
     with name_locked(root, name):
         check_folder(folder)
-        if _our_files(folder) and not _shows_no_more_than(sweep, folder):
-            moved = _move_aside(folder)
+        if _our_files(folder, staying) and not _shows_no_more_than(sweep, folder):
+            moved = _move_aside(folder, staying)
             if (earlier := _read_if_whole(moved)) and sweep.job_ids >= earlier.job_ids:
-                for path in filter(Path.exists, map(moved.joinpath, CURVE_FILES)):
+                for path in filter(Path.exists, map(moved.joinpath, CURVE_FILES + SEARCH_FILES)):
                     shutil.copy(path, folder)
         sweep.write(folder)
     return moved
+
+
+def make_room(root: Path, name: str) -> Path | None:
+    """Moves any files of gbench's in <root>/<name> to a numbered folder, which is returned."""
+    with name_locked(root, name):
+        return _move_aside(root / name) if _our_files(root / name) else None
 
 
 def keep_certificate(save: Callable[[Path], None], root: Path, name: str) -> Path | None:
@@ -183,15 +194,16 @@ def keep_other_report(folder: Path, names: Collection[str]) -> Path | None:
         return _move_aside(folder) if any(path.stem not in names for path in earlier) else None
 
 
-def _our_files(folder: Path) -> list[Path]:
-    return [p for p in _visible(folder) if _OURS.fullmatch(p.name)] if folder.exists() else []
+def _our_files(folder: Path, but: Collection[str] = ()) -> list[Path]:
+    found = _visible(folder) if folder.exists() else []
+    return [path for path in found if _OURS.fullmatch(path.name) and path.name not in but]
 
 
-def _move_aside(folder: Path) -> Path:
+def _move_aside(folder: Path, staying: Collection[str] = ()) -> Path:
     """Moves gbench's files to <folder>.1, or to the next number that is free."""
     moved = next(path for path in _versions(folder.parent, folder.name) if not path.exists())
     moved.mkdir()
-    for path in _our_files(folder):
+    for path in _our_files(folder, staying):
         path.rename(moved / path.name)
     return moved
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 from typing_extensions import override
@@ -63,6 +63,17 @@ class LossOption(TrainingOption):
     given: ClassVar[tuple[str, ...]] = ("outputs", "labels")
 
 
+class AugmentOption(TrainingOption):
+    """A value of `train.augment`: a function or class that returns a function of a batch."""
+
+    config_group = "augment"
+
+    @property
+    @override
+    def positional(self) -> int:
+        return 0
+
+
 class DescentSettings(Settings):
     """The keys under `train` that every task has."""
 
@@ -73,6 +84,10 @@ class DescentSettings(Settings):
     weight_decay: Annotated[float, Field(ge=0, le=1e6)] = 0.0
     optimizer: str
     loss: str | None
+    warmup: Annotated[int, Field(ge=0), Neutral(0)] = 0  # steps over which the rate rises from 0
+    keep: Annotated[Literal["last", "best"], Neutral("last")] = "last"
+    # Checks of the validation error that may bring no improvement, before training stops.
+    patience: Annotated[Count | None, Neutral(None)] = None
     # The options that those two name, unless they are gbench's as they come.
     own_optimizer: Annotated[OptimiserOption | None, loading(OptimiserOption), Neutral(None)] = None
     own_loss: Annotated[LossOption | None, loading(LossOption), Neutral(None)] = None
@@ -86,7 +101,7 @@ class DescentSettings(Settings):
 
     @property
     def own(self) -> list[TrainingOption]:
-        """The optimiser and the loss, of those that are not gbench's as they come."""
+        """The options that take part in training, apart from gbench's own as they come."""
         return [option for option in (self.own_optimizer, self.own_loss) if option]
 
     @property
@@ -95,8 +110,12 @@ class DescentSettings(Settings):
         arguments = self.own_optimizer.arguments if self.own_optimizer else {}
         return float(arguments.get("weight_decay", self.weight_decay))
 
+    def warmed(self, step: int) -> float:
+        """Returns the share of the learning rate that the warm-up allows at this step."""
+        return min(1.0, (step + 1) / self.warmup) if self.warmup else 1.0
+
     def doubt(self, model: ModelSpec) -> str:
-        """Says why the optimiser or the loss may bring in weights that saw the data, or ""."""
+        """Says why one of the `own` options may bring in weights that saw the data, or ""."""
         for option in self.own:
             if option.doubt and not model.pretrained_elsewhere:
                 return (
@@ -131,25 +150,29 @@ class DescentSettings(Settings):
         function = (self.own_loss or LossOption.builtin()[self.loss or default]).bound_to(self)
         return lambda outputs, labels: function(outputs=outputs, labels=labels)
 
-    def tried(self, classes: int | None) -> Self:
-        """Tries a user's optimiser and loss, and returns a copy that records what they read.
+    def tried(self, *data: Any) -> Self:
+        """Tries a user's options on the `trials` for `data`, and records what they read."""
+        return _tried(self, data) if self.own else self  # type: ignore[return-value]
+
+    def trials(self, classes: int | None, *more: Any) -> dict[str, Callable[[], object]]:
+        """Returns a function that tries each option, by its field.
 
         The labels are of this many `classes`, or with None they are bits.
         """
-        return _tried(self, classes) if self.own else self  # type: ignore[return-value]
+        from gbench.training.optimisers import try_loss, try_optimiser
+
+        return {
+            "own_optimizer": lambda: try_optimiser(self.new_optimiser),
+            "own_loss": lambda: try_loss(self.loss_function(), classes),
+        }
 
 
 @input_cache
-def _tried(settings: DescentSettings, classes: int | None) -> DescentSettings:
+def _tried(settings: DescentSettings, data: tuple[Any, ...]) -> DescentSettings:
     from gbench.plugins.pretrained import Intake, findings_of
-    from gbench.training.optimisers import try_loss, try_optimiser
 
-    trials: dict[str, Callable[[], None]] = {
-        "own_optimizer": lambda: try_optimiser(settings.new_optimiser),
-        "own_loss": lambda: try_loss(settings.loss_function(), classes),
-    }
     changes = {}
-    for key, trial in trials.items():
+    for key, trial in settings.trials(*data).items():
         if (option := getattr(settings, key)) and option.origin.source:
             with blamed(option.function):
                 findings = findings_of(option, trial, Intake())

@@ -71,7 +71,7 @@ def test_any_superset_of_the_compression_in_any_order_gives_the_same_one(seed):
 
 def test_the_divergence_is_that_of_the_two_gaussians():
     torch.manual_seed(0)
-    part = gibbs.Gaussian(torch.randn(3, 4))
+    part = gibbs.RandomWeights(torch.randn(3, 4))
     prior = torch.distributions.Normal(*(x.detach().clone() for x in part.moments()))
     part.shift.data, part.log_spread.data = torch.randn(2, 3, 4)
     expected = torch.distributions.kl_divergence(torch.distributions.Normal(*part.moments()), prior)

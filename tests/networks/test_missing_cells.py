@@ -31,7 +31,7 @@ def test_any_mark_of_a_missing_number_reads_as_an_empty_cell(mark):
     frame = with_gaps().drop(columns="kind")
     plain = load(saved(frame))
     assert load(saved(frame, na_rep=mark)).train.digest == plain.train.digest
-    assert plain.notes[0].startswith("30 cells have no value (20 of a, 10 of b)")
+    assert plain.notes[0].startswith("Some cells have no value (20 of a, 10 of b)")
 
 
 def test_a_missing_cell_gets_the_mean_of_the_rows_that_trained_its_network():

@@ -75,7 +75,7 @@ def verify(certificate: StoredCertificate, data_path: str | None = None) -> str 
     if any(content[part] != stored[part] for part in stored if part != "test"):
         return " ".join(["The training data is not what the job was trained on.", *config.notes()])
     method = method_named(certificate.method)
-    if doubt := config.doubts(folder.path).against(method):
+    if doubt := config.doubts(folder.path).against(method, config.kind):
         return f"It has no ground: {doubt}."
     job = job_of(config, Placement(folder.path))
     certifier, evidence = job.certifier(method, record["settings"]["own"])

@@ -6,7 +6,6 @@ streams of its own, which are no part of m, of a certificate's sample, or of a c
 """
 
 import dataclasses
-from collections.abc import Callable
 
 import numpy as np
 from torch import Tensor, nn
@@ -21,6 +20,7 @@ from gbench.decoding.floors.trials import Noisy, Trials
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.practical import PracticalTrainer
 from gbench.decoding.settings import Training
+from gbench.decoding.training import GoesOn
 from gbench.training.checkpoint import Checkpointer
 
 STEPS_A_ROUND = 125
@@ -47,12 +47,10 @@ class FloorTrainer(PracticalTrainer):
         self._mined: Arrays = {}
 
     @override
-    def run(
-        self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
-    ) -> None:
+    def run(self, checkpoints: Checkpointer, goes_on: GoesOn = lambda step: True) -> int:
         """Trains the decoder. Checkpoints hold what was mined, so resuming changes nothing."""
         self._mined = checkpoints.arrays
-        super().run(checkpoints, observe)
+        return super().run(checkpoints, goes_on)
 
     @override
     def find_gradients(self, step: int) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gbench.core.files import digest_arrays
 from gbench.core.seeds import derive_seed, permutation
+from gbench.errors import require
 
 Labels = NDArray[np.int64]
 Shape = tuple[int, ...]  # of one input: channels, height and width; or a table's features
@@ -87,6 +88,7 @@ class Sample:
     train: Split
     test: Split
     clean_test_labels: Labels  # before any label noise
+    aside: Mapping[str, Split]  # as in `Dataset`
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +108,8 @@ class Dataset:
     doubt: str = ""  # why its units cannot be taken as independent draws
     input_names: tuple[str, ...] = ()  # of a table: the column from which each input comes
     one_hot: tuple[int, ...] = ()  # the inputs that stand for a category
+    # The parts that nothing trains on: "validation", and the "holdout" of a search.
+    aside: Mapping[str, Split] = field(default_factory=dict)
 
     @classmethod
     def held_out(cls, name: str, whole: Split, classes: int) -> "Dataset":
@@ -113,6 +117,34 @@ class Dataset:
         order = permutation(whole.size, 0, "split")
         train, test = (whole.take(whole.members(x)) for x in np.split(order, [len(order) * 4 // 5]))
         return cls(name, train, test, classes, is_held_out=True)
+
+    def setting_aside(self, validation: float, holdout: float) -> "Dataset":
+        """Moves these shares of the training units into `aside`, the same ones for every seed.
+
+        They come from the two ends of one order, so that neither depends on the other's share.
+        """
+        order = permutation(size := self.train.size, 0, "set aside")
+        first, last = round(validation * size), size - round(holdout * size)
+        parts = {"validation": (validation, order[:first]), "holdout": (holdout, order[last:])}
+        chosen = {name: units for name, (share, units) in parts.items() if share}
+        if not chosen:
+            return self
+        shares = " and ".join(f"{name}={parts[name][0]:g}" for name in chosen)
+        require(
+            first < last and all(map(len, chosen.values())),
+            f"With {size:,} training samples, {shares} would leave a part empty.",
+        )
+
+        def part(units: Labels) -> Split:
+            return self.train.take(self.train.members(np.sort(units)))
+
+        aside = {name: part(units) for name, units in chosen.items()}
+        # The customary constants come from all the training images.
+        return replace(self, train=part(order[first:last]), aside=aside, constants=None)
+
+    @property
+    def splits(self) -> list[Split]:
+        return [self.train, self.test, *self.aside.values()]
 
     @property
     def shape(self) -> Shape:
@@ -127,18 +159,18 @@ class Dataset:
     def in_unit_range(self) -> bool:
         return all(
             images.dtype == np.uint8 or (images.min() >= 0 and images.max() <= 1)
-            for images in (self.train.images, self.test.images)
+            for images in (split.images for split in self.splits)
         )
 
     @cached_property
     def has_gaps(self) -> bool:
         """Whether it is a table in which some cells have no value, and so hold NaN."""
-        return len(self.shape) == 1 and bool(np.isnan((self.train + self.test).images).any())
+        return len(self.shape) == 1 and any(np.isnan(x.images).any() for x in self.splits)
 
     @cached_property
     def are_whole(self) -> bool:
         """Whether all inputs are whole numbers."""
-        return all((split.images % 1 == 0).all() for split in (self.train, self.test))
+        return all((split.images % 1 == 0).all() for split in self.splits)
 
     def rows(self, m: int | None, seed: int, *, pooled: bool) -> tuple[Labels, Labels]:
         """Returns the indices of a job's training rows and test rows in `train + test`.
@@ -170,13 +202,20 @@ class Dataset:
         whole = replace(clean, labels=np.concatenate(noisy))
         train, test = self.rows(m, seed, pooled=pooled)
         keeps_digits = whole.images.dtype == np.float64 and scaling == "standard"
-        splits = []
-        for split in (whole.take(train), whole.take(test)):
+
+        def scaled(split: Split) -> Split:
             images: NDArray[Any] = split.images.astype(np.float64 if keeps_digits else np.float32)
             if split.images.dtype == np.uint8 and scaling != "none":
                 images /= 255
-            splits.append(replace(split, images=images))
-        return Sample(splits[0], splits[1], clean.labels[test])
+            return replace(split, images=images)
+
+        aside = {
+            name: scaled(replace(part, labels=self._noisy(part.labels, label_noise, seed, name)))
+            for name, part in self.aside.items()
+        }
+        return Sample(
+            scaled(whole.take(train)), scaled(whole.take(test)), clean.labels[test], aside
+        )
 
     def _noisy(self, labels: Labels, share: float, seed: int, name: str) -> Labels:
         """Draws each label again from all classes, with probability `share`."""

@@ -59,16 +59,17 @@ def with_training_lists(data: Dataset) -> Dataset:
     if data.is_published or (lists := Lists.of(data, data.train)).are_whole(data):
         return data
     names, known = [data.names[x] for x in lists.order(data.classes)], len(lists.classes)
-    notes = []
+    notes, others = [], "unseen rows" if data.aside else "test rows"
     if dropped := sorted(set(data.one_hot) - set(lists.columns)):
         columns = listed(list(dict.fromkeys(data.input_names[x] for x in dropped)))
-        notes.append(f"Categories of {columns} that only test rows have are taken as unknown.")
+        notes.append(f"Categories of {columns} that only {others} have are taken as unknown.")
     if names[known:]:
-        notes.append(f"Only test rows have the class {listed(names[known:])}, so they are errors.")
+        notes.append(f"Only {others} have the class {listed(names[known:])}, so they are errors.")
     return replace(
         data,
         train=lists.applied(data.train, data.classes),
         test=lists.applied(data.test, data.classes),
+        aside={name: lists.applied(part, data.classes) for name, part in data.aside.items()},
         classes=max(2, known),
         class_names=tuple(names),
         notes=(*data.notes, *notes),

@@ -39,6 +39,8 @@ class DatasetSpec(Component):
     independent: Annotated[bool, Role.SCORING, Neutral(False)] = False
     # The columns or arrays that say which samples belong together, which `build` reads; or copies.
     group: Annotated[str | tuple[str, ...] | None, Role.CONTENT] = None
+    # The shares of the training units for validation and for a search's hold-out. The job sets it.
+    aside: Annotated[tuple[float, float], Role.CONTENT] = (0.0, 0.0)
 
     @abstractmethod
     def build(self) -> Dataset:
@@ -48,7 +50,7 @@ class DatasetSpec(Component):
     def data(self) -> Dataset:
         common = {key: DatasetSpec.model_fields[key].default for key in _COMMON}
         plain = self.changed(**common) if not self.origin.source else self
-        return _prepared(plain, self.independent, self.split)
+        return _prepared(plain, self.independent, self.split, self.aside)
 
     @property
     def _group_names(self) -> tuple[str, ...]:
@@ -138,7 +140,7 @@ class DatasetSpec(Component):
         return UsersDataset
 
 
-_COMMON = ("scaling", "label_noise", "split", "independent")
+_COMMON = ("scaling", "label_noise", "split", "independent", "aside")
 
 
 class UsersDataset(Adapter, DatasetSpec):
@@ -163,8 +165,11 @@ class UsersDataset(Adapter, DatasetSpec):
 
 
 @input_cache
-def _prepared(spec: DatasetSpec, independent: bool, split: str) -> Dataset:
+def _prepared(
+    spec: DatasetSpec, independent: bool, split: str, aside: tuple[float, float]
+) -> Dataset:
     data = kept_apart(_remembered(spec), independent=independent, groups_copies=spec.groups_copies)
+    data = data.setting_aside(*aside)
     # A random split may train on any row.
     return data if split == "random" else with_training_lists(data)
 

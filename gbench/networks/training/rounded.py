@@ -61,13 +61,16 @@ class RoundedTrainer(Trainer):
         return partial(torch.optim.Adam, lr=self.settings.lr, fused=True)
 
     @override
+    def rate(self, step: int) -> float:
+        cosine = (1 + math.cos(math.pi * (step / max(1, self.schedule.steps)))) / 2
+        return super().rate(step) * (_FINAL_RATE + (1 - _FINAL_RATE) * cosine)
+
+    @override
     @torch.no_grad()
     def step(self, step: int, images: Tensor, labels: Tensor) -> None:
         self.check_once(images, labels)
         progress = step / self.schedule.steps
-        cosine = (1 + math.cos(math.pi * progress)) / 2
-        rate = self.schedule.rate(step) * (_FINAL_RATE + (1 - _FINAL_RATE) * cosine)
-        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.param_groups[0]["lr"] = self.rate(step)
         self.generator.manual_seed(derive_seed(self.seed, "rounding noise", step))
         fixed, rounded = [start < progress for start in self.fixed_from], []
         for source, is_fixed in zip(self.sources, fixed, strict=True):
@@ -86,7 +89,7 @@ class RoundedTrainer(Trainer):
             assert source.value.grad is not None
             source.value.grad.add_(source.value.sign(), alpha=price)
             source.noise = None
-        self.optimiser.step()
+        self.update()
         for source, is_fixed, kept in zip(self.sources, fixed, rounded, strict=True):
             updated = torch.where(is_fixed, kept, source.value)
             source.value.copy_(updated.clamp_(-MAX_LEVEL, MAX_LEVEL))

@@ -3,15 +3,22 @@
 import bisect
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
+from typing_extensions import override
 
 from gbench.core.limits import MAX_STEPS
 from gbench.core.settings import Neutral
 from gbench.errors import require
-from gbench.training.settings import DescentSettings
+from gbench.networks.datasets.dataset import Shape
+from gbench.plugins.components import loading
+from gbench.training.settings import AugmentOption, DescentSettings, TrainingOption
+
+if TYPE_CHECKING:
+    from gbench.networks.training.augmentations import Augmentation
 
 # The paper trains for 60, 40, 200 and 200 epochs of MNIST, each at a tenth of the rate before.
 _PAPER_IMAGES = (3_600_000, 2_400_000, 12_000_000, 12_000_000)
@@ -21,6 +28,7 @@ _CONVERGED_PHASES = (7.0, 7.0, 0.4, 0.1)
 # more time constants. Such a run is as long as the default's.
 _MOST_DECAY = 3e-3
 _LEAST_DECAY = 1e-4  # whose time constant the paper's whole schedule just outlasts
+_MOST_CHECKS = 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,14 @@ class Schedule:
     def rate(self, step: int) -> float:
         """Returns the learning rate of a step."""
         rate = self.lr * 0.1 ** sum(step >= milestone for milestone in self.milestones)
-        return rate * (1 + math.cos(math.pi * step / self.steps)) / 2 if self.cosine else rate
+        is_cosine = self.cosine and self.steps
+        return rate * (1 + math.cos(math.pi * step / self.steps)) / 2 if is_cosine else rate
+
+    @property
+    def checks(self) -> set[int]:
+        """The steps at which the validation error is checked: each epoch, or up to 200 of them."""
+        every = self.steps_an_epoch * max(1, -(-self.steps // (_MOST_CHECKS * self.steps_an_epoch)))
+        return {*range(0, self.steps, every), self.steps}
 
     @property
     def summed_rate(self) -> float:
@@ -71,6 +86,9 @@ class Training(DescentSettings):
     optimizer: Annotated[str, Neutral("sgd")] = "sgd"
     decay: Annotated[Literal["milestones", "cosine"], Neutral("milestones")] = "milestones"
     stop_loss: Annotated[float | None, Field(gt=0), Neutral(None)] = None
+    clip: Annotated[float | None, Field(ge=1e-12), Neutral(None)] = None  # of a gradient's norm
+    augment: Annotated[str, Neutral("none")] = "none"
+    own_augment: Annotated[AugmentOption | None, loading(AugmentOption), Neutral(None)] = None
 
     @model_validator(mode="after")
     def _check_momentum(self) -> Self:
@@ -82,6 +100,41 @@ class Training(DescentSettings):
             "`uses: [momentum]` to its YAML file.",
         )
         return self
+
+    @model_validator(mode="after")
+    def _check_augment(self) -> Self:
+        if self.augment != "none":
+            AugmentOption.check_name(self.augment, self.kind, self.own_augment)
+        return self
+
+    @property
+    @override
+    def own(self) -> list[TrainingOption]:
+        return [*super().own, *filter(None, [self.own_augment])]
+
+    def augmentation(self) -> "Augmentation | None":
+        """Makes the function that changes a batch of training inputs, if there is one."""
+        option = self.own_augment or AugmentOption.builtin().get(self.augment)
+        return option.call() if option else None
+
+    def try_augmentation(self, shape: Shape) -> None:
+        """Refuses an augmentation that does not return a batch of inputs of this `shape`."""
+        import torch
+
+        from gbench.core.generators import seeded
+
+        with seeded(0, "augment"):
+            batch, augmentation = torch.rand(4, *shape), self.augmentation()
+            changed = augmentation(batch.clone()) if augmentation else batch
+        require(
+            isinstance(changed, torch.Tensor) and changed.shape == batch.shape,
+            f"train.augment={self.augment} must return a tensor of its batch's shape, which is "
+            f"{list(batch.shape)} here.",
+        )
+
+    @override
+    def trials(self, classes: int | None, *more: Any) -> dict[str, Callable[[], object]]:
+        return super().trials(classes) | {"own_augment": lambda: self.try_augmentation(*more)}
 
     @property
     def suits_kernel(self) -> bool:

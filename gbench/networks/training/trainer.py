@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from gbench.core.generators import seed_step
+from gbench.core.generators import seed_step, seeded
 from gbench.core.modules import evaluating, outputs_of
 from gbench.core.seeds import permutation
 from gbench.core.subnormals import flushed_subnormals
@@ -20,6 +20,7 @@ from gbench.training.checkpoint import Checkpointer
 from gbench.training.cross_check import NewOptimiser, check_first_step, stand_in_loss
 from gbench.training.optimisers import rate_setter
 from gbench.training.precision import arithmetic
+from gbench.training.validation import Validation
 
 Ending = Literal["finished", "reached the loss", "diverged"]
 
@@ -51,7 +52,9 @@ class Trainer:
             functools.partial(_batches, data, settings.batch_size, seed, self._is_random)
         )
         start_training(network)
-        self._front = find_front(network, data.images[:4]) if len(data) > 1 else None
+        self._augmentation = settings.augmentation()
+        are_reused = len(data) > 1 and self._augmentation is None  # the same inputs in each epoch
+        self._front = find_front(network, data.images[:4]) if are_reused else None
         self._captured: CapturedPass | None = None
         is_plain = not (settings.own or self._front)
         self._captures = capture and is_plain and data.labels.device.type == "cuda"
@@ -83,7 +86,10 @@ class Trainer:
             return torch.cat([self._front.outputs(inputs, batch) for batch in chosen.split(64)])
 
     def run(
-        self, checkpoints: Checkpointer, observe: Callable[[int], None] = lambda step: None
+        self,
+        checkpoints: Checkpointer,
+        observe: Callable[[int], None] = lambda step: None,
+        validation: Validation | None = None,
     ) -> tuple[Ending, int]:
         """Trains, and returns how that ended and after how many steps.
 
@@ -96,19 +102,36 @@ class Trainer:
             nonlocal ending
             if step and (step % an_epoch == 0 or step == steps):
                 ending = self._after_epoch()
-            if ending != "diverged":
-                observe(step)
-            return ending == "finished"
+            if ending == "diverged":
+                return False
+            is_patient = validation is None or validation.goes_on(step)
+            observe(step)
+            return ending == "finished" and is_patient
 
         def take_step(step: int) -> None:
             rows = self._order(step // an_epoch)[step % an_epoch]
             inputs = rows if self._front else self.data.images.index_select(0, rows)
-            self.step(step, inputs, self.data.labels[rows])
+            self.step(step, self._augmented(step, inputs), self.data.labels[rows])
 
         start_training(self.network)
         taken = checkpoints.run(self.network, self.optimiser, steps, take_step, goes_on)
         self.network.eval()
+        if validation is not None:
+            validation.finish()
+            if ending == "diverged" and validation.best_step:  # its weights are from before that
+                ending = "finished"
         return ending, taken
+
+    def _augmented(self, step: int, inputs: Tensor) -> Tensor:
+        """Applies any augmentation to the inputs as they were before their standardisation."""
+        if self._augmentation is None:
+            return inputs
+        with seeded(self.seed, "augment", step):
+            seed_step(self.seed, -1 - step)  # for a GPU's generator
+            if (layer := self.data.input) is None:
+                return self._augmentation(inputs)
+            changed: Tensor = layer(self._augmentation(layer.undone(inputs)))
+        return changed
 
     def _after_epoch(self) -> Ending:
         if not all(weight.isfinite().all() for weight in self.network.parameters()):
@@ -121,7 +144,7 @@ class Trainer:
     @flushed_subnormals()
     def step(self, step: int, images: Tensor, labels: Tensor) -> None:
         """Updates the weights on one batch. With a frozen front, `images` holds its row numbers."""
-        self._set_rate(self.schedule.rate(step))
+        self._set_rate(self.rate(step))
         self.check_once(images, labels)
         is_full = len(labels) == self.settings.batch_size
         if self._captures and is_full and self._captured is None:
@@ -130,6 +153,16 @@ class Trainer:
         if self._is_random:  # dropout, say
             seed_step(self.seed, step)
         (self._captured if self._captured and is_full else self.backward)(images, labels)
+        self.update()
+
+    def rate(self, step: int) -> float:
+        """Returns the learning rate of a step."""
+        return self.schedule.rate(step) * self.settings.warmed(step)
+
+    def update(self) -> None:
+        """Clips the gradients if the settings say so, and takes the optimiser's step."""
+        if self.settings.clip is not None:
+            nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip)
         self.optimiser.step()
 
     def check_once(self, images: Tensor, labels: Tensor) -> None:

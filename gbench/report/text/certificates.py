@@ -80,16 +80,27 @@ def _method(row: Json) -> str:
     return row.get("certificate_method") or "compression"
 
 
+def _is_of_trained(row: Json) -> bool:
+    """Whether the certified predictor is the trained model itself."""
+    return _method(row) == "fresh" or bool(row.get("look"))
+
+
 def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
     """Yields sentences on what the rows' certificates mean, and which one to quote."""
     rows = attempted(rows)
     given = [row for row in rows if row.get("certificate") is not None]
+    if (look := max((row.get("look") or 0 for row in given), default=0)) > 1:
+        yield (
+            f"This is look {look} at the unseen samples, since an earlier winner was scored on "
+            f"them, so its certificate takes δ/{look * (look + 1)}. The chance that any of the "
+            "looks fails is at most 1.5 δ."
+        )
     if any(row.get("certified_disagreement") is not None for row in given):
         yield (
             "A certificate limits the error of its own predictor, and the limit for the trained "
             "model also uses the test inputs, but not their labels."
         )
-    elif any(_method(row) != "fresh" for row in given):
+    elif not all(map(_is_of_trained, given)):
         yield "A certificate limits the error of its own predictor, and not the trained model's."
     if not (sound := standing(rows)):
         return
@@ -126,7 +137,7 @@ def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[s
 
 def _quotation(task: Task, row: Json, limit: float, count: int, job: str) -> str:
     method = _method(row)
-    whose = f"the trained {task.noun}" if method == "fresh" else f"the {method} predictor"
+    whose = f"the trained {task.noun}" if _is_of_trained(row) else f"the {method} predictor"
     text = (
         f"Quote {upper_figure(limit)}, which limits the true {task.error} of {whose}"
         f"{task.setting(as_certified(row))} with probability {1 - row['delta']:.12g}"

@@ -208,8 +208,8 @@ class Composition:
 
 
 SWEEPER_REFUSAL = (
-    "gbench plans every job before any runs, so it takes no hydra/sweeper. List the values "
-    "instead, as in m=100,1000; or call gbench.run from your optimiser's loop."
+    "gbench takes no hydra/sweeper. List the values, as in m=100,1000, or use `gbench search`, "
+    "which takes the spaces of Hydra's Optuna sweeper."
 )
 
 

@@ -1,4 +1,4 @@
-"""Finds the optimiser, loss, certificate, risks, bounds and measures of a point.
+"""Finds the functions of a point, such as its optimiser, its certificate and its bounds.
 
 Hydra's groups take one option each, by the group's own name. These are chosen by other keys, such
 as `train.loss` and `risks`, or several at once. Their arguments are set as `loss.gamma=2` where a
@@ -16,13 +16,16 @@ from gbench.measures.catalogue import Measure
 from gbench.plugins.functions import FunctionComponent
 from gbench.plugins.options import option_files, replacement_notice
 from gbench.runner.planning.values import with_value
-from gbench.training.settings import LossOption, OptimiserOption
+from gbench.training.loggers import LoggerOption
+from gbench.training.settings import AugmentOption, LossOption, OptimiserOption
 
 # The groups of which a job has one, with the key that chooses it.
 SINGLE: dict[type[FunctionComponent], str] = {
     OptimiserOption: "train.optimizer",
     LossOption: "train.loss",
+    AugmentOption: "train.augment",
     Method: "certify",
+    LoggerOption: "logger",
 }
 # The groups of which it may have several, with the field of its config that holds the user's.
 SEVERAL: dict[type[FunctionComponent], str] = {

@@ -1,5 +1,6 @@
 """The points of a command: each combination of its groups and of its other values."""
 
+import copy
 import functools
 import itertools
 import math
@@ -32,7 +33,8 @@ Axes = dict[str, list[Any]]
 # Keys of the whole command: no part of a job's config.
 COMMAND_KEYS = ("name", "root", "report", "seeds", "launcher")
 # These shape the whole command, or leave the result as it is: either way they are no axis.
-_SINGLE = ("task", "sweep", "scale", "device", "backend", "threads", "checkpoint_s", *COMMAND_KEYS)
+_PLACEMENT = ("device", "backend", "threads", "checkpoint_s", "logger")
+_SINGLE = ("task", "sweep", "scale", *_PLACEMENT, *COMMAND_KEYS)
 
 
 class Grid:
@@ -43,7 +45,7 @@ class Grid:
 
     def __init__(self, arguments: Arguments) -> None:
         arguments.no_words()
-        self.config_dir = arguments.config_dir
+        self.arguments, self.config_dir = arguments, arguments.config_dir
         given = arguments.overrides
         require(given.get("hydra/sweeper", "basic") == "basic", SWEEPER_REFUSAL)
         typed = {k: text for k, text in given.items() if not k.lstrip("+").startswith("hydra")}
@@ -70,15 +72,26 @@ class Grid:
         if len(self.axes.get("seed", [])) > 1:
             self.axes.setdefault("seeds", [1])
         check_count(self.size)
+        self.swept = [key for key, values in self.axes.items() if len(values) > 1 and key != "seed"]
+        self._fixed: Json = {}
+
+    def at(self, point: Json, fixed: Json) -> "Grid":
+        """Returns a grid of one point, whose jobs also get the settings `fixed`.
+
+        A key of the point that its options do not take is passed over.
+        """
+        grid = copy.copy(self)
+        grid.axes = self.axes | {key: [value] for key, value in point.items()}
+        grid.variants = [
+            x for x in self.variants if all(point.get(k, v) == v for k, v in x[0].items())
+        ]
+        grid.swept, grid._fixed = list(point), fixed
+        return grid
 
     @property
     def size(self) -> int:
         """An upper limit on the number of points, before seeds."""
         return math.prod(map(len, self.axes.values()))
-
-    @property
-    def swept(self) -> list[str]:
-        return [key for key, values in self.axes.items() if len(values) > 1 and key != "seed"]
 
     def points(self) -> Iterator[tuple[Json, Composition]]:
         """Yields each point with its composition, which holds its values until the next one."""
@@ -97,12 +110,12 @@ class Grid:
                 unused = {key: chosen for key in unused if key not in taken}
                 for arguments in _points({key: self.axes[key] for key in taken}):
                     yield choices | point | arguments, composition
-        if unused:
+        if unused and not self._fixed:
             raise InputError(explain_unknown_argument(*unused.popitem()))
 
     def values(self, point: Json, composition: Composition) -> Json:
         """Returns the resolved config of a point, with the code of any user's component."""
-        values = composition.values()
+        values = composition.values() | self._fixed
         for key in point.keys() & set(TEXT_KEYS):
             values = with_value(values, key, point[key])
         for key in PATH_KEYS:

@@ -63,8 +63,14 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
             jobs then need not fit in memory.
     """
     forget_inputs()
-    arguments = with_experiment(Arguments.parse(argv, OPTIONS))
-    grid = Grid(arguments)
+    grid = Grid(with_experiment(Arguments.parse(argv, OPTIONS)))
+    typed = command_line("bound", *argv) if bounds_only else command_line(*argv)
+    return plan_grid(grid, typed, bounds_only=bounds_only)
+
+
+def plan_grid(grid: Grid, typed: str, *, bounds_only: bool = False) -> SweepPlan:
+    """Plans and checks the jobs of a grid, which comes from the command line `typed`."""
+    arguments = grid.arguments
     options = ["--config-dir", str(grid.config_dir)] if grid.config_dir else []
     specs: dict[tuple[str, str], JobSpec] = {}
     launch, notes = None, dict[str, None]()
@@ -91,7 +97,7 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
         grid.first.task,
         grid.first.choices["sweep"],
         grid.swept,
-        command_line("bound", *argv) if bounds_only else command_line(*argv),
+        typed,
         list(specs.values()),
         software(),
         launcher=_launcher_words(arguments, grid.first),

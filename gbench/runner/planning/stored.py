@@ -34,7 +34,8 @@ from gbench.store.sweep import MANIFEST, Sweep, check_folder, check_name
 from gbench.tasks import TASKS, parse_config
 
 _PLAIN_WORD = re.compile(r"(hydra/)?launcher(\.\w+)?=[\w.,:-]*")
-_INTERNAL = (*functions.SEVERAL.values(), "own_certificate", "dropped")
+_OF_TRAINING = ("optimizer.", "loss.", "augment.", "logger.")
+_INTERNAL = (*functions.SEVERAL.values(), "own_certificate", "own_logger", "dropped", "look")
 
 
 def open_stored(arguments: Arguments, usage: str) -> tuple[Sweep, Path]:
@@ -131,7 +132,7 @@ def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
     verb = "resume" if resuming else "rescore"
     changes = {}
     for key in arguments.overrides.keys() - {"root", *arguments.launcher_keys}:
-        is_scoring = functions.is_argument(key) and not key.startswith(("optimizer.", "loss."))
+        is_scoring = functions.is_argument(key) and not key.startswith(_OF_TRAINING)
         is_allowed = key in allowed or (is_scoring and not resuming)
         require(is_allowed, f"{verb} cannot change {key}. {suggest(key, allowed)}")
         value = parse_one(verb, key, arguments.overrides[key])

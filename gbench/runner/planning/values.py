@@ -30,6 +30,7 @@ TEXT_KEYS = ("name", "root", *_NAMES_IN_FILES, *_COLUMN_LISTS, *SLURM_NAMES, *PA
 # Lists of names, for which the brackets are optional.
 _NAME_LISTS = (
     "measures",
+    "history",
     "risks",
     "drop",
     "baselines",
@@ -59,7 +60,8 @@ def check_count(jobs: int) -> None:
 
 
 @functools.cache
-def _parser() -> overrides_parser.OverridesParser:
+def parser() -> overrides_parser.OverridesParser:
+    """Returns Hydra's parser of overrides."""
     check_assertions()
     return overrides_parser.OverridesParser.create()
 
@@ -82,7 +84,7 @@ def parse_values(
     if key in (*TEXT_KEYS, "overlay"):
         return [None if text == "null" and "." in key else unquote(text)]
     try:
-        override = _parser().parse_override(f"key={_RANGE.sub(_as_choice, text)}")
+        override = parser().parse_override(f"key={_RANGE.sub(_as_choice, text)}")
         if isinstance(chosen := override.value(), Glob):
             found: Iterable[Any] = chosen.filter(list(options))
         else:
@@ -92,7 +94,8 @@ def parse_values(
         raise
     except (HydraException, ValueError, SyntaxError, TypeError, ArithmeticError) as error:
         raise InputError(
-            f"Cannot read {key}={text}. Give a value, a list such as 1,2,3, or range(1,4)."
+            f"Cannot read {key}={text}. Give a value, a list such as 1,2,3, or range(1,4). Only "
+            "`gbench search` takes an interval."
         ) from error
     if is_list:
         require(
