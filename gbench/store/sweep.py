@@ -146,8 +146,8 @@ def register(sweep: Sweep, root: Path, name: str, staying: Collection[str] = ())
     """Makes <root>/<name> show `sweep`.
 
     If the name shows rows that this sweep lacks, gbench's files there move to <name>.1 (or the
-    next free number), which is returned. Curves and a search's trials belong to the trained weights,
-    so they also stay if those all do. The files named in `staying` are this sweep's already.
+    next free number), which is returned. Curves and a search's trials belong to the trained
+    weights, so they also stay if those all do. The files in `staying` are this sweep's already.
     """
     folder, moved = root / name, None
     with name_locked(root, name):
