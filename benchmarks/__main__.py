@@ -19,6 +19,7 @@ CPU_PARTS = (
     "commands",
     "estimates",
     "rare",
+    "searches",
 )
 
 
@@ -33,7 +34,7 @@ def main() -> None:
 
     import torch
 
-    from benchmarks import commands, decoders, layered, networks, osd, rare, released
+    from benchmarks import commands, decoders, layered, networks, osd, rare, released, searches
 
     torch.set_num_threads(1)
     print("| Work | Measured (range) | Target | Detail |\n|---|---|---|---|", flush=True)
@@ -72,6 +73,8 @@ def main() -> None:
         elif part == "rare":
             rare.coverage()
             rare.coverage((4, 5, 6))
+        elif part == "searches":
+            searches.coin_flips()
         elif part == "rare_references":
             rare.plain_counts()
         elif part == "gpu" and torch.cuda.is_available():

@@ -7,17 +7,28 @@ from gbench.errors import InputError
 from gbench.version import __version__
 
 if TYPE_CHECKING:
-    from gbench.api import certify, certify_holdout, load_job, load_results, run, score_network
+    from gbench.api import (
+        certify,
+        certify_holdout,
+        load_history,
+        load_job,
+        load_results,
+        run,
+        score_network,
+        search,
+    )
 
 __all__ = [
     "InputError",
     "__version__",
     "certify",
     "certify_holdout",
+    "load_history",
     "load_job",
     "load_results",
     "run",
     "score_network",
+    "search",
 ]
 
 

@@ -1,9 +1,13 @@
+import sys
 import threading
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from hydra import compose, initialize_config_dir
-from support import SMALL, write
+from support import SMALL, job_folders, write
+from support import gbench as command
 
 import gbench
 
@@ -41,3 +45,30 @@ def test_bad_input_raises():
         gbench.run("decoder.t=3")
     with pytest.raises(gbench.InputError, match="no sweep"):
         gbench.load_results("absent")
+
+
+def test_keywords_and_lists_give_the_jobs_of_the_command():
+    command(f"{SMALL} m=20,30 decoder.T=3 'train.milestones=[2],[2,4]'")
+    settings = {"decoder.T": 3, "train.milestones": [[2], [2, 4]]}
+    rows = gbench.run(*SMALL.split(), m=np.array([20, 30]), overrides=settings)
+    assert sorted(rows["job_id"]) == [folder.name for folder in job_folders()] and len(rows) == 4
+
+
+def test_a_function_from_a_notebook_is_shown_its_way_into_a_file():
+    def hinge(outputs, labels):
+        return outputs.sum()
+
+    with pytest.raises(gbench.InputError, match=r"%%writefile.*mine/loss/hinge\.yaml"):
+        gbench.run(overrides={"train.loss": hinge})
+
+
+def test_a_notebook_gets_one_output_that_is_updated(monkeypatch):
+    shown = []
+    handle = SimpleNamespace(update=lambda content, raw: shown.append(content["text/plain"]))
+    shell = SimpleNamespace(kernel=None)
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    module = SimpleNamespace(display=lambda content, **options: handle)
+    monkeypatch.setitem(sys.modules, "IPython.display", module)
+    gbench.run(code="hamming", scale="smoke", report=False)
+    assert any(text.startswith("█" * 15 + "░" * 15 + " 1 of 2 jobs") for text in shown)
+    assert shown[-1] == ""

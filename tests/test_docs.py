@@ -47,6 +47,17 @@ def test_a_tutorial(page, made):
     assert list(Path("runs").glob(made))
 
 
+def test_the_tutorial_from_a_table_to_a_certified_model(capsys):
+    first, last = blocks("tutorials/table.md", "python")
+    exec(first)
+    for line in "".join(blocks("tutorials/table.md", "sh")).replace("\\\n", " ").splitlines():
+        gbench(line.removeprefix("gbench "))
+    exec(last)
+    assert capsys.readouterr().out.endswith("tensor([0, 0, 0, 0, 0])\n")
+    assert float(rows_of("tumours")[0]["certificate"]) < 0.2
+    assert Path("runs/tumours/figures/plot.png").exists()
+
+
 def test_the_example_of_a_users_bound():
     follow("extending.md")
     assert all(float(row["bound_norm_product"]) > 0 for row in rows_of("conv-width"))

@@ -33,4 +33,5 @@ dataset:
   label_noise: 0.0
   split: given # or random
   independent: false # true asserts that samples which repeat are still independent
+  unlabelled: null # a file or folder of inputs, for certificate_trained
   group: null # the column or array that says which samples belong together

@@ -255,8 +255,17 @@ class Config(JobConfig):
             Evaluator("margins", lambda job: job.final.margins(), chosen, 1 + revision),
             *self.bound_evaluators(of_bounds, doubts.samples, revision),
             *self.measure_evaluators(self.measures),
-            *self.certificate_evaluators(test, doubts),
+            *self.certificate_evaluators(test | self._unlabelled(), doubts),
         ]
+
+    def _unlabelled(self) -> Json:
+        inputs = self.dataset.unlabelled_inputs
+        require(
+            not inputs or not (self.look or self.certify in (None, "fresh")),
+            "dataset.unlabelled carries a certificate over from its own predictor to the trained "
+            "network, so it needs a method that has one, such as certify=holdout outside a search.",
+        )
+        return {"unlabelled": [self.dataset.unlabelled, inputs.digest]} if inputs else {}
 
 
 @input_cache

@@ -200,11 +200,12 @@ class NetworkProblem(JobProblem):
         return found | {ERROR.name: errors_on(outputs, test)}
 
     def disagreement(self, model: nn.Module) -> Moments:
-        """Counts the test inputs on which the model does not answer as the trained one does.
+        """Counts the unseen inputs on which the model does not answer as the trained one does.
 
-        A tie in the trained model's outputs counts too.
+        They are those of `dataset.unlabelled`, or else the test's. A tie counts too.
         """
-        test = self.samples.drawn.test
+        spec, own = self.config.dataset, self.config.dataset.unlabelled_inputs
+        test = own.scaled(spec.chosen_scaling) if own else self.samples.drawn.test
         data = self.samples.on_device(test.take(test.representatives(self.seed)))
         answers = self._outputs(model, data).argmax(dim=1)
         return errors_at(margins_of(self._outputs(self.job.usable(), data), answers))

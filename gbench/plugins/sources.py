@@ -49,6 +49,17 @@ class Source(Settings):
         return {path: path.read_bytes() for path in _package_files(Path(self.folder), target)}
 
 
+def how_to_save(group: str, name: str) -> str:
+    """Returns sentences on how a function from a notebook becomes an option of this group."""
+    name = name if name.isidentifier() else "my_function"
+    return (
+        f"Jobs run in processes of their own, so {name} must be in a file. In a notebook, move it "
+        "with its imports to a cell that starts with `%%writefile mine/parts.py`. Write the line "
+        f"`_target_: parts.{name}` to mine/{group}/{name}.yaml. Then pass the name '{name}', "
+        "and config_dir='mine'."
+    )
+
+
 def find_source(target: str, folder: Path | None) -> Source | None:
     """Finds the code behind `target`, in `folder` first. It returns None for gbench's own."""
     module, name = split_target(target)

@@ -20,6 +20,7 @@ from gbench.report.papers.verdicts import (
     verdicts_csv,
     verdicts_table,
 )
+from gbench.report.plots.chosen import Plot, chosen_figure
 from gbench.report.plots.look import Look
 from gbench.report.plots.sheet import Picture
 from gbench.report.text.findings import findings
@@ -29,7 +30,9 @@ from gbench.store.sweep import keep_other_report
 
 DEFAULT_TARGET = 0.01
 # The names of figures that belong to no one sweep.
-_TAKEN = re.compile(r"overview|ranking|waterfall|failures|(decoder-2|cnn-[1-4])(-companion)?")
+_TAKEN = re.compile(
+    r"plot|trials|overview|ranking|waterfall|failures|(decoder-2|cnn-[1-4])(-companion)?"
+)
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,19 @@ def write_report(
     folder: Path,
     target: float = DEFAULT_TARGET,
     look: Look | None = None,
+    plot: Plot | None = None,
 ) -> Report:
     """Writes report.html, with its figures, tables and verdicts.csv, to `folder`.
 
-    The report says how many samples bring the gap under `target`.
+    The report says how many samples bring the gap under `target`. Any `plot` comes first.
     """
     look = look or Look()
     known = {name for results in sweeps for name in bounds_in(results.frame)}
     for name in look.bounds:
         require(name in known, f"These rows have no bound {name}. {suggest(name, known)}")
     with look.applied():
-        parts = _sections(sweeps, target)
+        parts = [sections.Section("plot", "Plot", [chosen_figure(sweeps, plot)])] if plot else []
+        parts += _sections(sweeps, target)
     verdicts = in_papers_order([verdict for part in parts for verdict in part.verdicts])
     pictures = [picture for part in parts for picture in (*part.pictures, *part.spare)]
     tables = [table for part in parts for table in part.tables]
@@ -74,6 +79,7 @@ def write_report(
 def _sections(sweeps: Sequence[Results], target: float) -> list[sections.Section]:
     named = list(zip(sweeps, _file_names([results.name for results in sweeps]), strict=True))
     others = [
+        sections.search_section(named),
         sections.curve_section(named),
         sections.certificate_section(named),
         sections.ranking_section(named),

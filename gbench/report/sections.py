@@ -25,6 +25,7 @@ from gbench.report.text.notes import Note, next_steps
 from gbench.report.text.ranking import RANKING, rank
 from gbench.report.text.risks import risk_view
 from gbench.report.text.table import Table
+from gbench.report.trials import trials_figure, trials_tables
 from gbench.store.table import read_csv
 
 Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files
@@ -79,6 +80,17 @@ def _own_section(results: Results, partner: Results | None, slugs: dict[Results,
         [means_table(each, slugs[each]) for each in own],
         own,
     )
+
+
+def search_section(named: Named) -> Section:
+    """Returns the section with the trials of each sweep that is a search's winner."""
+    section = Section("trials", "Trials")
+    for results, slug in named:
+        if any(trial["val_error"] is not None for trial in results.trials):
+            suffix = f"-{slug}" if len(named) > 1 else ""
+            section.pictures.append(trials_figure(results, f"trials{suffix}"))
+            section.tables += [_titled(table, results) for table in trials_tables(results, suffix)]
+    return section
 
 
 def curve_section(named: Named) -> Section:

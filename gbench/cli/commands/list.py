@@ -27,6 +27,8 @@ _HEADINGS = {
     "launcher": "Where the jobs run",
     "optimizer": "Optimisers",
     "loss": "Training losses",
+    "augment": "Augmentations of a network's training batches",
+    "logger": "Loggers, which stream the history",
     "risk": "Risks besides the error, which get an interval and any certificate",
     "certificate": "Certificates, which guarantee an error rate. certify=true means compression.",
     "bound": "Bounds, with their statuses. Every one that applies is always computed.",
@@ -37,6 +39,7 @@ _HEADINGS = {
 _KEYS = {
     "optimizer": "train.optimizer",
     "loss": "train.loss",
+    "augment": "train.augment",
     "risk": "risks",
     "certificate": "certify",
     "bound": "bounds",

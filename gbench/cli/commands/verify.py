@@ -105,6 +105,10 @@ def verify(certificate: StoredCertificate, data_path: str | None = None) -> str 
 
 def _lacking_for_trained(certificate: StoredCertificate, content: Json) -> str:
     """Says why the limit on the trained model cannot be checked, or returns "" if it can."""
+    if (unlabelled := certificate.record["settings"].get("unlabelled")) and not Path(
+        unlabelled[0]
+    ).exists():
+        return f"{unlabelled[0]} is missing"
     if content.get("test") != certificate.record["settings"].get("test"):
         return "the test set has changed"
     return "" if (certificate.job.path / WEIGHTS).exists() else "the trained weights are missing"
@@ -117,8 +121,9 @@ def _as_certified(folder: JobFolder, settings: Json, data_path: str | None) -> J
         changes: Json = {
             key: key in settings for key in ASSERTIONS if key in type(part).model_fields
         }
-        if data_path and part.config_group == "dataset":
-            changes["path"] = data_path
+        if part.config_group == "dataset":
+            changes["unlabelled"] = settings.get("unlabelled", [None])[0]
+            changes |= {"path": data_path} if data_path else {}
         parts[part.config_group] = part.changed(**changes) if changes else part
     own = list(map(upgrade.function, settings.get("own_risks", [])))
     risks = {"risks": settings.get("risks", []), "own_risks": own}

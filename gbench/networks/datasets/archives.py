@@ -43,6 +43,18 @@ def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
     return Contents([training.parts[0], testing.parts[-1]], notes)
 
 
+def read_inputs(path: Path) -> Array:
+    """Reads the one array of a .npz file that is no mere list of labels or ids."""
+    with _reading(".npz"):
+        headers = {name: x for name, x in archive_headers(path).items() if len(x[0]) > 1}
+        require(len(headers) == 1, f"it must hold one array of inputs, and has {len(headers)}.")
+        name, (shape, dtype) = headers.popitem()
+        size = math.prod(shape) * (2 * dtype.itemsize + _WORKING_BYTES)
+        check_memory(size, memory_bytes(), "it", _SMALLER)
+        with np.load(path) as archive:
+            return np.asarray(archive[name])
+
+
 def _read(path: Path, options: Options, is_training: bool) -> Contents:
     arrays, chosen, notes = (_mat if path.suffix.lower() == ".mat" else _npz)(path, options)
     parts = [part_of(arrays, keys, options, is_training and keys is chosen[0]) for keys in chosen]

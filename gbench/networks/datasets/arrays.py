@@ -38,6 +38,7 @@ class Contents:
     notes: list[str]
     input_names: tuple[str, ...] = ()  # as in `Dataset`
     one_hot: tuple[int, ...] = ()
+    categories: tuple[str, ...] = ()
 
 
 def dataset_from(
@@ -75,7 +76,29 @@ def dataset_from(
     data = dataclasses.replace(data, class_names=names, notes=notes)
     if shape:
         return data
-    return dataclasses.replace(data, input_names=contents.input_names, one_hot=contents.one_hot)
+    of_table = {key: getattr(contents, key) for key in ("input_names", "one_hot", "categories")}
+    return dataclasses.replace(data, **of_table)
+
+
+def as_inputs_of(data: Dataset, inputs: Array, channels: str) -> Array:
+    """Checks further inputs against a data set's own, and returns them in the same form."""
+    is_flat = inputs.ndim == 2 and inputs.shape[1] == math.prod(data.shape)
+    is_ready = is_flat or inputs.shape[1:] == data.shape
+    inputs = _images(
+        inputs.reshape(-1, *data.shape) if is_ready else inputs, "first" if is_ready else channels
+    )
+    require(
+        inputs.shape[1:] == data.shape,
+        f"its inputs have the shape {list(inputs.shape[1:])}, and those of {data.name} have "
+        f"{list(data.shape)}.",
+    )
+    dtype = data.train.images.dtype
+    require(
+        (_stored_type([inputs]) == np.uint8) == (dtype == np.uint8),
+        f"its values are on another scale than those of {data.name}, which run up to "
+        f"{np.nanmax(data.train.images):g}.",
+    )
+    return np.ascontiguousarray(inputs, dtype)
 
 
 def _group_numbers(parts: list[Part]) -> list[Labels]:

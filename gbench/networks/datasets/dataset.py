@@ -74,6 +74,14 @@ class Split:
             return Split(images, labels, None, columns)
         return Split(images, labels, np.concatenate([self.groups, other.groups]), columns)
 
+    def scaled(self, scaling: str) -> "Split":
+        """Returns the split in floating point. Bytes are divided by 255, unless with "none"."""
+        keeps_digits = self.images.dtype == np.float64 and scaling == "standard"
+        images: NDArray[Any] = self.images.astype(np.float64 if keeps_digits else np.float32)
+        if self.images.dtype == np.uint8 and scaling != "none":
+            images /= 255
+        return replace(self, images=images)
+
     def take(self, rows: NDArray[np.int64]) -> "Split":
         """Returns a split of the rows with these indices."""
         groups = None if self.groups is None else self.groups[rows]
@@ -108,6 +116,7 @@ class Dataset:
     doubt: str = ""  # why its units cannot be taken as independent draws
     input_names: tuple[str, ...] = ()  # of a table: the column from which each input comes
     one_hot: tuple[int, ...] = ()  # the inputs that stand for a category
+    categories: tuple[str, ...] = ()  # the text that each of those stands for
     # The parts that nothing trains on: "validation", and the "holdout" of a search.
     aside: Mapping[str, Split] = field(default_factory=dict)
 
@@ -195,26 +204,21 @@ class Dataset:
         """Returns a job's training and test sets, in floating point.
 
         `m`, `seed` and `pooled` choose the rows, as in `rows`. Each label of both sets is drawn
-        again with probability `label_noise`. Bytes are divided by 255 unless `scaling` is "none".
+        again with probability `label_noise`.
         """
         clean, parts = self.train + self.test, {"train": self.train, "test": self.test}
         noisy = [self._noisy(part.labels, label_noise, seed, name) for name, part in parts.items()]
         whole = replace(clean, labels=np.concatenate(noisy))
         train, test = self.rows(m, seed, pooled=pooled)
-        keeps_digits = whole.images.dtype == np.float64 and scaling == "standard"
-
-        def scaled(split: Split) -> Split:
-            images: NDArray[Any] = split.images.astype(np.float64 if keeps_digits else np.float32)
-            if split.images.dtype == np.uint8 and scaling != "none":
-                images /= 255
-            return replace(split, images=images)
-
         aside = {
-            name: scaled(replace(part, labels=self._noisy(part.labels, label_noise, seed, name)))
+            name: replace(part, labels=self._noisy(part.labels, label_noise, seed, name))
             for name, part in self.aside.items()
         }
         return Sample(
-            scaled(whole.take(train)), scaled(whole.take(test)), clean.labels[test], aside
+            whole.take(train).scaled(scaling),
+            whole.take(test).scaled(scaling),
+            clean.labels[test],
+            {name: part.scaled(scaling) for name, part in aside.items()},
         )
 
     def _noisy(self, labels: Labels, share: float, seed: int, name: str) -> Labels:

@@ -79,6 +79,12 @@ class DatasetFile(DatasetSpec):
             named = str(error).startswith(str(path))
             raise InputError(str(error) if named else f"{path}: {error}") from error
 
+    @property
+    @override
+    def options(self) -> Options:
+        keys = ("label", "test", "ignore", "keep", "header", "shape", "size", "channels")
+        return Options(group=self.group_columns, **{key: getattr(self, key) for key in keys})
+
     def _read(self, path: Path) -> Dataset:
         if (path.is_dir() or is_idx_name(path)) and (files := find_idx_files(path)):
             self._check_keys(_IDX)
@@ -95,17 +101,8 @@ class DatasetFile(DatasetSpec):
             contents = read_image_folders(path, test, self.size, self.layout == "classes")
             name, channels = path.name, "first"
         else:
-            options = Options(
-                label=self.label,
-                group=self.group_columns,
-                test=self.test,
-                ignore=self.ignore,
-                keep=self.keep,
-                header=self.header,
-                shape=self.shape,
-            )
             read = read_feature_table if form == _TABLE else read_archives
-            contents = read(path, test, options)
+            contents = read(path, test, self.options)
             name, channels = _unpacked(path).stem, self.channels
         if test is not None:
             contents.notes.insert(0, f"The test set is {test}.")

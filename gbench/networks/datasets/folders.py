@@ -40,17 +40,18 @@ def read_image_folders(
     return Contents(parts, [*notes, *_unused_notes(roots, paths), *more])
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def image_files(folder: Path) -> Iterator[Path]:
+    """Yields the files in a folder and below it that must be images."""
     for path in visible(folder):
         if path.is_dir():
-            yield from _files(path)
+            yield from image_files(path)
         elif path.suffix.lower() not in _NOTES:
             yield path
 
 
 def _labelled(classes: Classes) -> Iterator[tuple[Path, str]]:
     for name, folder in classes.items():
-        files = list(_files(folder))
+        files = list(image_files(folder))
         require(files, f"{folder} has no images. Remove it, if it is not a class.")
         yield from ((path, name) for path in files)
 

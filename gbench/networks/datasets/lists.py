@@ -75,6 +75,9 @@ def with_training_lists(data: Dataset) -> Dataset:
         notes=(*data.notes, *notes),
         input_names=tuple(data.input_names[x] for x in lists.columns if data.input_names),
         one_hot=tuple(lists.columns.index(x) for x in data.one_hot if x not in dropped),
+        categories=tuple(
+            text for x, text in zip(data.one_hot, data.categories, strict=False) if x not in dropped
+        ),
     )
 
 

@@ -20,6 +20,8 @@ class Options:
     keep: tuple[str, ...] = ()
     header: bool | None = None
     shape: tuple[int, ...] = ()
+    size: int | None = None
+    channels: str = "auto"
     is_file: bool = True  # a user's function has none of these keys but `group`
 
     # An override replaces the whole list, so a suggestion repeats the names that are in it.

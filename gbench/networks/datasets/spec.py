@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from gbench.core.settings import Neutral, Role, Share
 from gbench.core.words import listed
 from gbench.errors import require
 from gbench.networks.datasets.arrays import Contents, dataset_from
-from gbench.networks.datasets.dataset import Dataset, Labels, Sample, filled
+from gbench.networks.datasets.dataset import Dataset, Labels, Sample, Split, filled
 from gbench.networks.datasets.groups import kept_apart
 from gbench.networks.datasets.lists import with_training_lists
 from gbench.networks.datasets.mappings import choose_arrays, part_of
@@ -39,6 +40,7 @@ class DatasetSpec(Component):
     independent: Annotated[bool, Role.SCORING, Neutral(False)] = False
     # The columns or arrays that say which samples belong together, which `build` reads; or copies.
     group: Annotated[str | tuple[str, ...] | None, Role.CONTENT] = None
+    unlabelled: Annotated[str | None, Role.SCORING, Neutral(None)] = None
     # The shares of the training units for validation and for a search's hold-out. The job sets it.
     aside: Annotated[tuple[float, float], Role.CONTENT] = (0.0, 0.0)
 
@@ -51,6 +53,16 @@ class DatasetSpec(Component):
         common = {key: DatasetSpec.model_fields[key].default for key in _COMMON}
         plain = self.changed(**common) if not self.origin.source else self
         return _prepared(plain, self.independent, self.split, self.aside)
+
+    @property
+    def options(self) -> Options:
+        """The keys that say how its files are read."""
+        return Options(group=self.group_columns, is_file=False)
+
+    @property
+    def unlabelled_inputs(self) -> Split | None:
+        """The inputs that `unlabelled` names, not yet scaled."""
+        return _unlabelled(self) if self.unlabelled else None
 
     @property
     def _group_names(self) -> tuple[str, ...]:
@@ -140,7 +152,7 @@ class DatasetSpec(Component):
         return UsersDataset
 
 
-_COMMON = ("scaling", "label_noise", "split", "independent", "aside")
+_COMMON = ("scaling", "label_noise", "split", "independent", "aside", "unlabelled")
 
 
 class UsersDataset(Adapter, DatasetSpec):
@@ -156,7 +168,7 @@ class UsersDataset(Adapter, DatasetSpec):
                 f"{type(arrays).__name__}.",
             )
             by_name = {str(key): value for key, value in arrays.items()}
-            options = Options(group=self.group_columns, is_file=False)
+            options = self.options
             chosen, notes = choose_arrays(list(by_name), options)
             used = {name: np.asarray(by_name[name]) for keys in chosen for name in keys.names}
             used |= {k: x for k, x in by_name.items() if isinstance(x, np.ndarray) and x.ndim == 1}
@@ -172,6 +184,13 @@ def _prepared(
     data = data.setting_aside(*aside)
     # A random split may train on any row.
     return data if split == "random" else with_training_lists(data)
+
+
+@input_cache
+def _unlabelled(spec: DatasetSpec) -> Split:
+    from gbench.networks.datasets.unlabelled import read_unlabelled  # it needs pandas and Pillow
+
+    return read_unlabelled(Path(str(spec.unlabelled)), spec.data, spec.options, spec.independent)
 
 
 @input_cache

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from gbench.core.words import listed
 from gbench.errors import InputError, require, suggest
 from gbench.networks.datasets.arrays import Contents, Part
 from gbench.networks.datasets.columns import Cells, Column
+from gbench.networks.datasets.dataset import Dataset
 from gbench.networks.datasets.features import read_features
 from gbench.networks.datasets.labels import Array
 from gbench.networks.datasets.options import Options, composed, matching
@@ -81,7 +83,28 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
     ]
     sources = tuple(name for name, x in zip(features, blocks, strict=True) for _ in x.T)
     one_hot = tuple(place for place, name in enumerate(sources) if name not in numeric)
-    return Contents(parts, notes, sources, one_hot)
+    texts = (np.unique(columns[name].words()) for name in features if name not in numeric)
+    return Contents(parts, notes, sources, one_hot, tuple(str(x) for own in texts for x in own))
+
+
+def read_unlabelled_table(path: Path, data: Dataset, options: Options) -> Array:
+    """Reads the columns from which a data set's inputs come, as inputs [rows, features].
+
+    They are found by their names, so any others are passed over.
+    """
+    names = data.input_names
+    require(names, f"{data.name} is no table of features, so give a .npz file or a folder.")
+    require(options.header is not False, "a table needs a header here, to name its columns.")
+    file = _read(path, replace(options, label=names[0], header=True))[0]
+    columns = {x: Column(x, [file[_find(x, list(file))]]) for x in dict.fromkeys(names)}
+    categories = dict(zip(data.one_hot, data.categories, strict=True))
+    inputs = [
+        columns[name].words() == categories[place]
+        if place in categories
+        else columns[name].numbers("Mend the cell, or remove its row.", allows_gaps=True)
+        for place, name in enumerate(names)
+    ]
+    return np.stack(inputs, axis=1, dtype=np.float64)
 
 
 def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[str]]:

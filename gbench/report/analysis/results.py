@@ -21,6 +21,7 @@ from gbench.report.analysis.repeats import distinct_runs
 from gbench.report.analysis.rescoring import rescoring_keys
 from gbench.store.gather import gather_history, read_results
 from gbench.store.job_spec import short_paths
+from gbench.store.searches import read_trials
 from gbench.store.stored import StoredSweep
 from gbench.store.sweep import COMMAND, RESULTS, Sweep
 from gbench.store.table import NUMERIC
@@ -65,6 +66,11 @@ class Results:
         if self.folder and (path := self.folder / COMMAND).is_file():
             return path.read_text(encoding="utf-8-sig", errors="replace").strip()
         return ""
+
+    @cached_property
+    def trials(self) -> list[Json]:
+        """The rows of trials.csv, or none if the sweep is no search's."""
+        return read_trials(self.folder) if self.folder else []
 
     @property
     def task(self) -> str:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbench.report.analysis.results import Frame, Results, grouped
+from gbench.bounds.catalogue import Bound
+from gbench.networks.columns import CNN
+from gbench.report.analysis.results import Frame, Results, grouped, sound_bounds, theorems_in
 from gbench.report.plots.look import current_look
 from gbench.report.plots.panels import Panel, shown_bounds
 from gbench.report.plots.sheet import Picture, Sheet
@@ -20,6 +22,7 @@ _THEOREM_INPUTS = ["n", "d_v", "T", "m", "w", "b_lambda", "delta"]
 _ERRORS = {
     "test_error": ("-", "o"),
     "train_error": ("--", "x"),
+    "val_error": ("-.", "+"),
     "baseline_error": (":", "."),
     "tuned_error": ((0, (5, 1, 1, 1, 1, 1)), "+"),
     "margin_error": (":", "."),
@@ -39,7 +42,7 @@ def sweep_figure(results: Results, partner: Results | None, slug: str) -> Pictur
     if results.frame.empty:
         return None
     with current_look().applied():
-        through_training = results.preset == "epochs" or not results.swept
+        through_training = results.preset == "epochs" or not results.swept or results.trials
         if through_training and (lines := training_lines(results)) is not None:
             return _cnn_figure(results, lines, "epoch", slug)
         if results.everything[key := x_key(results)].nunique() < 2:
@@ -196,17 +199,27 @@ def cnn_settings(results: Results, rows: Frame) -> str:
     return ", ".join(filter(None, [training, scoring]))
 
 
+def _main_bounds(rows: Frame) -> list[str]:
+    """Returns the CNN paper's bound and its correction, the least sound bound, and the user's."""
+    least = sorted(sound_bounds(rows), key=lambda name: rows[f"bound_{name}"].median())[:1]
+    own = [name for name in theorems_in(rows) if name not in Bound.builtin()]
+    return [CNN.theorem({}), CNN.proved({}), *least, *own]
+
+
 def _cnn_figure(results: Results, rows: Frame, key: str, slug: str) -> Picture:
     others, has_bounds = cnn_facet_keys(results, rows, key), bool(shown_bounds(rows))
     facets, note = facets_of(rows, others, min(4, int(current_look().width // 1.5)))
+    main = _main_bounds(rows)
+    if len(shown_bounds(rows, main)) < len(shown_bounds(rows)):
+        note += " The table has the other bounds, and `gbench report` draws any that bounds= names."
     sheet = Sheet([2.8, 2] if has_bounds else [2.6], len(facets), sharey="row")
     values, finished = np.unique((rows if key == "epoch" else results.everything)[key]), []
     for index, (_, part) in enumerate(facets):
         *above, errors = (Panel(axes, key, values) for axes in sheet.grid[:, index])
         for bounds in above:
-            bounds.bounds(part)
+            bounds.bounds(part, main)
             bounds.vacuity(part)
-        drawn = [column for column in _ERRORS if column in part]
+        drawn = [column for column in _ERRORS if column in part and part[column].notna().any()]
         for column, colour in zip(drawn, itertools.cycle(SERIES), strict=False):
             style = dict(zip(("linestyle", "marker"), _ERRORS[column], strict=True))
             errors.line(part, column, label=column_title(column), color=colour, **style)

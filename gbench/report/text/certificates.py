@@ -98,7 +98,7 @@ def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[s
     if any(row.get("certified_disagreement") is not None for row in given):
         yield (
             "A certificate limits the error of its own predictor, and the limit for the trained "
-            "model also uses the test inputs, but not their labels."
+            "model also uses the test inputs (or dataset.unlabelled), but not their labels."
         )
     elif not all(map(_is_of_trained, given)):
         yield "A certificate limits the error of its own predictor, and not the trained model's."

@@ -29,7 +29,7 @@ _DECODERS |= {"minsum": "min-sum", "tuned_minsum": "tuned min-sum"}
 _METHODS = {
     "holdout": "hold-out",
     "laplace": "Laplace",
-    "fresh": "fresh frames",
+    "fresh": "fresh samples",
     "pac_bayes": "PAC-Bayes",
     "pick_to_learn": "Pick-to-Learn",
     "pick_to_learn_warm": "Pick-to-Learn, warm",
@@ -71,6 +71,8 @@ _SETTINGS = (
 _KEYS = {key: (words, symbol) for keys, words, symbol in _SETTINGS for key in keys}
 _COLUMNS = {
     "train_error": "train error",
+    "train_loss": "training loss",
+    "val_error": "validation error",
     "test_error": "test error",
     "clean_test_error": "test error on clean labels",
     "baseline_error": "untrained",

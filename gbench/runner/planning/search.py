@@ -74,14 +74,15 @@ def plan_search(argv: list[str]) -> SearchPlan:
     arguments.no_words()
     typed = _DEFAULTS | {key: x for key, x in arguments.overrides.items() if key != "trials"}
     found = {key: dimension_of(key, text, arguments.config_dir) for key, text in typed.items()}
-    space = {key: dimension for key, dimension in sorted(found.items()) if dimension}
-    _check_keys(space, typed)
+    space = {key: dimension for key, dimension in found.items() if dimension}
 
     # Options stay whole, since they decide which other keys exist.
     choosers = (*GROUPS, *functions.SINGLE.values())
     first = {k: _text(k, x.values[0]) for k, x in space.items() if k not in choosers}
     name = arguments.experiment or "search"
     grid = Grid(dataclasses.replace(arguments, overrides={"name": name} | typed | first))
+    space |= {key: Dimension.among(values) for key, values in grid.axes.items() if values[1:]}
+    _check_keys(space, typed)
     point, composition = [*grid.points()][-1]  # which refuses a key that no option takes
     values = grid.values(point, composition)
     require(values["validation"], "A search chooses by the validation error, so it needs some.")
@@ -92,7 +93,9 @@ def plan_search(argv: list[str]) -> SearchPlan:
         fixed = {"reserved": values["holdout"]} if values["task"] == "cnn" else {"certify": "fresh"}
 
     trials = arguments.settings(_Keys).trials
-    plan = SearchPlan(space, trials, fixed, grid, command_line("search", *argv))
+    plan = SearchPlan(
+        dict(sorted(space.items())), trials, fixed, grid, command_line("search", *argv)
+    )
     for point in _edges(plan):
         plan.at(point, look=1)
     return plan

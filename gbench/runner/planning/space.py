@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import IntervalSweep
@@ -24,13 +26,19 @@ class Dimension:
     is_whole: bool = False  # whether an interval has only whole numbers
     is_log: bool = False  # whether an interval is searched evenly in the logarithm
 
+    @classmethod
+    def among(cls, values: Sequence[Any]) -> "Dimension":
+        """Returns the choice among these values. Numbers are put in order."""
+        typed = cls(tuple(values))
+        return cls(tuple(sorted(set(values)))) if typed.is_ordered else typed
+
     @property
     def is_ordered(self) -> bool:
         """Whether the values are numbers, so that near ones should do about as well."""
         return all(type(value) in (int, float) for value in self.values)
 
 
-def dimension_of(key: str, text: str, config_dir: Any = None) -> Dimension | None:
+def dimension_of(key: str, text: str, config_dir: Path | None = None) -> Dimension | None:
     """Parses an override, and returns its dimension, or None if it gives the key one value.
 
     >>> dimension_of("cnn.width", "int(tag(log,interval(4,64)))")
@@ -40,12 +48,10 @@ def dimension_of(key: str, text: str, config_dir: Any = None) -> Dimension | Non
         return _interval(key, text)
     if key.lstrip("+").startswith(("hydra", "launcher")):
         return None
+    # Only the config can say whether [1,2] is one value, so that is left to the grid.
     is_list = bool(re.fullmatch(r"\[[^][]*\]", text))
     values = parse_values(key, text, is_list=is_list, options=group_files(key, config_dir))
-    found = Dimension(tuple(values))
-    if found.is_ordered:
-        found = Dimension(tuple(sorted(set(values))))
-    return found if len(values) > 1 else None
+    return Dimension.among(values) if len(values) > 1 else None
 
 
 def _interval(key: str, text: str) -> Dimension:

@@ -136,7 +136,9 @@ def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
         is_allowed = key in allowed or (is_scoring and not resuming)
         require(is_allowed, f"{verb} cannot change {key}. {suggest(key, allowed)}")
         value = parse_one(verb, key, arguments.overrides[key])
-        changes[key] = str(Path(value).absolute()) if key in paths else value
+        changes[key] = (
+            str(Path(value).expanduser().absolute()) if key in PATH_KEYS and value else value
+        )
     for key, own in config.rescored_as.items():
         if key in changes or "certify" in changes:
             changes[own] = changes.pop(key, None)

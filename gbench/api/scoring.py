@@ -1,12 +1,10 @@
-"""The public functions. The package itself exports them."""
+"""The public functions that score and certify a model which was trained elsewhere."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -22,110 +20,7 @@ from gbench.networks.predictions.certificate import Certificate
 from gbench.networks.predictions.certifying import Request
 from gbench.networks.predictions.models import is_model
 from gbench.networks.scoring import scoring_of
-from gbench.plugins.components import forget_inputs
-from gbench.plugins.trust import trusting
-from gbench.report.sweep import write_sweep_report
-from gbench.runner.monitor import Display
-from gbench.runner.planning.plan import plan_sweep
-from gbench.runner.sweeps import Outputs, run_sweeps
-from gbench.store.folder import JobFolder
-from gbench.store.models import chosen_certificate, stored_model
-from gbench.store.stored import StoredSweep
 from gbench.store.sweep import check_certificate_folder, keep_certificate
-from gbench.store.table import column_order
-from gbench.tasks import TASKS
-
-
-def run(*overrides: str) -> pd.DataFrame:
-    """Runs a sweep as the command does, and returns its rows.
-
-    An interruption saves checkpoints, and the same call resumes from them.
-
-    Args:
-        overrides: The words of the command line, one in each argument.
-
-    Returns:
-        A row for each finished job, with the columns of results.csv. If a job fails, there is a
-        warning, and the other rows are returned.
-
-    Raises:
-        InputError: If the input is bad. No work has been done then.
-
-    Example:
-        >>> rows = run("decoder=nnms", "m=100,1000", "scale=smoke", "report=false")
-        nnms-m: ...
-        >>> rows.groupby("m")["bound"].mean().round().to_dict()
-        {100: 585.0, 1000: 192.0}
-    """
-    plan = plan_sweep([str(word) for word in overrides])
-    outcome = run_sweeps([plan], Display(print), Outputs(write_sweep_report))
-    if outcome.status == 130:
-        raise KeyboardInterrupt
-    if outcome.status:
-        warnings.warn("Some jobs failed, so rows or columns are missing.", stacklevel=2)
-    return _frame(StoredSweep.open(outcome.folders[0]))
-
-
-def load_results(name: str | Path, root: str | Path = "runs") -> pd.DataFrame:
-    """Reads the rows of a stored sweep, which need not have finished.
-
-    Args:
-        name: The sweep's name, or the path of its folder.
-        root: The folder that holds the sweeps.
-
-    Returns:
-        A row for each finished job, with the columns of results.csv. An empty number is NaN.
-
-    Example:
-        >>> rows = run("decoder=bp", "scale=smoke", "report=false", "name=trial")
-        trial: ...
-        >>> load_results("trial").equals(rows)
-        True
-    """
-    return _frame(StoredSweep.find(str(name), Path(root).expanduser()))
-
-
-def _frame(stored: StoredSweep) -> pd.DataFrame:
-    rows = stored.rows()
-    frame = pd.DataFrame(rows, columns=column_order(rows, stored.columns))
-    texts = {k for task in TASKS.values() for k, kind in task.types.items() if kind in (str, bool)}
-    empty = [name for name in frame if frame[name].isna().all() and name not in texts]
-    return frame.astype(dict.fromkeys(empty, float))
-
-
-def load_job(
-    job: str | Path,
-    root: str | Path = "runs",
-    *,
-    certified: bool | str = False,
-    trust: bool = False,
-) -> nn.Module:
-    """Rebuilds the model that a job trained.
-
-    Args:
-        job: The job's id, the start of its id, or the path of its folder.
-        root: The folder that holds the sweeps.
-        certified: Whether to return the predictor that the job's certificate describes. If the
-            job has several, name the method, as in certified="holdout".
-        trust: Whether to run Python in the job that you have never run. Without it, such a job
-            is refused.
-
-    Returns:
-        The model, in eval mode on the CPU. A decoder maps LLRs [..., n] to LLRs of the same
-        shape, positive for bit 0. A network maps images [batch, channels, height, width],
-        scaled to [0, 1], to outputs [batch, classes].
-
-    Example:
-        >>> rows = run("code=hamming", "decoder=bp", "scale=smoke", "report=false")
-        bp: ...
-        >>> decoder = load_job(rows["job_id"][0])
-        >>> (decoder(torch.tensor([4.0, 4, 4, -1, 4, 4, 4])) < 0).sum().item()  # it mends the bit
-        0
-    """
-    forget_inputs()
-    folder = JobFolder.find(job, Path(root))
-    with trusting(trust):
-        return stored_model(folder, chosen_certificate(folder, certified) if certified else None)
 
 
 @dataclass(frozen=True)
