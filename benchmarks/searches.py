@@ -38,6 +38,6 @@ def coin_flips() -> None:
     errors, limits = ([row[key] for row in winners] for key in ("val_error", "certificate"))
     detail = (
         f"Winners' val_error {min(errors):.2f} to {max(errors):.2f}, of which "
-        f"{sum(x < 0.5 for x in errors)} below 0.5; certificates {min(limits):.3f} to {max(limits):.3f}"
+        f"{sum(x < 0.5 for x in errors)} below 0.5; limits {min(limits):.3f} to {max(limits):.3f}"
     )
     print(f"| False certificates | {false} of {SEARCHES} | ≤ {allowed}: {verdict} | {detail} |")

@@ -151,13 +151,15 @@ def test_proposals_close_in_on_a_minimum_and_the_report_finds_the_key():
         "idle": Dimension((0.0, 1.0), is_interval=True),
         "kind": Dimension(("a", "b")),
     }
-    points, errors = [], []
-    for numbers in rounds(40):
-        for _ in numbers:
-            points.append(propose(space, points, errors, seed=0))
-        errors = [abs(np.log10(point["rate"]) + 4) for point in points]
-    near = sum(error < 1.5 for error in errors[20:])  # drawn evenly, half would be
-    assert binom.sf(near - 1, 20, 0.5) < 0.05 and len({str(point) for point in points}) == 40
+    near = 0
+    for seed in range(4):
+        points, errors = [], []
+        for numbers in rounds(40):
+            for _ in numbers:
+                points.append(propose(space, points, errors, seed))
+            errors = [abs(np.log10(point["rate"]) + 4) for point in points]
+        near += sum(error < 1.5 for error in errors[20:])  # drawn evenly, half would be
+    assert binom.sf(near - 1, 80, 0.5) < 0.001 and len({str(point) for point in points}) == 40
     shares = importances(pd.DataFrame(points).assign(val_error=errors), list(space))
     assert shares.index[0] == "rate" and shares["rate"] > 0.6
 
