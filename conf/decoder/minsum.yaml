@@ -6,3 +6,4 @@ offset: 0.0
 schedule: flooding
 bits: null
 step: 0.5
+checks: null # H as given; or a number of light checks, or auto

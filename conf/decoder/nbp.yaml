@@ -5,3 +5,4 @@ w: 2.0
 share: none
 recurrent: false
 schedule: flooding
+checks: null # H as given; or a number of light checks, or auto

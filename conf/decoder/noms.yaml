@@ -8,3 +8,4 @@ channel_weights: false
 schedule: flooding
 bits: null
 step: 0.5
+checks: null # H as given; or a number of light checks, or auto

@@ -4,3 +4,4 @@ T: 5
 schedule: flooding
 bits: null
 step: 0.5
+checks: null # H as given; or a number of light checks, or auto

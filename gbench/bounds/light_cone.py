@@ -21,6 +21,8 @@ def bound(facts: DecoderFacts) -> float:
     """
     if facts.bits_in_view is None:
         raise NotApplicable("needs the number of weights on which each output depends")
+    if math.isinf(facts.bits_in_view):
+        raise NotApplicable("training also chooses its checks; certify=fresh covers it")
     outputs = facts.counted_bits or facts.n
     kappa = (facts.bits_in_view * math.log(2) + math.log(outputs / facts.delta)) / facts.m
     if facts.train_error is None:

@@ -16,6 +16,7 @@ MAX_LAYERS = 1_000
 MAX_STEPS = 10**9
 MAX_FRAMES = 10**13
 MAX_TRIALS = 1000  # of one search
+MAX_SHORT_CODE = 1024  # the n up to which light checks are searched for
 MAX_JOBS = 10_000
 MAX_CODE_FILE_BYTES = 256 * 2**20
 MAX_LLR = 1e4

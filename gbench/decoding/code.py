@@ -43,6 +43,10 @@ class Code:
     base_rows: Indices = field(default_factory=_no_indices)
     base_columns: Indices = field(default_factory=_no_indices)
     information_only: bool = False  # whether errors are counted on the message bits alone
+    # Where the message is, if the code says so: at these places of a codeword, or else in the sums
+    # of its bits that the rows of `readout` [k, n] mark.
+    information: Indices = field(default_factory=_no_indices)
+    readout: NDArray[np.uint8] = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
 
     @classmethod
     def from_edges(
@@ -152,16 +156,21 @@ class Code:
 
     @functools.cached_property
     def counted(self) -> Indices:
-        """The bits on which errors are counted."""
-        if self.information_only:
-            return np.asarray(self.encoder.message_bits, np.int64)
-        return np.arange(self.n)
+        """The bits on which errors are counted. With a `readout`, only their number holds."""
+        return self.message_bits if self.information_only else np.arange(self.n)
+
+    @property
+    def message_bits(self) -> Indices:
+        """The places of a codeword that decide it: the code's own, or else the encoder's."""
+        return np.asarray(
+            self.information if len(self.information) else self.encoder.message_bits, np.int64
+        )
 
     @functools.cached_property
     def digest(self) -> str:
         shape = np.array([self.n_checks, self.n], np.int64)
-        repeats = [self.repeated] if len(self.repeated) else []
-        return digest_arrays(shape, self.check, self.variable, self.punctured, *repeats)
+        extras = [x for x in (self.repeated, self.information, self.readout) if len(x)]
+        return digest_arrays(shape, self.check, self.variable, self.punctured, *extras)
 
     @functools.cached_property
     def protograph(self) -> tuple[Indices, Indices] | None:

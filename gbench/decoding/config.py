@@ -1,5 +1,6 @@
 """A decoder job's settings, identity, needs and evaluators."""
 
+import math
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,15 +16,17 @@ from gbench.core.settings import Neutral, Role
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.code import Code
 from gbench.decoding.codes.spec import CodeSpec
+from gbench.decoding.decoders.message_passing import MessagePassing
 from gbench.decoding.decoders.spec import DecoderOutline, DecoderSpec
 from gbench.decoding.facts import decoder_facts
+from gbench.decoding.light_checks import with_checks
 from gbench.decoding.osd.settings import OsdSpec
 from gbench.decoding.settings import Testing, Training
 from gbench.errors import require
 from gbench.job.config import Content, Doubts, JobConfig, Memory, Work
 from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CODE
-from gbench.plugins.components import loading
+from gbench.plugins.components import input_cache, loading
 
 _VALIDATION_FRAMES = 10_000
 
@@ -92,13 +95,15 @@ class Config(JobConfig):
     def job_code(self, folder: Path | None = None) -> Code:
         """Returns the copy of the code in the job's `folder`, or else builds it from the settings.
 
-        The copy lets a job outlive the user's file.
+        The copy lets a job outlive the user's file. Its H has any `decoder.checks`.
         """
         if folder is not None:
             try:
                 return Code.load(folder / CODE)
             except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
                 pass  # the caller checks the content of what is built instead
+        if isinstance(self.decoder, MessagePassing) and self.decoder.checks:
+            return _graph(self.code, self.decoder)
         return self.code.code
 
     def outline(self, folder: Path | None = None) -> DecoderOutline:
@@ -122,6 +127,11 @@ class Config(JobConfig):
         )
         if self.decoder.origin.source and outline.descends:
             self.decoder.check_batch(min(self.train.batch_size, self.m), self.job_code())
+        require(
+            self.certify != "compression"
+            or math.isfinite(self.decoder.state_bits(self.job_code())),
+            f"decoder={self.decoder.name} cannot be compressed. Use certify=fresh.",
+        )
         if self.post:
             self.post.check(self.job_code())
         if self.train.floor_db is not None:
@@ -187,6 +197,7 @@ class Config(JobConfig):
             "d_v": code.d_v,
             "d_c": code.d_c,
             "edges": code.edges,
+            **({"checks": code.n_checks} if self.decoder.replaces_h else {}),
             "n_sent": len(code.sent),
             "errors": self.code.errors,
             "decoder": self.decoder.name,
@@ -258,6 +269,7 @@ class Config(JobConfig):
             mining = _MINED_FRAMES_A_STEP * (decoding + code.n * _MINED_BIT_S)
             training += steps * (mining + _PRACTICAL_STEP_S)
         training += len(self.train.checks) * self.validation_frames * (noise + decoding)
+        training += outline.choosing_s
         fix = "lower train.steps" if training > measuring else "lower test.frames or m"
         serial = training if self.recipe == "paper" and batch <= _THREAD_FRAMES else 0
         divisible, in_torch = measuring + training - serial, "cpu" not in outline.kernels
@@ -275,3 +287,12 @@ class Config(JobConfig):
             *self.measure_evaluators(),
             *self.certificate_evaluators(test, doubts),
         ]
+
+
+@input_cache
+def _graph(code: CodeSpec, decoder: MessagePassing) -> Code:
+    if isinstance(decoder.checks, int):
+        return with_checks(code.code, decoder.checks)
+    from gbench.decoding.choosing_checks import best_graph  # it needs torch
+
+    return best_graph(decoder, code.code)

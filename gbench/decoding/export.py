@@ -2,8 +2,9 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import torch
 from gbench.core.files import Arrays, Json, write_arrays, write_atomically
 from gbench.core.modules import module_arrays
 from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER
+from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
 from gbench.decoding.decoders.min_sum import MinSumRule
 from gbench.decoding.decoders.module import Core
 from gbench.decoding.decoders.protocol import as_decoder
@@ -94,8 +96,10 @@ def _facts(decoder: Core, llr_max: float) -> Json:
         "message_limit": limit,
         "punctured": (code.punctured + 1).tolist(),
         "repeated": (code.repeated + 1).tolist(),
-        "information_bits": (code.encoder.message_bits + 1).tolist(),
+        "information_bits": (code.message_bits + 1).tolist(),
     }
+    if len(code.readout):
+        facts["readout"] = code.readout.tolist()
     if (sizes := spec.quantiser).bits:
         facts |= {"bits": sizes.bits, "step": sizes.step, "fraction_bits": FRACTION_BITS}
         facts |= {"message_limit": sizes.limit, "sum_limit": sizes.sum_limit}
@@ -129,6 +133,13 @@ def export_decoder(decoder: torch.nn.Module, stream: FrameStream, folder: Path) 
         write_arrays(folder / "weights.safetensors", module_arrays(decoder))
     if core is not None:
         _export_core(core, decodes.steps_after(), stream, folder)
+    for ensemble in (part for part in decoder.modules() if isinstance(part, EnsembleDecoder)):
+        for number, member in enumerate(ensemble.members, start=1):
+            own = replace(stream, code=cast(Core, member).code)
+            export_decoder(member, own, folder / f"member-{number}")
+        facts: Json = {"members": len(ensemble.members), "doubt": ensemble.doubt.item()}
+        facts |= {"decoder": "ensemble", "steps_after": decodes.steps_after()}
+        write_atomically(folder / "decoder.json", json.dumps(facts, indent=1))
 
 
 def _export_core(core: Core, steps: list[Json], stream: FrameStream, folder: Path) -> None:

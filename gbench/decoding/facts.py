@@ -44,7 +44,9 @@ def decoder_facts(
         schedule=outline.schedule,
         bits=outline.bits,
         counted_bits=len(code.counted),
-        bits_in_view=spec.state_bits(code) if post else spec.bits_in_view(code),
+        bits_in_view=spec.state_bits(code)
+        if post or len(code.readout)
+        else spec.bits_in_view(code),
         post=post,
         train_error=train_error,
         channel_weights=outline.channel_weights,

@@ -14,10 +14,11 @@ from gbench.core import progress
 from gbench.core.files import Arrays, Json
 from gbench.core.modules import evaluating, largest_weight, module_arrays
 from gbench.core.stats import difference_se
+from gbench.decoding.choosing_checks import train_ensemble
 from gbench.decoding.code import Code
 from gbench.decoding.config import Config
+from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
 from gbench.decoding.decoders.module import Decoder
-from gbench.decoding.decoders.protocol import as_decoder
 from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.floors.training import FloorTrainer
 from gbench.decoding.frames import Frames, FrameStream
@@ -105,9 +106,9 @@ class DecoderJob(Job):
         with self.recording(decoder) as on_line, self.storable(decoder, watched.llr[:64]):
             columns = self._train(decoder, self.m, checkpoints, observe)
         is_finite = all(weight.isfinite().all() for weight in decoder.parameters())
-        core = as_decoder(decoder).core()
+        cores = (part for part in decoder.modules() if isinstance(part, Decoder))
         columns["outcome"] = "ok" if is_finite else "diverged"
-        columns["backend"] = "fused" if core is not None and core.kernels is not None else "torch"
+        columns["backend"] = "fused" if any(core.kernels for core in cores) else "torch"
         return TrainingResult(module_arrays(decoder), checkpoints.notes["history"], columns)
 
     def _train(
@@ -147,7 +148,9 @@ class DecoderJob(Job):
         outline, stream = self.spec.outline(self.code), self.stream("train")
         settings = self.config.train
         if not outline.descends:
-            if outline.trained:
+            if isinstance(decoder, EnsembleDecoder):
+                train_ensemble(decoder, stream)
+            elif outline.trained:
                 decoder.load_state_dict(self.tuned_on(count).state_dict())
             return None
         if self.config.recipe == "paper":

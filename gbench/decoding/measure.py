@@ -12,6 +12,7 @@ from gbench.core import progress
 from gbench.core.modules import evaluating
 from gbench.core.stats import Histogram, Moments
 from gbench.decoding.code import Code
+from gbench.decoding.counting import counted
 from gbench.decoding.decoders.backends.cpu import CpuKernels
 from gbench.decoding.decoders.protocol import as_decoder, bare_core, iterations
 from gbench.decoding.frames import Block, Frames, FrameStream
@@ -31,7 +32,7 @@ _MIN_BLOCKS = 2**18  # in bits of a frame: long codes take fewer blocks at a tim
 def cpu_kernels(decoder: nn.Module) -> CpuKernels | None:
     """Returns the decoder's CPU kernels if they can stand in for calling it, and otherwise None."""
     core = bare_core(decoder)
-    kernels = None if core is None else core.kernels
+    kernels = None if core is None or len(core.code.readout) else core.kernels
     return kernels if isinstance(kernels, CpuKernels) else None
 
 
@@ -91,16 +92,15 @@ def frame_errors(
 def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool = False) -> Errors:
     """Returns [2, frames]: each frame's share of wrong bits, and its mean |output - bit|.
 
-    Only the bits in `code.counted` count. The decoder runs in eval mode, on the frames' device, and
+    Only the counted bits count. The decoder runs in eval mode, on the frames' device, and
     with `early_stop` it stops at a codeword. An output of exactly 0 is half an error, and NaN a
     whole one.
     """
-    counted = torch.from_numpy(code.counted).to(frames.llr.device)
     output = outputs_on(decoder, code, frames.llr, early_stop)
-    agreement = (output * frames.symbols)[:, counted].nan_to_num(-torch.inf)
+    agreement = counted(code, output * frames.symbols).nan_to_num(-torch.inf)
     hard = ((1 - agreement.sign()) / 2).sum(dim=1)
     both = torch.stack([hard, torch.sigmoid(-agreement).sum(dim=1)])
-    return (both.cpu().double() / len(counted)).numpy()
+    return (both.cpu().double() / len(code.counted)).numpy()
 
 
 @torch.no_grad()
@@ -119,11 +119,20 @@ def _frames_at_once(decoder: nn.Module, code: Code, device: torch.device, early_
     """Returns the batch size. Kernels hold less of each frame than torch does, so they get more."""
     core = bare_core(decoder)
     values = code.n_checks * code.d_c**2 + code.edges * code.d_v
-    if cpu_kernels(decoder):
-        values = code.n
+    if all(map(_is_compiled, decoder.modules())):
+        values = 8 * code.n
     elif core is not None and core.kernels is not None and not early_stop:
         values = 2 * code.edges
     return max(1, _VALUES_AT_ONCE[device.type] // values)
+
+
+def _is_compiled(part: nn.Module) -> bool:
+    """Whether a module, apart from those within it, holds only a few values for each bit."""
+    if (core := bare_core(part)) is not None:
+        return isinstance(core.kernels, CpuKernels)
+    return getattr(
+        part, "is_compiled", type(part) in (nn.Identity, nn.ModuleList, nn.ParameterDict)
+    )
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from gbench.certificates.risks import Losses, Risk, tally
 from gbench.core.files import Arrays, Json
 from gbench.core.modules import module_arrays, outputs_of
 from gbench.core.stats import Histogram
+from gbench.decoding.counting import counted
 from gbench.decoding.decoders.message_passing import MessagePassing
 from gbench.decoding.decoders.protocol import as_decoder
 from gbench.decoding.description import MessagePassingCode
@@ -98,7 +99,9 @@ class DecoderProblem(JobProblem):
         for first in range(start - start % BLOCK, end, BLOCK):
             rows = np.arange(max(start, first), min(end, first + BLOCK)) - first
             frames = frames_of(stream.block(first // BLOCK), rows)
-            outputs, counted = outputs_of(model, frames.llr), stream.code.counted
-            batch = tally(self.job.asked_risks, outputs[:, counted], frames.bits[:, counted])
+            outputs, sent = (
+                counted(stream.code, x) for x in (outputs_of(model, frames.llr), frames.symbols)
+            )
+            batch = tally(self.job.asked_risks, outputs, (1 - sent) / 2)
             losses |= {name: losses.get(name, Histogram()) + x for name, x in batch.items()}
         return losses

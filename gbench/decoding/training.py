@@ -13,6 +13,7 @@ from gbench.core.generators import seed_step
 from gbench.core.modules import outputs_of
 from gbench.core.seeds import permutation
 from gbench.decoding.code import Code, Indices
+from gbench.decoding.counting import counted
 from gbench.decoding.decoders.backends.cpu import GROUP
 from gbench.decoding.decoders.protocol import as_decoder, bare_core
 from gbench.decoding.frames import Frames
@@ -42,7 +43,6 @@ class Descent(ABC):
         self._may_draw = bare_core(decoder) is None or bool(settings.own)  # random numbers
         self._clamp_weights = as_decoder(decoder).clamp_weights
         self._is_checked = False
-        self.counted = torch.from_numpy(code.counted).to(self.weights[0].device)
 
     @property
     def default_loss(self) -> str:
@@ -65,8 +65,10 @@ class Descent(ABC):
     @torch.no_grad()
     def loss_on(self, frames: Frames) -> float:
         """Returns the mean loss on these frames, and changes nothing."""
-        outputs, bits = outputs_of(self.decoder, frames.llr), frames.bits
-        return float(self._loss(outputs[:, self.counted], bits[:, self.counted]))
+        return float(self._loss(*self._counted(outputs_of(self.decoder, frames.llr), frames)))
+
+    def _counted(self, outputs: Tensor, frames: Frames) -> tuple[Tensor, Tensor]:
+        return counted(self.code, outputs), (1 - counted(self.code, frames.symbols)) / 2
 
     @abstractmethod
     def find_gradients(self, step: int) -> None:
@@ -88,8 +90,7 @@ class Descent(ABC):
 
         def of(decoder: nn.Module, device: torch.device, loss: Loss = self._loss) -> Tensor:
             own = frames.to(device)
-            counted = self.counted.to(device) if self.code.information_only else slice(None)
-            return loss(decoder(own.llr)[:, counted], own.bits[:, counted])
+            return loss(*self._counted(decoder(own.llr), own))
 
         if not self._is_checked:
             settings, self._is_checked = self.settings, True

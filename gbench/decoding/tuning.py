@@ -17,6 +17,7 @@ _Point = tuple[float, float]
 
 # Where the frames cannot tell two points apart, the earlier wins: first the usual scale of ¾.
 _SCALES = (0.75, 0.875, 1.0, 0.625, 0.5, 0.375)
+_SMALL_SCALES = (0.25, 0.125, 0.0625)  # for a bit with many checks, which repeat each other
 _OFFSETS = (0.0, 0.25, 0.5, 1.0)
 _STEPS = ((1 / 16, 1 / 8), (1 / 32, 1 / 16))
 # Trading scale for offset changes little, so the search also moves along that valley.
@@ -50,7 +51,8 @@ def tuned_min_sum(stream: FrameStream, m: int, like: dict[str, Any]) -> Decoder:
         return found.fer.mean if code.information_only else 0.0, found.ber.mean
 
     few = min(frames, max(2 * BLOCK, frames // 8))
-    best = min(itertools.product(_SCALES, _OFFSETS), key=lambda point: errors(point, few))
+    scales = [*_SCALES, *(x for x in _SMALL_SCALES if x * code.d_v >= 4)]
+    best = min(itertools.product(scales, _OFFSETS), key=lambda point: errors(point, few))
     for done, (across, up) in enumerate(_STEPS, start=1):
         while True:
             near = [(best[0] + i * across, best[1] + j * up) for i, j in _MOVES]

@@ -21,11 +21,12 @@ CERTIFICATE = "certificate.json"  # of `gbench certify`
 COMMAND = "command.txt"  # what a folder of rows without a manifest says of their origin
 CURVE_FILES = ("curve.csv", "gains.csv", "failures.csv", "failures.npz")
 SEARCH, TRIALS = SEARCH_FILES = "search.json", "trials.csv"
+SHORT_CODES = "short-codes.csv"
 RESERVED = ("jobs", "reference")
 # All that gbench writes in a sweep's folder. Nothing else there is ever moved.
 _OURS = re.compile(
     r"(sweep|certificate|search)\.json|report\.html|figures|tables|export"
-    r"|(results|history|curve|gains|ranking|verdicts|compare|trials)(\.\d+|\.unreadable)?\.csv"
+    r"|(results|history|curve|gains|ranking|verdicts|compare|trials|short-codes)(\.\d+|\.unreadable)?\.csv"
     r"|failures(\.\d+)?\.(csv|npz)"
 )
 
@@ -107,6 +108,7 @@ def _is_ours(folder: Path) -> bool:
         SEARCH: b'{\n "format_version"',
         RESULTS: b"job_id",
         "report.html": b"<title>gbench",
+        SHORT_CODES: b"code,decoder,ebn0_db,ber,ber_lo",
         "ranking.csv": b"name,kind,kendall_tau",
         "compare.csv": b"point,quantity,first,second",
     }

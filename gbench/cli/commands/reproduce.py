@@ -9,11 +9,16 @@ to the sweeps of the task that has its key. The report goes to runs/report, or r
   scale=converged   hours on a CPU: the decoders in full, and narrow networks on all of MNIST
   scale=paper       the papers' own sizes, for which the networks need a GPU
 
+`gbench reproduce short-codes` writes the table of −ln(BER) by which neural decoders are compared.
+It takes decoder= for decoders of your own, code.path= for the file of MacKay's code, codes=,
+channel.ebn0_db=, max_frames= and frame_errors=.
+
 Example: gbench reproduce cnn-2 scale=converged launcher=slurm"""
 
 from gbench.cli.destination import report_folder
 from gbench.cli.display import QuietBars
 from gbench.cli.output import say
+from gbench.cli.short_codes import reproduce_short_codes
 from gbench.report.analysis.results import load_apart
 from gbench.report.page import write_report
 from gbench.report.text.violations import violation_notes
@@ -25,6 +30,8 @@ from gbench.runner.sweeps import run_sweeps
 
 def main(argv: list[str]) -> int:
     arguments = Arguments.parse(argv, OPTIONS)
+    if "short-codes" in arguments.words:
+        return reproduce_short_codes(arguments)
     plans = plan_papers(arguments)
     is_one_sweep = bool(arguments.words) and set(arguments.words) <= SWEEPS.keys()
     name = arguments.text("name") or (plans[0].name if is_one_sweep else "report")

@@ -23,10 +23,15 @@ def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
     from gbench.decoding.transfer import transferred
 
     decoder = spec.new(trained_on)
+    stops_early: bool = as_decoder(decoder) is decoder  # type: ignore[comparison-overlap]
     require(
-        as_decoder(decoder).core() is not None,
-        f"decoder={spec.name} is a module of your own, so its curve cannot change "
-        "the code or T, or stop early.",
+        as_decoder(decoder).core() is not None or (stops_early and not (curve.code or curve.T)),
+        f"decoder={spec.name} is {'an ensemble' if stops_early else 'a module of your own'}, so "
+        f"its curve cannot change the code or T{'' if stops_early else ', or stop early'}.",
+    )
+    require(
+        not (curve.code and spec.replaces_h),
+        "decoder.checks are those of one code, so this decoder's curve cannot change the code.",
     )
     transferred(decoder, code, curve.T)
 

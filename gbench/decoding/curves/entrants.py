@@ -56,7 +56,9 @@ def entrants(job: DecoderJob, code: Code, curve: Curve) -> dict[str, Entrant]:
         if name == "tuned_minsum":
             module = _tuned(job, code, curve, own)
         else:
-            module = DecoderSpec.named(name, **own).build(code)
+            # Untuned decoders do badly on many checks, which would flatter the job's.
+            given = job.config.code.code if spec.replaces_h else code
+            module = DecoderSpec.named(name, **own).build(given)
         found[name] = entrant(module, name, {"schedule": "flooding"} | own)
     return found
 

@@ -2,6 +2,7 @@
 
 import functools
 import time
+import timeit
 
 import numpy as np
 
@@ -16,13 +17,16 @@ from gbench.decoding.curves.settings import RATES, Curve
 from gbench.decoding.curves.simulation import Judge, Tally, simulate
 from gbench.decoding.floors.patterns import described, patterns
 from gbench.decoding.frames import FrameStream
+from gbench.decoding.iterations import mean_iterations
 from gbench.decoding.job import DecoderJob
+from gbench.decoding.measure import outputs_on
 from gbench.decoding.osd.counts import ml_errors, share_run
 from gbench.job.evaluators import Score
 from gbench.job.files import LIVE_CURVE
 
 _SAVE_EVERY_S = 1.0
 _MOST_WATCHED = 100_000  # frames, of which a row says how many went to OSD
+_COUNTED_FRAMES = 4096  # on which iterations are counted, and decoders timed
 _PLAIN_SHARE = 0.2  # of the time of a point with a rare-event estimate
 _NO_BER = dict.fromkeys(("bit_errors", "ber", "ber_lo", "ber_hi"))
 # The columns of a row in their order. Those that do not apply to it stay empty.
@@ -47,6 +51,7 @@ class CurveRun:
         self.rows: dict[tuple[str, str], Json] = {}  # by the stream's name, and the role
         self._failures: list[Arrays] = []
         self._patterns: list[Json] = []
+        self._speeds: dict[str, int] = {}  # in frames a second, by the role
 
     def score(self) -> Score:
         """Simulates each point, from wherever an earlier run stopped."""
@@ -60,7 +65,8 @@ class CurveRun:
             file = f"curves/failures-{digest(curve.decisive())}.safetensors"
             write_arrays(self.job.folder / file, joined(self._failures))
         rows = list(self.rows.values())
-        return Score(details={"rows": rows, "patterns": self._patterns, "failures": file})
+        details = {"rows": rows, "patterns": self._patterns, "failures": file}
+        return Score(details=details | {"speeds": self._speeds})
 
     def _point(self, stream: FrameStream) -> None:
         curve, keys = self.curve, {role: self._key(role, stream) for role in self.entrants}
@@ -71,6 +77,7 @@ class CurveRun:
                 own, frames = self.entrants["job"].inner, min(tallies["job"].frames, _MOST_WATCHED)
                 found = share_run(own, stream, frames, curve.early_stop)
                 self.rows[stream.name, "job"]["post_share"] = found
+            self._watch(stream)
         with progress.portion(share, 1):
             estimates = self._estimate(stream, keys, tallies) if curve.estimator == "rare" else {}
         if curve.failures:
@@ -78,6 +85,19 @@ class CurveRun:
         for role in (role for role in curve.baselines if role in FORMULAS):
             row = self._row(role, stream, {"decoder": role, "estimator": "formula"})
             row |= FORMULAS[role](row["channel"], row[curve.axis], row["k"], row["n_sent"])
+
+    def _watch(self, stream: FrameStream) -> None:
+        """Counts the iterations of the decoders that stop early, and times all if that is asked."""
+        curve = self.curve
+        llr = stream.take(_COUNTED_FRAMES if curve.early_stop or curve.timed else 0).llr
+        for role, entrant in self.entrants.items():
+            if curve.early_stop and (mean := mean_iterations(entrant.inner, llr)) is not None:
+                self.rows[stream.name, role]["mean_iterations"] = mean
+            if curve.timed:
+                run = functools.partial(
+                    outputs_on, entrant.decoder, self.code, llr, curve.early_stop
+                )
+                self._speeds[role] = round(len(llr) / min(timeit.repeat(run, number=1, repeat=3)))
 
     def _key(self, role: str, stream: FrameStream) -> str:
         entrant, spec, curve = self.entrants[role], self.job.spec, self.curve

@@ -51,6 +51,7 @@ class Curve(Settings):
     seed: int = 0
     estimator: Annotated[Literal["monte_carlo", "rare"], Neutral("monte_carlo")] = "monte_carlo"
     failures: Annotated[bool, Neutral(False)] = False
+    timed: Annotated[bool, Neutral(False)] = False  # whether it also measures frames a second
 
     @property
     def axis(self) -> str:

@@ -2,13 +2,13 @@
 
 import functools
 import math
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 from typing_extensions import override
 
 from gbench.core.files import digest_arrays
-from gbench.core.settings import Neutral
+from gbench.core.settings import Count, Neutral, Role
 from gbench.decoding.code import Code
 from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER, Algorithm, Weight
 from gbench.decoding.decoders.light_cone import weights_in_view
@@ -36,6 +36,14 @@ class MessagePassing(Algorithm):
     """An algorithm as a decoder option, which builds its module and estimates its cost."""
 
     work_a_message: ClassVar[float] = 1.0  # compared with min-sum
+
+    # The job puts these in place of H, so they identify it as H does.
+    checks: Annotated[Count | Literal["auto"] | None, Role.CONTENT] = None
+
+    @property
+    @override
+    def replaces_h(self) -> bool:
+        return self.checks is not None
 
     @override
     def build(self, code: Code, backend: str = "auto") -> "Decoder[Self]":

@@ -35,6 +35,7 @@ class DecoderOutline:
     held_bytes: float = 0.0  # of memory, whatever the batch
     frame_bytes: float = 0.0  # for each frame of a training batch
     frame_work: float = 0.0  # to decode one frame, in min-sum messages of the CPU kernel
+    choosing_s: float = 0.0  # of any training that is no descent
     kernels: tuple[str, ...] = ()  # the types of device on which it runs compiled
 
     @property
@@ -84,6 +85,11 @@ class DecoderSpec(ModelSpec):
     def own_family(self) -> str:
         """The family that rows show for a user's decoder. No theorem applies to it."""
         return f"{self.name} (a user's)"
+
+    @property
+    def replaces_h(self) -> bool:
+        """Whether its job runs on other checks of the code than those of the given H."""
+        return False
 
     def placement(self, code: Code) -> str | None:
         """Returns a hash of whatever the decoder reads from the code besides H, or None."""

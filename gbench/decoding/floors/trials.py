@@ -1,7 +1,6 @@
 """Tries a decoder on noise that the caller chooses, where a stream of frames draws its own."""
 
 import copy
-import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from torch.nn import functional
 
 from gbench.core.seeds import derive_seed
 from gbench.decoding.channels.gaussian import noise_sigma
+from gbench.decoding.counting import counted
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.measure import CPU, outputs_on
@@ -67,9 +67,6 @@ class Trials:
         self.sigma = noise_sigma(stream.channel.number("ebn0_db") or 0.0, code.rate)
         self.is_sent, self.stretch = ~np.isin(self.bits, code.punctured), 1.0
         self._to_llr = np.float32(2 / self.sigma**2) * self.is_sent
-        is_start = (code.counted == np.arange(len(code.counted))).all()
-        self._counted = slice(len(code.counted)) if is_start else code.counted  # a slice is faster
-        self._blocks = itertools.count()
 
     def normal(self, *shape: int) -> Floats:
         """Draws standard normal numbers. Shifts and Markov moves take them into the far tails."""
@@ -116,7 +113,7 @@ class Trials:
             frames = self.frames(noisy[start : start + BLOCK])
             llr = frames.llr.to(self.device)
             outputs = outputs_on(self.decoder, self.code, llr, self.early_stop).float().cpu()
-            least.append((outputs * frames.symbols).numpy()[:, self._counted].min(axis=1))
+            least.append(counted(self.code, outputs * frames.symbols).numpy().min(axis=1))
         return np.concatenate(least)
 
     def fails(self, noisy: Noisy) -> Mask:

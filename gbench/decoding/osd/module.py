@@ -26,6 +26,8 @@ class WithOsd(nn.Module):
     the candidates. It meets the protocol `Decodes`.
     """
 
+    is_compiled = True
+
     def __init__(self, inner: nn.Module, code: Code, order: int) -> None:
         super().__init__()
         self.inner, self.code, self.order = inner, code, order

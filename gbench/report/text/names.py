@@ -46,6 +46,7 @@ _SETTINGS = (
     (("channel.p", "p"), "channel's probability", "p"),
     (("decoder.share",), "weight sharing", ""),
     (("decoder.bits",), "bits", ""),
+    (("decoder.checks", "checks"), "parity checks", ""),
     (("decoder.schedule",), "schedule", ""),
     (("decoder.channel_weights",), "channel weights", ""),
     (("decoder.step",), "step", ""),

@@ -1,8 +1,11 @@
 """A table of text, as Markdown and as LaTeX. Whatever a cell holds stays text."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from typing_extensions import override
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -83,3 +86,23 @@ def _markdown(text: str) -> str:
     # An underscore within a word is no emphasis, and names read better without the backslash.
     escaped = re.sub(r"([\\`*|<>&$~]|(?<![^\W_])_|_(?![^\W_])|\](?=\())", r"\\\1", text)
     return " ".join(escaped.split())
+
+
+class GroupedTable(Table):
+    """A table whose headers after the first are "group, column". In LaTeX it is never split."""
+
+    @override
+    def latex(self) -> str:
+        parts = [header.rpartition(", ") for header in self.headers[1:]]
+        groups = [(name, len(list(own))) for name, own in itertools.groupby(x[0] for x in parts)]
+        spans = [
+            rf"\multicolumn{{{count}}}{{c}}{{{name.translate(_LATEX)}}}" for name, count in groups
+        ]
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in line) + r" \\"
+            for line in ([self.headers[0], *(x[2] for x in parts)], *self.rows)
+        )
+        lines = [f"% {text.translate(_LATEX)}" for text in (self.title, self.note)]
+        lines += ["\\begin{tabular}{l" + "".join("|" + "r" * count for _, count in groups) + "}"]
+        lines += [r"\hline", " & ".join(["", *spans]) + r" \\", header, r"\hline", *rows, r"\hline"]
+        return "\n".join([*lines, r"\end{tabular}", ""])

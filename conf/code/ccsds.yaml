@@ -1,0 +1,3 @@
+# A short CCSDS code of rate 1/2, for telecommands
+_target_: gbench.decoding.codes.ccsds.Ccsds
+n: 128 # or 256, 512

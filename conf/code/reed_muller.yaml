@@ -1,0 +1,4 @@
+# A Reed-Muller code of order r and length 2^m
+_target_: gbench.decoding.codes.polar.ReedMuller
+r: 2
+m: 5

@@ -1,0 +1,6 @@
+# Min-sum decoders on light checks, each trained on the failures of those before it
+_target_: gbench.decoding.decoders.ensemble.Ensemble
+members: 8
+T: 50 # the most iterations of each member
+bits: null
+step: 0.5

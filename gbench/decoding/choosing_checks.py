@@ -1,0 +1,181 @@
+"""Chooses checks and weights by simulation: for `decoder.checks=auto`, and for an ensemble.
+
+Both draw frames of their own, and never look at a job's m training frames.
+"""
+
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gbench.core import progress
+from gbench.core.seeds import permutation
+from gbench.decoding.channels.spec import ChannelSpec
+from gbench.decoding.code import Code
+from gbench.decoding.decoders.ensemble_module import Candidates, EnsembleDecoder
+from gbench.decoding.decoders.message_passing import MessagePassing
+from gbench.decoding.decoders.min_sum import MinSumRule
+from gbench.decoding.decoders.module import Core
+from gbench.decoding.frames import FrameStream
+from gbench.decoding.kernels.noise import BLOCK
+from gbench.decoding.light_checks import light_words, on_graph, with_checks
+from gbench.decoding.measure import measure
+from gbench.decoding.tuning import tuned_min_sum
+
+_BASES = (0, 2, 4, 8, 16, 32)  # of light checks, that a graph may stack. 0 stands for H as given
+_HARD_FER = 0.1  # at which there are enough failures to learn from
+_AUTO_FRAMES, _AUTO_EDGES = 4 * BLOCK, 128  # the edges are for each bit of the code
+# The first member sees every frame and so must be quick. Each later one may have twice the edges.
+_FIRST_EDGES, _MOST_EDGES = 32, 320
+_MINED_BLOCKS, _BLOCKS_AT_ONCE = 192, 16
+_JUDGED_FRAMES = 640  # on which a member's candidates are compared
+_VARIANTS = 3  # other graphs of the best size that are tried
+
+
+def best_graph(spec: MessagePassing, code: Code) -> Code:
+    """Returns the code on the checks that give the least BER, which may be H as it is.
+
+    A min-sum that will be tuned or trained is judged by tuned min-sum, and any other as it is. The
+    choice depends on the code and the settings alone.
+    """
+
+    def decoder(graph: Code, stream: FrameStream) -> nn.Module:
+        if not (isinstance(spec, MinSumRule) and spec.weights()):
+            return spec.build(graph)
+        return tuned_min_sum(
+            dataclasses.replace(stream, code=graph), _AUTO_FRAMES, spec.like_for_like()
+        )
+
+    start = FrameStream(code, ChannelSpec.named("awgn", ebn0_db=8), 0, "checks")
+    stream = _hard(start, spec.build(code))
+    graphs = [_graph(code, bases, 0) for bases in _sizes(code, _AUTO_EDGES)]
+    return min(graphs, key=lambda x: measure(decoder(x, stream), stream, 4 * _AUTO_FRAMES).ber.mean)
+
+
+@dataclass(frozen=True)
+class _Weights:
+    """A member's weights, as three numbers. A scale that grows first settles the surest bits."""
+
+    start: float = 4.0  # the first scale, times the mean number of checks at a bit
+    growth: float = 2.0  # of the scale, from the first iteration to the last
+    offset: float = 0.5
+
+    def near(self) -> Iterator["_Weights"]:
+        for factor in (2**-0.5, 2**0.5):
+            yield dataclasses.replace(self, start=self.start * factor)
+            yield dataclasses.replace(self, growth=self.growth * factor**2)
+            yield dataclasses.replace(self, offset=max(0, self.offset + math.log2(factor) / 2))
+
+    def given_to(self, member: Core) -> Core:
+        first = min(1.0, self.start * member.code.n / member.code.edges)
+        scales = np.geomspace(first, min(1.25, first * self.growth), member.config.T)
+        member.weights["scale"].copy_(torch.from_numpy(scales)[:, None])
+        member.weights["offset"].fill_(self.offset)
+        return member
+
+
+@torch.no_grad()
+def train_ensemble(ensemble: EnsembleDecoder, stream: FrameStream) -> None:
+    """Gives each member in turn the checks and weights that mend the most of the others' failures.
+
+    A failure is a frame for which no member has found a codeword as likely as the one that was
+    sent. The frames are from the channel of `stream`, with more noise if that gives too few.
+    """
+    code, device = ensemble.code, ensemble.doubt.device
+    tuned = dict.fromkeys(_BASES, _Weights())  # the last that was best, for each size of graph
+
+    def member(bases: int, variant: int) -> Core:
+        return tuned[bases].given_to(ensemble.new_member(_graph(code, bases, variant)).to(device))
+
+    stream = dataclasses.replace(stream, name="fresh/ensemble")
+    stream = _hard(stream, *(member(bases, 0).cpu() for bases in _sizes(code, _FIRST_EDGES)))
+    frames = stream.take(8 * _JUDGED_FRAMES, _MINED_BLOCKS).to(device)
+    failures = Candidates.none(frames.llr)
+    sent = failures.discrepancy(frames.symbols)
+
+    for place in range(len(ensemble.members)):
+        progress.advance(place / len(ensemble.members))
+        some = slice(_JUDGED_FRAMES if place else None)
+        left = functools.partial(_left, ensemble, failures.take(some), sent[some])
+        sizes = _sizes(code, min(_FIRST_EDGES * 2**place, _MOST_EDGES))
+        variant = place * (_VARIANTS + 1)
+        scores = {bases: left(member(bases, variant)) for bases in sizes}
+        for bases in sorted(sizes, key=scores.__getitem__)[: None if place < 2 else 2]:
+            tuned[bases], scores[bases] = _descend(member(bases, variant), tuned[bases], left)
+        best = min(sizes, key=scores.__getitem__)
+        ensemble.members[place] = chosen = min(
+            (member(best, variant + x) for x in range(_VARIANTS + 1)), key=left
+        )
+        if place:
+            failures, sent = _failures(ensemble.after(chosen, failures), sent)
+        else:
+            failures, sent = _mined(ensemble, stream)
+
+
+def _mined(ensemble: EnsembleDecoder, stream: FrameStream) -> tuple[Candidates, Tensor]:
+    """Returns the first member's failures, and sets `doubt` by its likeliest wrong codeword."""
+    parts, least = [], float(ensemble.code.n)  # no discrepancy is larger
+    for block in range(0, _MINED_BLOCKS, _BLOCKS_AT_ONCE):
+        frames = stream.take(_BLOCKS_AT_ONCE * BLOCK, block).to(ensemble.doubt.device)
+        found = ensemble.after(ensemble.members[0], Candidates.none(frames.llr))
+        is_wrong = (found.output.sign() != frames.symbols).any(dim=1)
+        ratios = (found.cost / frames.llr.abs().mean(dim=1)).nan_to_num(torch.inf)[is_wrong]
+        least = min([least, *ratios.tolist()])
+        own, sent = _failures(found, found.discrepancy(frames.symbols))
+        parts.append((*vars(own).values(), sent))
+        progress.advance()
+    ensemble.doubt.fill_(least)
+    *state, sent = map(torch.cat, zip(*parts, strict=True))
+    return Candidates(*state), sent
+
+
+def _failures(found: Candidates, sent: Tensor) -> tuple[Candidates, Tensor]:
+    """Keeps the frames whose best codeword has a larger discrepancy than the sent one's, `sent`."""
+    rows = (found.cost > sent).nonzero()[:, 0]
+    return found.take(rows), sent[rows]
+
+
+def _left(ensemble: EnsembleDecoder, failures: Candidates, sent: Tensor, member: Core) -> int:
+    progress.advance()
+    return int((ensemble.after(member, failures).cost > sent).sum())
+
+
+def _descend(member: Core, start: _Weights, left: Callable[[Core], int]) -> tuple[_Weights, int]:
+    """Moves to neighbouring weights while that leaves fewer failures. Returns them, and how many."""
+    score = functools.cache(lambda weights: left(weights.given_to(member)))
+    while (better := min([start, *start.near()], key=score)) != start:
+        start = better
+    return start, score(start)
+
+
+def _sizes(code: Code, edges_a_bit: int) -> list[int]:
+    """Lists the numbers of bases whose graph has at most so many edges, and always H as given."""
+    enough = (x for x in _BASES[1:] if x * (code.n - code.k) <= len(light_words(code)))
+    fitting = itertools.takewhile(
+        lambda x: _graph(code, x, 0).edges <= edges_a_bit * code.n, enough
+    )
+    return [0, *fitting]
+
+
+@functools.lru_cache(maxsize=64)
+def _graph(code: Code, bases: int, variant: int) -> Code:
+    if bases:
+        return with_checks(code, bases * (code.n - code.k), variant)
+    order = permutation(code.n_checks, variant, "checks")
+    return on_graph(code, code.sparse().toarray()[order]) if variant else code
+
+
+def _hard(stream: FrameStream, *decoders: nn.Module) -> FrameStream:
+    """Lowers any Eb/N0 of the stream until each of the decoders fails often enough."""
+    while (ebn0_db := stream.channel.number("ebn0_db")) is not None and ebn0_db > -20:
+        with progress.portion(0, 0):
+            if all(measure(each, stream, 2 * BLOCK).fer.mean >= _HARD_FER for each in decoders):
+                break
+        stream = dataclasses.replace(stream, channel=stream.channel.changed(ebn0_db=ebn0_db - 0.25))
+    return stream

@@ -1,0 +1,137 @@
+"""An ensemble of decoders as a torch module."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gbench.core.files import Json
+from gbench.decoding.code import Code
+from gbench.decoding.decoders.message_passing import MessagePassing
+from gbench.decoding.decoders.module import Core
+from gbench.decoding.kernels.saturation import BP_LIMIT
+from gbench.decoding.light_checks import on_graph
+
+
+@dataclass
+class Candidates:
+    """The best that the members so far have found for each of some frames.
+
+    Attributes:
+        llr: The channel's LLRs [frames, n].
+        output: The likeliest codeword as LLRs of ±40, or without one the sum of all outputs.
+        cost: That codeword's discrepancy [frames], which is infinite if there is none.
+        votes: How many members have found that codeword [frames].
+    """
+
+    llr: Tensor
+    output: Tensor
+    cost: Tensor
+    votes: Tensor
+
+    @classmethod
+    def none(cls, llr: Tensor) -> "Candidates":
+        """Returns the state before any member has run."""
+        return cls(llr, llr, llr.new_full([len(llr)], torch.inf), llr.new_zeros(len(llr)))
+
+    def take(self, rows: Tensor | slice) -> "Candidates":
+        """Returns the state of some of the frames."""
+        return Candidates(*(part[rows] for part in vars(self).values()))
+
+    def discrepancy(self, symbols: Tensor) -> Tensor:
+        """Sums |LLR| where the symbols ±1 go against the channel. The likeliest word has least."""
+        return (self.llr * symbols).clamp_(max=0).sum(dim=1).neg_()
+
+
+class EnsembleDecoder(nn.Module):
+    """Runs its members in turn, and returns the likeliest of their outputs that is a codeword.
+
+    A frame needs no more members once its best codeword has a discrepancy of at most `doubt` times
+    the frame's mean |LLR|, for each member that found it. The members always stop early. Each has
+    its H as the buffer `checks`, so the weights' file holds all that training chose.
+    """
+
+    doubt: Tensor
+    _h: Tensor
+    is_compiled = True
+
+    def __init__(self, code: Code, member: MessagePassing, count: int, backend: str) -> None:
+        super().__init__()
+        self.code, self._member, self._backend = code, member, backend
+        self.members = nn.ModuleList([self.new_member(code) for _ in range(count)])
+        self.register_buffer("doubt", torch.zeros(()))
+        h = torch.from_numpy(code.sparse().toarray().T.astype(np.float32))
+        self.register_buffer("_h", h, persistent=False)
+
+    def new_member(self, graph: Code) -> Core:
+        """Builds an untrained member on the H of `graph`."""
+        member = cast(Core, self._member.build(graph, self._backend))
+        member.register_buffer(
+            "checks", torch.from_numpy(graph.sparse().toarray().astype(np.uint8))
+        )
+        return member
+
+    def _load_from_state_dict(self, state: Mapping[str, Tensor], prefix: str, *more: Any) -> None:  # type: ignore[override]
+        for place in range(len(self.members)):
+            checks = state[f"{prefix}members.{place}.checks"].numpy(force=True)
+            self.members[place] = self.new_member(on_graph(self.code, checks)).to(self._h.device)
+        super()._load_from_state_dict(state, prefix, *more)  # type: ignore[no-untyped-call]
+
+    def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
+        """Maps LLRs [..., n] to LLRs of that shape."""
+        llr = torch.as_tensor(llr)
+        return self.search(llr.reshape(-1, llr.shape[-1])).output.reshape(llr.shape)
+
+    @torch.no_grad()
+    def search(
+        self, llr: Tensor, watch: Callable[[Core, Tensor], None] = lambda member, llr: None
+    ) -> Candidates:
+        """Decodes LLRs [frames, n]. `watch` gets each member, and the frames that it runs on."""
+        whole = found = Candidates.none(llr)
+        rows, enough = torch.arange(len(llr), device=llr.device), self.doubt * llr.abs().mean(dim=1)
+        for member in self.members:
+            watch(cast(Core, member), found.llr)
+            is_first = found is whole
+            found = self.after(member, found)
+            if is_first:
+                whole = found
+            else:
+                whole.output[rows], whole.cost[rows] = found.output, found.cost
+            is_sure = found.cost.isfinite() & (found.cost <= found.votes * enough[rows])
+            in_doubt = (~is_sure).nonzero()[:, 0]
+            rows, found = rows[in_doubt], found.take(in_doubt)
+            if not len(rows):
+                break
+        return whole
+
+    @torch.no_grad()
+    def after(self, member: nn.Module, earlier: Candidates) -> Candidates:
+        """Runs a member on the frames of `earlier`, and returns the state after it."""
+        soft = member(earlier.llr, early_stop=True)
+        symbols = soft.sign()
+        # Each check's count of ones is whole and even. A tie counts a half, and so is ruled out.
+        syndrome = (((1 - symbols) / 4) @ self._h.to(soft.dtype)).frac_().sum(dim=1)
+        is_word = (syndrome == 0) & (symbols.abs().amin(dim=1) > 0)
+        cost = earlier.discrepancy(symbols).masked_fill_(~is_word, torch.inf)
+        output, others = symbols.mul_(BP_LIMIT), (~(cost < earlier.cost)).nonzero()[:, 0]
+        is_open = earlier.cost[others].isinf()[:, None]
+        output[others] = earlier.output[others] + is_open * soft[others].clamp(-1, 1)
+        votes = earlier.votes * (cost >= earlier.cost) + (is_word & (cost <= earlier.cost))
+        return Candidates(earlier.llr, output, torch.minimum(cost, earlier.cost), votes)
+
+    def core(self) -> None:
+        """Returns None, since no one member stands for the whole."""
+
+    def around(self, core: Core) -> nn.Module:
+        """Returns the ensemble as it is, since it has no core to replace."""
+        return self
+
+    def steps_after(self) -> list[Json]:
+        """Returns no steps."""
+        return []
+
+    def clamp_weights(self) -> None:
+        """Does nothing, since no descent trains it."""
