@@ -6,7 +6,6 @@ Both draw frames of their own, and never look at a job's m training frames.
 import dataclasses
 import functools
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -62,19 +61,19 @@ def best_graph(spec: MessagePassing, code: Code) -> Code:
 class _Weights:
     """A member's weights, as three numbers. A scale that grows first settles the surest bits."""
 
-    start: float = 4.0  # the first scale, times the mean number of checks at a bit
-    growth: float = 2.0  # of the scale, from the first iteration to the last
+    start: float = 2.0  # log₂ of the first scale times the mean number of checks at a bit
+    growth: float = 1.0  # log₂ of what the scale gains from the first iteration to the last
     offset: float = 0.5
 
     def near(self) -> Iterator["_Weights"]:
-        for factor in (2**-0.5, 2**0.5):
-            yield dataclasses.replace(self, start=self.start * factor)
-            yield dataclasses.replace(self, growth=self.growth * factor**2)
-            yield dataclasses.replace(self, offset=max(0, self.offset + math.log2(factor) / 2))
+        for move in (-1, 1):
+            yield dataclasses.replace(self, start=self.start + move / 2)
+            yield dataclasses.replace(self, growth=self.growth + move)
+            yield dataclasses.replace(self, offset=max(0, self.offset + move / 4))
 
     def given_to(self, member: Core) -> Core:
-        first = min(1.0, self.start * member.code.n / member.code.edges)
-        scales = np.geomspace(first, min(1.25, first * self.growth), member.config.T)
+        first = min(1.0, 2**self.start * member.code.n / member.code.edges)
+        scales = np.geomspace(first, min(1.25, first * 2**self.growth), member.config.T)
         member.weights["scale"].copy_(torch.from_numpy(scales)[:, None])
         member.weights["offset"].fill_(self.offset)
         return member
@@ -124,10 +123,8 @@ def _mined(ensemble: EnsembleDecoder, stream: FrameStream) -> tuple[Candidates, 
     for block in range(0, _MINED_BLOCKS, _BLOCKS_AT_ONCE):
         frames = stream.take(_BLOCKS_AT_ONCE * BLOCK, block).to(ensemble.doubt.device)
         found = ensemble.after(ensemble.members[0], Candidates.none(frames.llr))
-        is_wrong = (found.output.sign() != frames.symbols).any(dim=1)
-        ratios = (found.cost / frames.llr.abs().mean(dim=1)).nan_to_num(torch.inf)[is_wrong]
-        least = min([least, *ratios.tolist()])
         own, sent = _failures(found, found.discrepancy(frames.symbols))
+        least = min([least, *(own.cost / own.llr.abs().mean(dim=1)).tolist()])
         parts.append((*vars(own).values(), sent))
         progress.advance()
     ensemble.doubt.fill_(least)

@@ -66,7 +66,7 @@ def test_a_reed_muller_code_has_its_dimension_and_distance(r, m):
 def test_the_5g_polar_code_keeps_the_last_bits_of_the_standards_sequence():
     code = code_of("polar", 32, 8, design="nr")  # TS 38.212, Table 5.3.1.2-1
     used = np.flatnonzero((codewords(code) @ kronecker_power(32) % 2).any(axis=0))
-    assert set(used) == {22, 25, 26, 28, 15, 23, 31, 27, 29, 30} - {22, 25}
+    assert set(used) == {22, 28, 15, 23, 27, 29, 30, 31}
     assert code_of("polar", 1024, 512, design="nr").k == 512
 
 
@@ -138,7 +138,7 @@ def test_light_checks_help_a_dense_code_and_the_bounds_take_their_graph():
     usual, light = rows_of("x")
     assert (light["checks"], light["edges"]) == ("60", "480")  # the dual code's distance is 8
     assert float(light["tuned_error"]) < 0.7 * float(usual["tuned_error"])
-    assert float(light["bound_light_cone"]) > float(usual["bound_light_cone"])
+    assert float(light["bound"]) > float(usual["bound"])
     gbench("export x")
     assert {read_code(x, None, None).n_checks for x in Path("runs").rglob("H.alist")} == {15, 60}
 

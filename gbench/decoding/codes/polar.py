@@ -43,7 +43,9 @@ class Polar(CodeSpec):
         )
         require(k < n, f"code.k must be below code.n, which is {n}.")
         order = _nr_order(n) if self.design == "nr" else _bhattacharyya_order(n, self.design_db)
-        frozen, free = np.sort(order[: n - k]), np.sort(order[n - k :])
+        # The field's database of matrices lists the rows by their bit-reversed indices.
+        frozen = sorted(order[: n - k], key=lambda bit: f"{bit:0{n.bit_length()}b}"[::-1])
+        free = np.sort(order[n - k :])
         code = Code.from_matrix(_columns(n)[frozen], "polar")
         if self.errors != "information":
             return code
