@@ -133,7 +133,7 @@ def _mined(ensemble: EnsembleDecoder, stream: FrameStream) -> tuple[Candidates, 
 
 
 def _failures(found: Candidates, sent: Tensor) -> tuple[Candidates, Tensor]:
-    """Keeps the frames whose best codeword has a larger discrepancy than the sent one's, `sent`."""
+    """Keeps the frames whose best codeword has a discrepancy above `sent`, the sent one's."""
     rows = (found.cost > sent).nonzero()[:, 0]
     return found.take(rows), sent[rows]
 
@@ -144,7 +144,7 @@ def _left(ensemble: EnsembleDecoder, failures: Candidates, sent: Tensor, member:
 
 
 def _descend(member: Core, start: _Weights, left: Callable[[Core], int]) -> tuple[_Weights, int]:
-    """Moves to neighbouring weights while that leaves fewer failures. Returns them, and how many."""
+    """Moves to nearby weights while that leaves fewer failures. Returns them, and how many."""
     score = functools.cache(lambda weights: left(weights.given_to(member)))
     while (better := min([start, *start.near()], key=score)) != start:
         start = better

@@ -25,7 +25,7 @@ def mean_iterations(decoder: nn.Module, llr: Tensor) -> float | None:
 
 
 def _iterations(core: Core, llr: Tensor) -> int:
-    """The kernels keep no count, so this decodes with T = 1, 2, ... until each frame has stopped."""
+    """The kernels keep no count, so this decodes with T = 1, 2, ... until all have stopped."""
     total, h = 0, core.code.sparse()
     for limit in range(1, core.config.T + 1):
         total += len(llr)

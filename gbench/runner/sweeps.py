@@ -3,7 +3,7 @@
 import contextlib
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +15,7 @@ from gbench.runner.estimate import forecast, job_seconds, work_of
 from gbench.runner.launchers import local, slurm
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.monitor import Display, Monitor
-from gbench.runner.planning.plan import SweepPlan
+from gbench.runner.planning.plan import SweepPlan, launch_of
 from gbench.store.folder import Inspection, JobFolder
 from gbench.store.gather import gather, write_history, write_results
 from gbench.store.job_spec import JobSpec
@@ -100,12 +100,6 @@ def run_sweeps(
     if ending == "interrupted" and not launch.is_slurm:
         display.say("Interrupted. The same command goes on from here.")
     return outcome
-
-
-def launch_of(plans: Sequence[SweepPlan]) -> Launch:
-    """Returns the launcher that the plans share, with room for the jobs of all of them."""
-    launch = max((plan.launch for plan in plans), key=lambda x: x.largest_job)
-    return replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})
 
 
 def longest_first(root: Path, specs: Iterable[JobSpec]) -> list[JobSpec]:

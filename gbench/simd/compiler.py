@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
 from numba.extending import overload
 
@@ -20,11 +22,34 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _OnlyLinked(JITCodeLibrary):  # type: ignore[misc]
+    """The code of a function that is always inlined, which needs no machine code of its own.
+
+    Optimising it alone would also unroll its loops before their lengths are known.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for module, linkage in (
+            (self._shared_module, "linkonce_odr"),
+            (self._final_module, "available_externally"),
+        ):
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _Inlining(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: Any, *more: Any) -> None:
+        super().__init__(typing, target, _OnlyLinked(target.codegen(), "inlined"), *more)
+
+
+INLINED = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _Inlining, **_OPTIONS}
+
+
 def inline(function: Function) -> Function:
     """Compiles a function that only kernels call, and that is inlined into them."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(**INLINED)(function))
 
 
 def method(name: str) -> Callable[..., Any]:
@@ -36,7 +61,7 @@ def method(name: str) -> Callable[..., Any]:
     def call(part: Any, *arguments: Any) -> Any:
         raise NotImplementedError("this is for compiled code")
 
-    @overload(call, jit_options={"forceinline": True, **_OPTIONS}, strict=False)
+    @overload(call, jit_options=INLINED, strict=False)
     def choose(part, *arguments):  # type: ignore[no-untyped-def]
         return getattr(part.instance_class, name)
 

@@ -1,5 +1,9 @@
-"""Reads and writes vectors in arrays, with none of numba's checks."""
+"""Reads and writes vectors in arrays, with none of numba's checks.
 
+An array's rows are vectors of 16 lanes, unless `native` has made them as wide as the CPU's.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,12 +13,9 @@ from numba.core import cgutils
 
 from gbench.simd.vector import (
     LANES,
+    NATIVE_LANES,
     Array,
-    Bytes,
-    Floats,
-    Shorts,
     VectorType,
-    Words,
     broadcast,
     call_llvm,
     indices,
@@ -31,8 +32,28 @@ def tiles(rows: int, dtype: Any = np.float32) -> Array:
     return raw[start : start + rows * LANES].reshape(rows, LANES).view(dtype)
 
 
+def native(array: Array) -> Array:
+    """Returns a view of a contiguous array whose vectors have `NATIVE_LANES`.
+
+    Its third axis is how compiled code tells.
+    """
+    return array[:, :, None]
+
+
 def _vector_of(array: Any) -> VectorType:
-    return {types.float32: Floats, types.int16: Shorts, types.int8: Bytes}.get(array.dtype, Words)
+    is_own = array.dtype in (types.float32, types.int16, types.int8)
+    lanes = NATIVE_LANES if array.ndim == 3 else LANES
+    return VectorType(array.dtype if is_own else types.uint32, lanes)
+
+
+@intrinsic
+def lanes_of(typing: Any, array: Any) -> Any:
+    """The number of 32-bit lanes in the array's vectors, which is a constant to the compiler."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.get_constant(types.intp, _vector_of(array).lanes)
+
+    return types.intp(array), emit
 
 
 def address(context: Any, builder: Any, signature: Any, values: Any, unit: Any) -> Any:
@@ -51,6 +72,35 @@ def at(typing: Any, array: Any, index: Any) -> Any:
         return builder.load(address(context, builder, signature, values, unit))
 
     return array.dtype(array, index), emit
+
+
+@intrinsic
+def row_at(typing: Any, array: Any, offsets: Any, index: Any) -> Any:
+    """`tail` from `offsets[index]` bytes into the array. No kernel may write to `offsets`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table = context.make_array(offsets)(context, builder, values[1]).data
+        offset = builder.load(builder.gep(table, [values[2]]))
+        offset.set_metadata("invariant.load", builder.module.add_metadata([]))
+        view = context.make_array(array)(context, builder, values[0])
+        start = builder.bitcast(view.data, ir.IntType(8).as_pointer())
+        view.data = builder.bitcast(builder.gep(start, [offset]), view.data.type)
+        return view._getvalue()
+
+    return array(array, offsets, types.intp), emit
+
+
+@intrinsic
+def rows_from(typing: Any, array: Any, row: Any) -> Any:
+    """`tail` from the start of a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_array(array)(context, builder, values[0])
+        first = address(context, builder, signature, values, _vector_of(array).llvm)
+        view.data = builder.bitcast(first, view.data.type)
+        return view._getvalue()
+
+    return array(array, row), emit
 
 
 @intrinsic
@@ -125,21 +175,25 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return (types.none(array, row, value), emit) if value == _vector_of(array) else None
 
 
-def _first_lanes(builder: Any, count: Any) -> Any:
-    return builder.icmp_signed("<", indices(range(LANES)), broadcast(builder, Words, count))
+def _first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Emits the mask of as many lanes as the intrinsic's second argument says."""
+    kind = VectorType(types.uint32, _vector_of(signature.args[0]).lanes)
+    count = context.cast(builder, values[1], signature.args[1], types.uint32)
+    return builder.icmp_signed("<", indices(range(kind.lanes)), broadcast(builder, kind, count))
 
 
 @intrinsic
 def load_some(typing: Any, array: Any, count: Any) -> Any:
     """Reads the first `count` floats of the array, which may end there, and pads with zeros."""
+    kind = _vector_of(array)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        mask = _first_lanes(builder, context.cast(builder, values[1], count, types.uint32))
-        arguments = (data, ir.IntType(32)(4), mask, Floats.llvm(None))
-        return call_llvm(builder, f"llvm.masked.load.v{LANES}f32.p0", Floats.llvm, *arguments)
+        mask = _first_lanes(context, builder, signature, values)
+        arguments = (data, ir.IntType(32)(4), mask, kind.llvm(None))
+        return call_llvm(builder, f"llvm.masked.load.v{kind.lanes}f32.p0", kind.llvm, *arguments)
 
-    return Floats(array, count), emit
+    return kind(array, count), emit
 
 
 @intrinsic
@@ -148,11 +202,11 @@ def store_some(typing: Any, array: Any, count: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data = context.make_array(array)(context, builder, values[0]).data
-        mask = _first_lanes(builder, context.cast(builder, values[1], count, types.uint32))
+        mask = _first_lanes(context, builder, signature, values)
         arguments = (values[2], data, ir.IntType(32)(4), mask)
-        call_llvm(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), *arguments)
+        call_llvm(builder, f"llvm.masked.store.v{value.lanes}f32.p0", ir.VoidType(), *arguments)
 
-    return types.none(array, count, Floats), emit
+    return types.none(array, count, value), emit
 
 
 @intrinsic
@@ -170,17 +224,32 @@ def like(typing: Any, array: Any, value: Any) -> Any:
 
 @intrinsic
 def transpose(typing: Any, array: Any, row: Any) -> Any:
-    """Transposes the 16 rows from `row` in place, by interleaving their halves four times."""
+    """Transposes the square of 32-bit words that starts at `row`, in place."""
+    kind = VectorType(types.float32, _vector_of(array).lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first, half = address(context, builder, signature, values, Floats.llvm), LANES // 2
-        places = [builder.gep(first, [ir.IntType(32)(i)]) for i in range(LANES)]
-        zips = [[h + i // 2 + i % 2 * LANES for i in range(LANES)] for h in (0, half)]
+        first = address(context, builder, signature, values, kind.llvm)
+        places = [builder.gep(first, [ir.IntType(32)(i)]) for i in range(kind.lanes)]
         rows = [builder.load(place, align=4) for place in places]
-        for _ in range(4):
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [builder.shuffle_vector(a, b, Words.llvm(z)) for a, b in pairs for z in zips]
+        for bit, lanes in _transposing_steps(kind.lanes):
+            for low in (i for i in range(kind.lanes) if not i & bit):
+                pair = rows[low], rows[low + bit]
+                rows[low], rows[low + bit] = (builder.shuffle_vector(*pair, x) for x in lanes)
         for value, place in zip(rows, places, strict=True):
             builder.store(value, place, align=4)
 
     return types.none(array, row), emit
+
+
+def _transposing_steps(count: int) -> Iterator[tuple[int, list[Any]]]:
+    """Yields the distance between the rows that each step pairs, and the pair's two shuffles.
+
+    The first two interleave within 128 bits, and the rest swap whole blocks. Each shuffle is then
+    one instruction on x86.
+    """
+    for bit in (2, 1):
+        zips = ([i & ~3 | h | i % 4 // 2 | i % 2 * count for i in range(count)] for h in (0, 2))
+        yield bit, list(map(indices, zips))
+    for bit in (x for x in (4, 8) if x < count):
+        swaps = ([i & ~bit | h | bool(i & bit) * count for i in range(count)] for h in (0, bit))
+        yield bit, list(map(indices, swaps))

@@ -12,13 +12,11 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 
 from gbench.simd.compiler import inline
-from gbench.simd.vector import LANES, Floats, Words, intrinsic
+from gbench.simd.vector import CPU_FEATURES, LANES, Floats, Words, intrinsic
 
-_HAS_32_WIDE_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
-ROWS, MOST_VECTORS = (8, 3) if _HAS_32_WIDE_REGISTERS else (4, 1)
+ROWS, MOST_VECTORS = (8, 3) if "+avx512f" in CPU_FEATURES else (4, 1)  # that has 32 registers
 
 
 class Sizes(NamedTuple):

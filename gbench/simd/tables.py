@@ -3,10 +3,9 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core.registry import cpu_target
 
 from gbench.simd.memory import address
-from gbench.simd.vector import Bytes, call_llvm, indices, intrinsic
+from gbench.simd.vector import CPU_FEATURES, call_llvm, indices, intrinsic
 
 ENTRIES = 16
 
@@ -20,8 +19,7 @@ _SHUFFLES = {
 
 
 def _shuffle() -> tuple[str, int] | None:
-    *_, features = cpu_target.target_context.codegen().magic_tuple()
-    return next((found for name, found in _SHUFFLES.items() if name in features.split(",")), None)
+    return next((found for name, found in _SHUFFLES.items() if name in CPU_FEATURES), None)
 
 
 def can_look_up() -> bool:
@@ -31,7 +29,7 @@ def can_look_up() -> bool:
 
 @intrinsic
 def look_up(typing: Any, tables: Any, row: Any, entries: Any) -> Any:
-    """tables[row, entries], for int8 `tables` [rows, 16] and `Bytes` from 0 to 15."""
+    """tables[row, entries], for int8 `tables` [rows, 16] and a vector of bytes from 0 to 15."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         name, lanes = _shuffle() or ("", 0)
@@ -39,7 +37,7 @@ def look_up(typing: Any, tables: Any, row: Any, entries: Any) -> Any:
         table = builder.load(address(context, builder, signature, values, unit), align=1)
         table = builder.shuffle_vector(table, table, indices([i % ENTRIES for i in range(lanes)]))
         parts = []
-        for first in range(0, Bytes.llvm.count, lanes):
+        for first in range(0, entries.llvm.count, lanes):
             own = builder.shuffle_vector(values[2], values[2], indices(range(first, first + lanes)))
             parts.append(call_llvm(builder, name, table.type, table, own))
         while len(parts) > 1:
@@ -48,4 +46,4 @@ def look_up(typing: Any, tables: Any, row: Any, entries: Any) -> Any:
             parts = [builder.shuffle_vector(low, high, both) for low, high in pairs]
         return parts[0]
 
-    return Bytes(tables, row, Bytes), emit
+    return entries(tables, row, entries), emit

@@ -1,9 +1,12 @@
-"""A vector of 16 frames for numba, and the arithmetic that kernels do on it.
+"""Vectors of frames for numba, and the arithmetic that kernels do on them.
 
-LLVM maps the vector to whatever the CPU has: one AVX-512 register, two of AVX2, four of NEON.
-`Floats` holds float32 and `Words` uint32; a mask is `Words` of all ones or all zeros.
-`Shorts` holds 32 frames of int16 in the same space, and `Bytes` 64 of int8. Operators work on all
-four, and a scalar on either side is broadcast.
+A vector holds float32, uint32, int16 or int8, and a mask is uint32 words of all ones or all zeros.
+Operators work on all four, and a scalar on either side is broadcast.
+
+A vector has one of two widths. `Floats` and `Words` have 16 lanes on every CPU, so the random
+numbers and the sums that rest on lanes are the same everywhere. LLVM maps them to one AVX-512
+register, two of AVX2 or four of NEON. Work in which lanes never meet can take `NATIVE_LANES`, which
+fill one register of an x86.
 """
 
 import operator
@@ -13,9 +16,14 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
+from gbench.simd.compiler import INLINED
+
 LANES = 16
+CPU_FEATURES: list[str] = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+NATIVE_LANES = LANES if "+avx512bw" in CPU_FEATURES else LANES // 2
 
 # To the type checker, values that exist only inside compiled code.
 Vector = Any
@@ -25,11 +33,13 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 class VectorType(types.Type):  # type: ignore[misc]
-    """A kind of vector, as numba and LLVM know it."""
+    """A kind of vector, as numba and LLVM know it. It has the size of `lanes` 32-bit words."""
 
-    def __init__(self, element: Any, llvm_element: Any, lanes: int = LANES) -> None:
-        self.element, self.llvm = element, ir.VectorType(llvm_element, lanes)
-        super().__init__(f"{element}x{lanes}")
+    def __init__(self, element: Any, lanes: int = LANES) -> None:
+        unit = ir.FloatType() if element == types.float32 else ir.IntType(element.bitwidth)
+        self.element, self.lanes = element, lanes
+        self.llvm = ir.VectorType(unit, 32 * lanes // element.bitwidth)
+        super().__init__(f"{element}x{self.llvm.count}")
 
 
 @register_model(VectorType)
@@ -38,10 +48,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, vector.llvm)
 
 
-Floats = VectorType(types.float32, ir.FloatType())
-Words = VectorType(types.uint32, ir.IntType(32))
-Shorts = VectorType(types.int16, ir.IntType(16), 2 * LANES)
-Bytes = VectorType(types.int8, ir.IntType(8), 4 * LANES)
+Floats, Words = VectorType(types.float32), VectorType(types.uint32)
 
 
 def indices(values: Any) -> Any:
@@ -56,10 +63,14 @@ def broadcast(builder: Any, kind: VectorType, scalar: Any) -> Any:
 
 
 def _operation(build: Callable[..., Any], result: Any = None, operands: Any = None) -> Any:
-    """An intrinsic of up to three operands of one vector type, with scalars broadcast."""
+    """An intrinsic of up to three operands of one vector type, with scalars broadcast.
+
+    `result` and `operands` are types of element, where those are not the last vector's.
+    """
 
     def typed(*given: Any) -> Any:
-        kind = operands or [t for t in given if isinstance(t, VectorType)][-1]
+        last = [Words, *(t for t in given if isinstance(t, VectorType))][-1]
+        kind = VectorType(operands or last.element, last.lanes)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             vectors = []
@@ -70,7 +81,7 @@ def _operation(build: Callable[..., Any], result: Any = None, operands: Any = No
                 vectors.append(value)
             return build(builder, *vectors)
 
-        return (result or kind)(*given), emit
+        return VectorType(result or kind.element, kind.lanes)(*given), emit
 
     by_arity: dict[int, Callable[..., Any]] = {
         1: lambda typing, a: typed(a),
@@ -87,22 +98,36 @@ def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    return call_llvm(builder, f"{name}.v{LANES}f32", Floats.llvm, *values)
+    return call_llvm(builder, f"{name}.v{values[0].type.count}f32", values[0].type, *values)
+
+
+def _is_real(x: Any) -> bool:
+    return isinstance(x.type.element, ir.FloatType)
+
+
+def _as_words(x: Any) -> Any:
+    """The LLVM type of the 32-bit words that fill the same space as x."""
+    bits = x.type.count * (32 if _is_real(x) else x.type.element.width)
+    return ir.VectorType(ir.IntType(32), bits // 32)
+
+
+def _as_floats(x: Any) -> Any:
+    return ir.VectorType(ir.FloatType(), _as_words(x).count)
 
 
 def _compare(builder: Any, relation: str, x: Any, y: Any) -> Any:
-    return (builder.fcmp_ordered if x.type == Floats.llvm else builder.icmp_signed)(relation, x, y)
+    return (builder.fcmp_ordered if _is_real(x) else builder.icmp_signed)(relation, x, y)
 
 
 def _define(python: Any, float_op: str | None, word_op: str | None) -> None:
     def build(builder: Any, x: Any, y: Any) -> Any:
         if float_op in ("<", ">", "=="):
             holds = _compare(builder, float_op, x, y)
-            lanes = ir.VectorType(ir.IntType(32 * LANES // x.type.count), x.type.count)
-            return builder.bitcast(builder.sext(holds, lanes), Words.llvm)
-        return getattr(builder, str(float_op if x.type == Floats.llvm else word_op))(x, y)
+            mask = builder.sext(holds, _as_words(x) if _is_real(x) else x.type)
+            return builder.bitcast(mask, _as_words(x))
+        return getattr(builder, str(float_op if _is_real(x) else word_op))(x, y)
 
-    operation = _operation(build, Words if float_op in ("<", ">", "==") else None)
+    operation = _operation(build, types.uint32 if float_op in ("<", ">", "==") else None)
 
     def apply(x: Any, y: Any) -> Any:
         return operation(x, y)
@@ -110,7 +135,7 @@ def _define(python: Any, float_op: str | None, word_op: str | None) -> None:
     def implementation(x: Any, y: Any) -> Any:
         return apply if isinstance(x, VectorType) or isinstance(y, VectorType) else None
 
-    overload(python, jit_options={"forceinline": True})(implementation)
+    overload(python, jit_options=INLINED)(implementation)
 
 
 _define(operator.add, "fadd", "add")
@@ -126,21 +151,21 @@ _define(operator.xor, None, "xor")
 _define(operator.lshift, None, "shl")
 _define(operator.rshift, None, "lshr")
 
-floats = _operation(lambda b, x: x, operands=Floats)
-words = _operation(lambda b, x: x, operands=Words)
-bits_of = _operation(lambda b, x: b.bitcast(x, Words.llvm), Words)
-from_bits = _operation(lambda b, x: b.bitcast(x, Floats.llvm), Floats)
-signed_to_float = _operation(lambda b, x: b.sitofp(x, Floats.llvm), Floats)
+floats = _operation(lambda b, x: x, operands=types.float32)
+words = _operation(lambda b, x: x, operands=types.uint32)
+bits_of = _operation(lambda b, x: b.bitcast(x, _as_words(x)), types.uint32)
+from_bits = _operation(lambda b, x: b.bitcast(x, _as_floats(x)), types.float32)
+signed_to_float = _operation(lambda b, x: b.sitofp(x, _as_floats(x)), types.float32)
 magnitude = _operation(
-    lambda b, x: _call(b, "llvm.fabs", x) if x.type == Floats.llvm else _with_sign(b, x, x)
+    lambda b, x: _call(b, "llvm.fabs", x) if _is_real(x) else _with_sign(b, x, x)
 )
 sqrt = _operation(lambda b, x: _call(b, "llvm.sqrt", x))
 fma = _operation(lambda b, x, y, z: _call(b, "llvm.fma", x, y, z))
 minimum = _operation(lambda b, x, y: b.select(_compare(b, "<", x, y), x, y))
 maximum = _operation(lambda b, x, y: b.select(_compare(b, ">", x, y), x, y))
 where = _operation(
-    lambda b, mask, x, y: b.select(b.icmp_signed("!=", mask, Words.llvm(None)), x, y),
-    operands=Floats,
+    lambda b, mask, x, y: b.select(b.icmp_signed("!=", mask, mask.type(None)), x, y),
+    operands=types.float32,
 )
 
 
@@ -149,49 +174,67 @@ def _with_sign(builder: Any, x: Any, signs: Any) -> Any:
     return builder.select(builder.icmp_signed("<", signs, zero), builder.sub(zero, x), x)
 
 
-def _lesser(builder: Any, x: Any, y: Any) -> Any:
-    whole = Words.llvm if x.type == Floats.llvm else x.type
-    a, b = builder.bitcast(x, whole), builder.bitcast(y, whole)
-    return builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), x.type)
+def _as_integers(builder: Any, x: Any) -> Any:
+    return builder.bitcast(x, _as_words(x)) if _is_real(x) else x
 
 
-# `minimum` for numbers from 0 up. Their bits are in the same order, and are compared sooner.
-lesser = _operation(_lesser)
+def _extreme(builder: Any, name: str, x: Any, y: Any) -> Any:
+    a, b = _as_integers(builder, x), _as_integers(builder, y)
+    name = f"llvm.{name}.v{a.type.count}i{a.type.element.width}"
+    return builder.bitcast(call_llvm(builder, name, a.type, a, b), x.type)
+
+
+def _settled(builder: Any, x: Any) -> Any:
+    fenced = _call(builder, "llvm.arithmetic.fence", builder.bitcast(x, _as_floats(x)))
+    return builder.bitcast(fenced, x.type)
+
+
+def _blend(builder: Any, mask: Any, x: Any, y: Any) -> Any:
+    lanes = builder.bitcast(mask, _as_integers(builder, x).type)
+    return builder.select(builder.icmp_signed("<", lanes, lanes.type(None)), x, y)
+
+
+# `minimum` and `maximum` for numbers from 0 up, whose bits are in order and are compared sooner.
+lesser = _operation(lambda b, x, y: _extreme(b, "smin", x, y))
+greater = _operation(lambda b, x, y: _extreme(b, "smax", x, y))
+blend = _operation(_blend)  # `where` for two vectors of any kind
+settled = _operation(_settled)  # x, whose computation the compiler may not move to where it is used
 with_sign = _operation(_with_sign)  # a whole number, negated where the second is negative
 shift_down = _operation(lambda b, x, y: b.ashr(x, y))
 
 
 @intrinsic
 def any_bit(typing: Any, vector: Any) -> Any:
-    """Whether any bit of these `Words` is set."""
+    """Whether any bit of these words is set."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.vector.reduce.or.v{LANES}i32"
+        name = f"llvm.vector.reduce.or.v{vector.lanes}i32"
         union = call_llvm(builder, name, ir.IntType(32), values[0])
         return builder.icmp_unsigned("!=", union, union.type(0))
 
-    return types.boolean(Words), emit
+    return types.boolean(vector), emit
 
 
 @intrinsic
 def count_bits(typing: Any, vector: Any) -> Any:
-    """How many bits of these `Words` are set."""
+    """How many bits of these words are set."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        counts = call_llvm(builder, f"llvm.ctpop.v{LANES}i32", Words.llvm, values[0])
-        return call_llvm(builder, f"llvm.vector.reduce.add.v{LANES}i32", ir.IntType(32), counts)
+        counts = call_llvm(builder, f"llvm.ctpop.v{vector.lanes}i32", vector.llvm, values[0])
+        name = f"llvm.vector.reduce.add.v{vector.lanes}i32"
+        return call_llvm(builder, name, ir.IntType(32), counts)
 
-    return types.int32(Words), emit
+    return types.int32(vector), emit
 
 
 @intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
-    """Returns the word in lane `index` of a vector of `Words`."""
+    """Returns the word in lane `index` of a vector of words."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
 
-    return types.int32(Words, types.intp), emit
+    return types.int32(vector, types.intp), emit
 
 
 @intrinsic

@@ -63,14 +63,14 @@ class TensorBoard:
     def __init__(self, folder: Path, settings: Json) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
-        self._writer = SummaryWriter(str(folder / "tensorboard"))  # type: ignore[no-untyped-call]
+        self._writer = SummaryWriter(str(folder / "tensorboard"))
 
     def __call__(self, step: int, line: Json) -> None:
         """Writes each number of the line as a scalar."""
         for name, value in line.items():
-            self._writer.add_scalar(name, value, step)  # type: ignore[no-untyped-call]
-        self._writer.flush()  # type: ignore[no-untyped-call]
+            self._writer.add_scalar(name, value, step)
+        self._writer.flush()
 
     def close(self) -> None:
         """Closes the event file."""
-        self._writer.close()  # type: ignore[no-untyped-call]
+        self._writer.close()

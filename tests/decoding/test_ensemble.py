@@ -95,6 +95,10 @@ def test_a_job_is_certified_drawn_exported_and_loaded():
 
 def test_no_elimination_runs_while_decoding(ensemble, monkeypatch):
     llr = STREAM.take(64).llr
-    for name in ("gf2.systematic_encoder", "light_checks._reduced", "light_checks._first_independent"):
+    for name in (
+        "gf2.systematic_encoder",
+        "light_checks._reduced",
+        "light_checks._first_independent",
+    ):
         monkeypatch.setattr(f"gbench.decoding.{name}", None)
     assert ensemble(llr).isfinite().all()

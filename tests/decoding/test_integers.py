@@ -70,7 +70,7 @@ def test_the_largest_sums_fit_the_numbers_chosen(schedule, bits, checks, rule):
     signs = np.random.default_rng(0).choice([-1, 1], (100, code.n), p=[0.2, 0.8])
     llr = 100 * torch.from_numpy(np.vstack([signs, -signs, 1 + 0 * signs, -1 + 0 * signs])).float()
     expected, sizes = decoder.reference(llr), decoder.config.quantiser
-    assert type(decoder.kernels.decoding.rule) is rule
+    assert decoder.kernels.decoding.rule.parts() == rule(1, 1, 1, 1).parts()
     assert expected.max() == -expected.min() == sizes.sum_limit * sizes.step
     assert torch.equal(decoder(llr), expected)
 

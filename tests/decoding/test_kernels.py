@@ -144,3 +144,20 @@ print((entries[0] == expected).sum())
     target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     found = subprocess.check_output([sys.executable, "-c", program], env=os.environ | target)
     assert int(found) == 64
+
+
+@pytest.mark.parametrize("bits", [None, 5, 7])
+@pytest.mark.parametrize("schedule", ["flooding", "layered"])
+def test_weights_shared_by_all_edges_give_the_bits_of_the_same_weights_on_each(schedule, bits):
+    code = code_of("nr", 90, 30)
+    shared, apart = (
+        decoder_of(code, "nnoms", 9, schedule=schedule, bits=bits, share=share)
+        for share in ("edges", "none")
+    )
+    llr = FrameStream(code, channel_of("awgn", 3), 0, "test").take(300).llr.round(decimals=1)
+    assert shared.kernels.decoding.rule.is_uniform() > apart.kernels.decoding.rule.is_uniform()
+    with torch.no_grad():
+        for name, weight in randomise(shared).weights.items():
+            apart.weights[name].copy_(weight)
+        for early_stop in (False, True):
+            assert torch.equal(shared(llr, early_stop), apart(llr, early_stop))

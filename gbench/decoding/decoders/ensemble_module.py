@@ -74,11 +74,11 @@ class EnsembleDecoder(nn.Module):
         )
         return member
 
-    def _load_from_state_dict(self, state: Mapping[str, Tensor], prefix: str, *more: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: Mapping[str, Tensor], prefix: str, *more: Any) -> None:
         for place in range(len(self.members)):
             checks = state[f"{prefix}members.{place}.checks"].numpy(force=True)
             self.members[place] = self.new_member(on_graph(self.code, checks)).to(self._h.device)
-        super()._load_from_state_dict(state, prefix, *more)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state, prefix, *more)
 
     def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
         """Maps LLRs [..., n] to LLRs of that shape."""

@@ -1,6 +1,7 @@
 """Tries a decoder on noise that the caller chooses, where a stream of frames draws its own."""
 
 import copy
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -67,6 +68,7 @@ class Trials:
         self.sigma = noise_sigma(stream.channel.number("ebn0_db") or 0.0, code.rate)
         self.is_sent, self.stretch = ~np.isin(self.bits, code.punctured), 1.0
         self._to_llr = np.float32(2 / self.sigma**2) * self.is_sent
+        self._blocks = itertools.count()
 
     def normal(self, *shape: int) -> Floats:
         """Draws standard normal numbers. Shifts and Markov moves take them into the far tails."""

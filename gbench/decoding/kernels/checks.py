@@ -10,54 +10,58 @@ from gbench.decoding.kernels.layout import (
     begin,
     hear,
     is_light,
+    is_uniform,
     reply,
     reply_backward,
     saturate,
     turn,
 )
 from gbench.simd.compiler import inline, method
-from gbench.simd.functions import ALL, add_to
-from gbench.simd.memory import at, load, prefetch, registers, store, tail
-from gbench.simd.vector import Vector, bits_of, words
+from gbench.simd.functions import add_to
+from gbench.simd.memory import at, load, prefetch, registers, row_at, rows_from, store
+from gbench.simd.vector import Array, Vector, bits_of
 
-_LINE = 64  # bytes of the cache
+LINE = 64  # bytes of the cache
 
 _visit, _check_at = method("visit"), method("check_at")
 
 
 class Forward(NamedTuple):
-    """Takes each check through one iteration. Its flags are constants to the compiler."""
+    """Takes each check through one iteration. Each schedule has its own copy of the code."""
 
     read: int  # the first row of the totals that checks read
     write: int
     layered: bool  # whether a new total replaces the old one, or a message is added to it
     keep: bool  # whether `work.inputs` must keep the checks' inputs
+    is_first: bool  # if so, `work.messages` is stale, and the zeros after it are read
 
     def check_at(self, turns: int, checks: int) -> int:
         """Returns the check whose turn it is, in row order."""
         return turns
 
-    def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check) -> None:
+    def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, state: int) -> int:
         """Sends a check's messages. An input is a bit's total less the check's last message."""
         first, w, degree, inputs, _, held = check
         rule = graph.rule
+        old, new = rows_from(work.totals, self.read), rows_from(work.totals, self.write)
+        earlier = rows_from(work.messages, len(graph.variable) if self.is_first else first)
         heard = begin(rule, held)
         for i in range(degree):
-            total = load(work.totals, self.read + at(graph.variable, first + i))
-            value = total - load(work.messages, first + i)
+            value = load(row_at(old, graph.place, first + i), 0) - load(earlier, i)
             store(inputs, i, value)
             if self.keep:
                 store(work.inputs, w + i, value)
             heard = hear(rule, held, heard, i, value)
-        heard = turn(rule, held, heard)
+        heard = turn(rule, weights, w, held, heard)
         for i in range(degree - 1, -1, -1):
-            value, v = load(inputs, i), self.write + at(graph.variable, first + i)
+            value, total = load(inputs, i), row_at(new, graph.place, first + i)
             message, heard = reply(rule, weights, w + i, held, heard, i, value)
             store(work.messages, first + i, message)
             if self.layered:
-                store(work.totals, v, saturate(rule, value + message))
+                store(total, 0, saturate(rule, value + message))
             else:
-                add_to(work.totals, v, message)
+                add_to(total, 0, message)
+        return state
 
 
 class Backward(NamedTuple):
@@ -72,7 +76,7 @@ class Backward(NamedTuple):
         """Returns the check whose turn it is: last first if layered, and otherwise in row order."""
         return checks - 1 - turns if self.layered else turns
 
-    def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check) -> None:
+    def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, state: int) -> int:
         """Passes the gradient of a check's messages back to its inputs and weights."""
         first, w, degree, inputs, flow, _ = check
         for i in range(degree):
@@ -85,6 +89,7 @@ class Backward(NamedTuple):
             total = load(work.totals, v) + load(flow, i)
             store(work.totals, v, total)
             store(work.gradient, first + i, 0.0 - (total if self.layered else load(flow, i)))
+        return state
 
 
 class Parity(NamedTuple):
@@ -92,12 +97,18 @@ class Parity(NamedTuple):
 
     read: int
 
-    def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check) -> Vector:
-        """Returns words in which a frame's top bit is set if its signs have even parity."""
-        even = words(ALL)
-        for e in range(check.degree):
-            even = even ^ bits_of(load(work.totals, self.read + at(graph.variable, check.edge + e)))
-        return even
+    def check_at(self, turns: int, checks: int) -> int:
+        """Returns the check whose turn it is, in row order."""
+        return turns
+
+    def visit(
+        self, graph: Graph, weights: Weights, work: Scratch, check: Check, odd: Vector
+    ) -> Vector:
+        """Sets a frame's top bit in the words `odd` if its signs have odd parity here."""
+        totals, signs = rows_from(work.totals, self.read), odd ^ odd
+        for e in range(check.edge, check.edge + check.degree):
+            signs = signs ^ bits_of(load(row_at(totals, graph.place, e), 0))
+        return odd | signs
 
 
 @inline
@@ -110,39 +121,59 @@ def edges_of(graph: Graph, check: int) -> tuple[int, int]:
 @inline
 def sweep(direction: Any, graph: Graph, weights: Weights, work: Scratch, t: int) -> None:
     """Takes each check forward or backward through iteration t."""
-    checks = len(graph.check_start) - 1
-    for turns in range(checks):
-        # Memory is slow beside these loops, so each check fetches two lines of what comes next.
-        distance = (t * checks + turns) * _LINE
-        if distance < at(work.ahead, 2):
+    runs = len(graph.run_start) - 1
+    for turns in range(runs):
+        # Memory is slow beside these loops, so each run fetches some of what comes next.
+        start = (t * runs + turns) * at(work.ahead, 3)
+        for distance in range(start, min(start + at(work.ahead, 3), at(work.ahead, 2)), LINE):
             prefetch(at(work.ahead, 0) + distance)
             prefetch(at(work.ahead, 1) + distance)
-        visit(direction, graph, weights, work, _check_at(direction, turns, checks), t)
+        visit_run(direction, graph, weights, work, _check_at(direction, turns, runs), t, 0)
 
 
 @inline
-def visit(visitor: Any, graph: Graph, weights: Weights, work: Scratch, check: int, t: int) -> Any:
-    """Calls the visitor's `visit`. The commonest degrees are written out, to work in registers."""
-    first, degree = edges_of(graph, check)
-    w, known = t * len(graph.variable) + first, degree if is_light(graph.rule) else 0
+def visit_run(
+    visitor: Any, graph: Graph, weights: Weights, work: Scratch, run: int, t: int, state: Any
+) -> Any:
+    """Passes `state` through the visitor's `visit` at each check of a run, and returns it.
+
+    The commonest degrees are written out, to work in registers.
+    """
+    check = at(graph.run_start, run)
+    (first, degree), count = edges_of(graph, check), at(graph.run_start, run + 1) - check
+    given = visitor, graph, weights, work, state, first, count, t
+    known = degree if is_light(graph.rule) else 0
     if known == 4:
-        return _in_registers(visitor, graph, weights, work, first, w, 4)
+        return _in_registers(*given, 4)
     if known == 5:
-        return _in_registers(visitor, graph, weights, work, first, w, 5)
+        return _in_registers(*given, 5)
     if known == 6:
-        return _in_registers(visitor, graph, weights, work, first, w, 6)
+        return _in_registers(*given, 6)
     if known == 7:
-        return _in_registers(visitor, graph, weights, work, first, w, 7)
+        return _in_registers(*given, 7)
     if known == 8:
-        return _in_registers(visitor, graph, weights, work, first, w, 8)
-    flow = tail(work.check, degree * work.check.shape[1])
-    own = Check(first, w, degree, work.check, flow, work.rule)
-    return _visit(visitor, graph, weights, work, own)
+        return _in_registers(*given, 8)
+    return _each_check(*given, degree, work.check, rows_from(work.check, degree), work.rule)
 
 
 @inline
 def _in_registers(
-    visitor: Any, graph: Graph, weights: Weights, work: Scratch, first: int, w: int, degree: int
-) -> Any:
-    inputs, flow, held = registers(work.check), registers(work.check), registers(work.rule)
-    return _visit(visitor, graph, weights, work, Check(first, w, degree, inputs, flow, held))
+    visitor: Any, graph: Graph, weights: Weights, work: Scratch, state: Any, first: int,
+    count: int, t: int, degree: int,
+) -> Any:  # fmt: skip
+    rows = registers(work.check), registers(work.check), registers(work.rule)
+    return _each_check(visitor, graph, weights, work, state, first, count, t, degree, *rows)
+
+
+@inline
+def _each_check(
+    visitor: Any, graph: Graph, weights: Weights, work: Scratch, state: Any, first: int,
+    count: int, t: int, degree: int, inputs: Array, flow: Array, held: Array,
+) -> Any:  # fmt: skip
+    for turns in range(count):
+        edge = first + _check_at(visitor, turns, count) * degree
+        w = t if is_uniform(graph.rule) else t * len(graph.variable) + edge
+        state = _visit(
+            visitor, graph, weights, work, Check(edge, w, degree, inputs, flow, held), state
+        )
+    return state

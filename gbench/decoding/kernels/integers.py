@@ -9,10 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from gbench.decoding.kernels.layout import Weights, parts
-from gbench.decoding.kernels.min_sum import FixedMinSum, Heard, of_others
+from gbench.decoding.kernels.min_sum import FixedMinSum
 from gbench.decoding.kernels.saturation import FRACTION, FRACTION_BITS, MAX_MULTIPLIER
 from gbench.simd.functions import clamp, nearest_whole
-from gbench.simd.memory import at, like
+from gbench.simd.memory import at
 from gbench.simd.tables import ENTRIES, can_look_up, look_up
 from gbench.simd.vector import (
     Array,
@@ -33,7 +33,7 @@ _HALF = FRACTION // 2  # of the last place
 
 
 class ShortMinSum(FixedMinSum):
-    """Fixed-point min-sum in 16-bit integers, with 32 frames in a vector."""
+    """Fixed-point min-sum in 16-bit integers, with two frames in each word."""
 
     def parts(self) -> int:
         """Returns 2, the number of 16-bit frames in a word."""
@@ -54,13 +54,14 @@ class ShortMinSum(FixedMinSum):
         """Returns True, since an edge takes only a dozen operations."""
         return True
 
-    def reply(
-        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
-    ) -> tuple[Vector, Heard]:
-        """Computes the message to input i, with the weights that `prepare` returned."""
-        size, signs, heard = of_others(held, heard, i, value)
-        size = shift_down(size * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
-        return with_sign(minimum(maximum(size, 0), self.limit), like(held, signs)), heard
+    def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
+        """Computes a message's size, with the weights that `prepare` returned."""
+        size = shift_down(least * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
+        return minimum(maximum(size, 0), self.limit)
+
+    def signed(self, x: Vector, signs: Vector) -> Vector:
+        """Negates x where `signs` is negative."""
+        return with_sign(x, signs)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
         """Weighs an LLR by a multiplier that `prepare` returned for a bias of 0."""
@@ -73,19 +74,15 @@ class ShortMinSum(FixedMinSum):
 
 
 class ByteMinSum(ShortMinSum):
-    """Fixed-point min-sum with 64 bytes in a vector. Products would not fit, so are looked up."""
+    """Fixed-point min-sum in bytes. Products would not fit, so are looked up."""
 
     def parts(self) -> int:
         """Returns 4, the number of 8-bit frames in a word."""
         return 4
 
-    def reply(
-        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
-    ) -> tuple[Vector, Heard]:
-        """Looks up the message to input i in the table that `prepare` chose for its place."""
-        size, signs, heard = of_others(held, heard, i, value)
-        size = look_up(weights.second, at(weights.first, w), size)
-        return with_sign(size, like(held, signs)), heard
+    def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
+        """Looks up a message's size in the table that `prepare` chose for its place."""
+        return look_up(weights.second, at(weights.first, w), least)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
         """Looks up a weighted LLR in the same tables as the messages."""

@@ -1,15 +1,14 @@
 """T iterations of any schedule on one tile, the output layer, and their backward pass."""
 
 from gbench.decoding.kernels.channel_weights import add_gradient
-from gbench.decoding.kernels.checks import Parity, visit
+from gbench.decoding.kernels.checks import Parity, visit_run
 from gbench.decoding.kernels.layout import Graph, Scratch, Weights, iterate, iterate_backward, parts
 from gbench.simd.compiler import inline
 from gbench.simd.functions import ALL, add_to, clear, copy_rows
-from gbench.simd.memory import at, like, load, store
-from gbench.simd.vector import LANES, Array, Vector, any_bit, bits_of, count_bits, lane, words
+from gbench.simd.memory import at, lanes_of, like, load, store
+from gbench.simd.vector import Array, Vector, any_bit, bits_of, count_bits, lane
 
-_CHECKS_AT_ONCE = 16  # between two looks at whether every frame has broken one
-_FEW_BITS = 32 * LANES // 8  # of a mask: an eighth of its frames
+_FEW_BITS = 32 // 8  # of each word of a mask: an eighth of its frames
 _WORTH_LEAVING = 5  # iterations to go
 
 
@@ -26,8 +25,8 @@ def forward(
         The row of the last messages, and a mask of the frames that it left with no output.
     """
     copy_rows(work.totals, 0, work.llr, 0, graph.n)
-    clear(work.messages, 0, len(graph.variable))
-    unfinished, out = words(ALL), 0
+    none = bits_of(like(work.output, 0))
+    unfinished, out = none ^ ALL, 0
     for t in range(graph.T):
         out, latest = iterate(graph.schedule, graph, weights, work, t, keep)
         is_last = t == graph.T - 1
@@ -43,18 +42,18 @@ def forward(
             tied = _copy_output(graph, work, latest, finished)
             unfinished = unfinished ^ (finished & (tied ^ ALL))  # a tie is no decision
             few = _FEW_BITS if may_leave and graph.T - 1 - t >= _WORTH_LEAVING else 0
-            if count_bits(unfinished) <= few:
+            if count_bits(unfinished) <= few * lanes_of(work.output):
                 return out, unfinished
-    return out, words(0)
+    return out, none
 
 
 @inline
 def list_frames(
-    graph: Graph, frames: Vector, start: int, end: int, found: Array, count: int
+    graph: Graph, lanes: int, frames: Vector, start: int, end: int, found: Array, count: int
 ) -> int:
     """Appends the numbers of a mask's frames, in the tile from `start`, and gives the new count."""
-    for i in range(min(LANES * parts(graph.rule), end - start) if any_bit(frames) else 0):
-        if lane(frames, i % LANES) >> (32 // parts(graph.rule) * (i // LANES)) & 1:
+    for i in range(min(lanes * parts(graph.rule), end - start) if any_bit(frames) else 0):
+        if lane(frames, i % lanes) >> (32 // parts(graph.rule) * (i // lanes)) & 1:
             found[count] = start + i
             count += 1
     return count
@@ -76,9 +75,11 @@ def _meet_all_checks(
     """Those of a mask's frames whose totals have signs of even parity at every check."""
     width = 32 // parts(graph.rule)
     meeting = frames & (ALL // ((1 << width) - 1) << (width - 1))  # their sign bits
-    for check in range(len(graph.check_start) - 1):
-        meeting = meeting & visit(Parity(first), graph, weights, work, check, 0)
-        if check % _CHECKS_AT_ONCE == _CHECKS_AT_ONCE - 1 and not any_bit(meeting):
+    odd = meeting ^ meeting
+    for run in range(len(graph.run_start) - 1):
+        odd = visit_run(Parity(first), graph, weights, work, run, 0, odd)
+        meeting = meeting & (odd ^ ALL)
+        if not any_bit(meeting):
             break
     return meeting | (meeting - (meeting >> (width - 1)))
 
@@ -86,7 +87,7 @@ def _meet_all_checks(
 @inline
 def _copy_output(graph: Graph, work: Scratch, first: int, frames: Vector) -> Vector:
     """Makes the totals the output of a mask's frames, and gives the mask of those with a 0."""
-    tied = words(0)
+    tied = frames ^ frames
     for v in range(graph.n):
         total, old = load(work.totals, first + v), bits_of(load(work.output, v))
         store(work.output, v, like(work.output, old ^ ((old ^ bits_of(total)) & frames)))

@@ -1,23 +1,25 @@
 """What the CPU kernels work on, and what a check rule or a schedule must provide.
 
-A tile is the frames that one vector holds: 16 floats, 32 shorts or 64 bytes. It has one vector for
-each bit or edge, and all T iterations run on it while it is in cache. Rules and schedules are
-named tuples, so that each pair is compiled into a kernel of its own.
+A tile is the frames that one vector holds: with AVX-512, 16 floats, 32 shorts or 64 bytes, and half
+as many otherwise. It has one vector for each bit or edge, and all T iterations run on it while it
+is in cache. Gradients are summed over lanes, so their tiles have 16 on every CPU. Rules and
+schedules are named tuples, so that each pair is compiled into a kernel of its own.
 
 A check hears its inputs in order, and replies in the opposite order, so that each reply joins what
 came before its input with what came after. A rule keeps what it must in the rows of `held`, and
 has these methods:
 
 - `begin(held)` gives what a check has `heard` before any input, and `hear(held, heard, i, value)`
-  adds input i to that. `turn(held, heard)` follows the last input.
+  adds input i to that. `turn(weights, w, held, heard)` follows the last input.
 - `reply(weights, w, held, heard, i, value)` gives the message to input i, whose weights are at w,
   and `heard` with that input added.
 - `is_light()` says whether it is short enough to be written out for each degree, with one row of
   `held` an input.
+- `is_uniform()` says whether its weights are one for each iteration, and not for each edge.
 - `saturate(total)` limits a bit's sum.
 - `weigh(weights, w, llr)` gives an LLR times the channel weight at w, and `weigh_slope` with the
   same arguments its derivative by that weight.
-- `parts()` is the number of frames in 32 bits. `enter(llr)` gives the bits of 16 LLRs in the rule's
+- `parts()` is the number of frames in 32 bits. `enter(llr)` gives the bits of LLRs in the rule's
   numbers, at the low end of each word, and `leave(words, part)` one part of the words as LLRs.
 - To be trained, it has `step`, the size of its unit as an LLR, and
   `reply_backward(weights, sums, check)`. That finds the messages' gradient in `check.flow`, and
@@ -32,6 +34,7 @@ from gbench.simd.compiler import method
 from gbench.simd.memory import at
 from gbench.simd.vector import Array, Vector, bits_of, from_bits
 
+LONGEST_RUN = 16  # in checks
 RULE_ROWS = 8  # of scratch, for each input of a check
 
 
@@ -44,14 +47,19 @@ class Graph(NamedTuple):
     n: int
     weighted_output: bool  # if not, the output is the bits' totals
     check_start: Array  # a check's edges are consecutive
+    run_start: Array  # a run is a few consecutive checks of one degree
     variable: Array
+    place: Array  # each edge's bit, in bytes from the first of the totals
     pair_start: Array  # so are an edge's pairs
     pair_source: Array
     counted: Array  # the bits that errors and losses count
 
 
 class Weights(NamedTuple):
-    """One value (or, for gradients, one vector) for each place of a weight."""
+    """One value (or, for gradients, one vector) for each place of a weight.
+
+    Under a uniform rule, `first` and `second` have one value for each iteration.
+    """
 
     first: Array  # [T · edges]: min-sum's scales, or NBP's channel weights
     second: Array  # min-sum's offsets [T · edges], or NBP's pair weights [T · pairs]
@@ -67,11 +75,11 @@ class Scratch(NamedTuple):
     output: Array  # likewise
     totals: Array  # 2n: each bit's sum in this iteration and the next
     inputs: Array  # edges; T · edges to keep them for the backward pass
-    messages: Array  # edges; T · edges for NBP's backward pass
+    messages: Array  # edges, or T · edges for NBP's backward pass, and then a check's zeros
     gradient: Array  # 2 · edges for the backward pass
     rule: Array  # what a rule holds for a check
     check: Array  # 2 · the largest degree: a check's inputs, and their gradient
-    ahead: Array  # two addresses of memory that is needed next, and the bytes from each
+    ahead: Array  # two addresses of memory that is needed next, the bytes from each, and a run's
 
 
 class Check(NamedTuple):
@@ -93,6 +101,10 @@ class RealNumbers(NamedTuple):
     def parts(self) -> int:
         """Returns 1, since a frame's float fills a word."""
         return 1
+
+    def is_uniform(self) -> bool:
+        """Returns False, since each edge has its weights."""
+        return False
 
     def enter(self, llr: Vector) -> Vector:
         """Reinterprets LLRs as words, unchanged."""
@@ -118,4 +130,5 @@ class RealNumbers(NamedTuple):
 begin, hear, turn, reply, is_light = map(method, ("begin", "hear", "turn", "reply", "is_light"))
 parts, enter, leave, saturate = map(method, ("parts", "enter", "leave", "saturate"))
 weigh, weigh_slope, reply_backward = map(method, ("weigh", "weigh_slope", "reply_backward"))
+is_uniform = method("is_uniform")
 iterate, iterate_backward = method("iterate"), method("iterate_backward")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gbench.decoding.kernels.layout import Check, RealNumbers, Weights
 from gbench.decoding.kernels.saturation import FRACTION, MIN_SUM_LIMIT
-from gbench.simd.compiler import inline
+from gbench.simd.compiler import inline, method
 from gbench.simd.functions import ALL, add_to, clamp, flip, nearest
 from gbench.simd.memory import at, like, load, store
 from gbench.simd.vector import (
@@ -26,35 +26,64 @@ from gbench.simd.vector import (
 )
 
 # The least magnitude so far, and the product of all signs in each number's top bit.
-Heard = tuple[Vector, Vector]
+Heard = tuple[Vector, ...]
 
 
-class MinSum(RealNumbers):
+largest, sized, signed = map(method, ("largest", "sized", "signed"))
+
+
+class OfOthers:
+    """Finds the least of a check's other inputs from those before each and those after it.
+
+    A rule that takes these methods adds three: `largest()` is the limit on magnitudes,
+    `sized(weights, w, least)` turns the least into a message's size, and `signed(x, signs)`
+    negates x where `signs` is negative.
+    """
+
+    __slots__ = ()
+
+    def begin(self, held: Array) -> Heard:
+        """Starts the least magnitude at the limit on messages, with a positive sign."""
+        return like(held, largest(self)), bits_of(like(held, 0))
+
+    def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
+        """Adds input i to `heard`, and holds the least magnitude of those before it."""
+        least, signs = heard
+        store(held, i, least)
+        return lesser(least, magnitude(value)), signs ^ bits_of(value)
+
+    def turn(self, weights: Weights, w: int, held: Array, heard: Heard) -> Heard:
+        """Resets the least magnitude for the replies, and keeps the product of the signs."""
+        return like(held, largest(self)), heard[1]
+
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
+    ) -> tuple[Vector, Heard]:
+        """Computes the message to input i, and adds that input to `heard`."""
+        later, signs = heard
+        size = sized(self, weights, w, lesser(load(held, i), later))
+        message = signed(self, size, like(held, signs ^ bits_of(value)))
+        return message, (lesser(later, magnitude(value)), signs)
+
+
+class MinSum(OfOthers, RealNumbers):
     """scale · Π sign · max(min |input| - offset, 0), over a check's other inputs."""
 
     def is_light(self) -> bool:
         """Returns True, since an edge takes only a dozen operations."""
         return True
 
-    def begin(self, held: Array) -> Heard:
-        """Starts the least magnitude at the limit on messages, with a positive sign."""
-        return floats(MIN_SUM_LIMIT), words(0)
+    def largest(self) -> float:
+        """Returns the limit that keeps messages finite."""
+        return MIN_SUM_LIMIT
 
-    def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
-        """Adds input i to `heard`, and holds the least magnitude of those before it."""
-        return _with_input(held, heard, i, value)
+    def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
+        """Computes a message's size. `weights` has the scales first, then the offsets."""
+        return maximum(least - at(weights.second, w), 0.0) * at(weights.first, w)
 
-    def turn(self, held: Array, heard: Heard) -> Heard:
-        """Resets the least magnitude for the replies, and keeps the product of the signs."""
-        return floats(MIN_SUM_LIMIT), heard[1]
-
-    def reply(
-        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
-    ) -> tuple[Vector, Heard]:
-        """Computes the message to input i. `weights` has the scales first, then the offsets."""
-        size, signs, heard = of_others(held, heard, i, value)
-        size = maximum(size - at(weights.second, w), 0.0) * at(weights.first, w)
-        return flip(size, signs), heard
+    def signed(self, x: Vector, signs: Vector) -> Vector:
+        """Negates x where `signs` has its sign bit set."""
+        return flip(x, bits_of(signs))
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
         """Turns the messages' gradient into the inputs', and adds the learned weights' to sums."""
@@ -75,13 +104,19 @@ class MinSum(RealNumbers):
         _pass_to_minima(inputs, flow, degree, least, second, shares)
 
 
-class FixedMinSum(NamedTuple):
-    """Min-sum on whole numbers, held in floats so that it has gradients."""
+class Steps(NamedTuple):
+    """The unit of fixed point as an LLR, its inverse, and the limits in that unit."""
 
     step: float
     per_step: float
     limit: float
     sum_limit: float
+
+
+class FixedMinSum(OfOthers, Steps):
+    """Min-sum on whole numbers, held in floats so that it has gradients."""
+
+    is_uniform, signed = RealNumbers.is_uniform, MinSum.signed
 
     def parts(self) -> int:
         """Returns 1, since a frame's float fills a word."""
@@ -113,26 +148,14 @@ class FixedMinSum(NamedTuple):
         """Returns False: this form is mostly for training, and integers do the decoding."""
         return False
 
-    def begin(self, held: Array) -> Heard:
-        """Starts the least magnitude at the limit on messages, with a positive sign."""
-        return like(held, self.limit), words(0)
+    def largest(self) -> float:
+        """Returns the limit on messages, in steps."""
+        return self.limit
 
-    def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
-        """Adds input i to `heard`, and holds the least magnitude of those before it."""
-        return _with_input(held, heard, i, value)
-
-    def turn(self, held: Array, heard: Heard) -> Heard:
-        """Resets the least magnitude for the replies, and keeps the product of the signs."""
-        return like(held, self.limit), heard[1]
-
-    def reply(
-        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
-    ) -> tuple[Vector, Heard]:
-        """Computes the message to input i. `weights` has the multipliers first, then biases."""
-        size, signs, heard = of_others(held, heard, i, value)
-        size = (size * at(weights.first, w) - at(weights.second, w)) * (1 / FRACTION)
-        size = minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
-        return flip(size, signs), heard
+    def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
+        """Computes a message's size. `weights` has the multipliers first, then the biases."""
+        size = (least * at(weights.first, w) - at(weights.second, w)) * (1 / FRACTION)
+        return minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
         """Finds the inputs' and weights' gradients, straight through the rounding."""
@@ -151,21 +174,6 @@ class FixedMinSum(NamedTuple):
             store(flow, i, to_size)
             shares = _collect(shares, magnitude(value), least, second, to_size)
         _pass_to_minima(inputs, flow, degree, least, second, shares)
-
-
-@inline
-def _with_input(held: Array, heard: Heard, i: int, value: Vector) -> Heard:
-    least, signs = heard
-    store(held, i, least)
-    return lesser(least, magnitude(value)), signs ^ bits_of(value)
-
-
-@inline
-def of_others(held: Array, heard: Heard, i: int, value: Vector) -> tuple[Vector, Vector, Heard]:
-    """The least magnitude of the other inputs, their sign, and `heard` with this input."""
-    later, signs = heard
-    heard = lesser(later, magnitude(value)), signs
-    return lesser(load(held, i), later), signs ^ bits_of(value), heard
 
 
 @inline

@@ -8,16 +8,23 @@ from gbench.decoding.kernels.layout import Graph, RealNumbers, Scratch, Weights,
 from gbench.decoding.kernels.transposing import enter_part, gather, scatter
 from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import bit_probabilities, clear, copy_rows, flip
-from gbench.simd.memory import at, load, store
-from gbench.simd.vector import LANES, Array, bits_of, floats, lane_sum, where
+from gbench.simd.memory import at, like, load, store
+from gbench.simd.vector import LANES, NATIVE_LANES, Array, bits_of, lane_sum, where
 
 _SIGMOID_LIMIT = 30.0
+_SHARES = LANES // NATIVE_LANES  # the vectors in a row of a block of noise
 
 
 @inline
 def _fetch(work: Scratch, first: int, second: int, size: int) -> None:
     """Names two stretches of memory, which the iterations bring to the cache as they go."""
     work.ahead[0], work.ahead[1], work.ahead[2] = first, second, size
+
+
+@inline
+def _in_block(row: int, n: int, v: int) -> int:
+    """Finds the vector of a block that holds bit v, for the frames from `row` × NATIVE_LANES."""
+    return (row // _SHARES * n + v) * _SHARES + row % _SHARES
 
 
 def decode(
@@ -28,13 +35,13 @@ def decode(
 
     Unless `left` is empty, it may list slow frames there and not finish them. It gives their count.
     """
-    frames, count = LANES * parts(graph.rule), 0
+    frames, count = NATIVE_LANES * parts(graph.rule), 0
     for start in range(0, len(rows), frames):
         gather(graph.rule, llr, rows, start, work.llr, True)
         first, size = at(rows, start) * llr.strides[0], frames * llr.strides[0]
         _fetch(work, llr.ctypes.data + first + size, output.ctypes.data + first, size)
         slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
-        count = list_frames(graph, slow, start, len(rows), left, count)
+        count = list_frames(graph, NATIVE_LANES, slow, start, len(rows), left, count)
         scatter(graph.rule, work.output, rows, start, output)
     return count
 
@@ -47,7 +54,7 @@ def count_errors(
 
     A hard error is a wrong bit, or half of one for a tie. The soft count is Σ |P(1) - bit|.
 
-    `hard` and `soft` have a row for each 16 frames. An empty `soft` is not computed.
+    `hard` and `soft` have a row for each vector of frames. An empty `soft` is not computed.
     `left` and the result are those of `decode`.
     """
     rule, n, count = graph.rule, graph.n, 0
@@ -56,17 +63,19 @@ def count_errors(
         if part == 0:
             for v in range(n):
                 for each in range(parts(rule)):
-                    enter_part(rule, work.llr, v, each, load(llr, (row + each) * n + v))
-            half = parts(rule) * n * llr.strides[0] // 2
-            following = llr.ctypes.data + (row + parts(rule)) * n * llr.strides[0]
+                    enter_part(rule, work.llr, v, each, load(llr, _in_block(row + each, n, v)))
+            half = parts(rule) * n * NATIVE_LANES * llr.itemsize // 2
+            following = llr.ctypes.data + 2 * half * (row // parts(rule) + 1)
             _fetch(work, following, following + half, half)
             slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
-            count = list_frames(graph, slow, row * LANES, len(hard) * LANES, left, count)
-        wrong, doubt = floats(0.0), floats(0.0)
+            start, end = row * NATIVE_LANES, len(hard) * NATIVE_LANES
+            count = list_frames(graph, NATIVE_LANES, slow, start, end, left, count)
+        wrong = doubt = like(hard, 0.0)
         for i in range(len(graph.counted)):
             v = at(graph.counted, i)
             output = leave(rule, bits_of(load(work.output, v)), part)
-            agreement = flip(output, load(bits, v) << (31 - row))
+            sent = load(bits, _in_block(row % _SHARES, n, v))
+            agreement = flip(output, sent << (31 - row // _SHARES))
             wrong = wrong + where(agreement > 0.0, 0.0, where(agreement == 0.0, 0.5, 1.0))
             if len(soft):
                 doubt = doubt + bit_probabilities(agreement, _SIGMOID_LIMIT)[1]

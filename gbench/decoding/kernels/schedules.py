@@ -23,8 +23,8 @@ from gbench.decoding.kernels.layout import (
 )
 from gbench.simd.compiler import inline
 from gbench.simd.functions import add_to, clear, copy_rows
-from gbench.simd.memory import at, load, store, tail
-from gbench.simd.vector import LANES, floats
+from gbench.simd.memory import at, load, rows_from, store
+from gbench.simd.vector import floats
 
 
 class Flooding(NamedTuple):
@@ -40,7 +40,7 @@ class Flooding(NamedTuple):
         reweigh(graph, weights, work, t, current)
         copy_rows(work.totals, following, work.llr, 0, graph.n)
         put_weighted(graph, weights, work, t, following)
-        sweep(Forward(current, following, False, keep), graph, weights, work, t)
+        sweep(Forward(current, following, False, keep, t == 0), graph, weights, work, t)
         for v in range(following, following + graph.n * self.saturates):
             store(work.totals, v, saturate(graph.rule, load(work.totals, v)))
         return 0, following
@@ -52,7 +52,7 @@ class Flooding(NamedTuple):
         later = (graph.T - 1 - t) % 2 * graph.n
         clear(work.totals, graph.n - later, graph.n)
         sweep(Backward(later, graph.n - later, False, sums), graph, weights, work, t)
-        found = tail(work.totals, (graph.n - later) * LANES)
+        found = rows_from(work.totals, graph.n - later)
         add_gradient(graph, weights, work, t, sums, found, 1.0)
 
 
@@ -66,7 +66,7 @@ class Layered(NamedTuple):
     ) -> tuple[int, int]:
         """Runs iteration t, in which each check swaps its old messages in the totals for new."""
         reweigh(graph, weights, work, t, 0)
-        sweep(Forward(0, 0, True, keep), graph, weights, work, t)
+        sweep(Forward(0, 0, True, keep, t == 0), graph, weights, work, t)
         return 0, 0
 
     def iterate_backward(
@@ -90,6 +90,7 @@ class Weighted(NamedTuple):
         """Runs iteration t. With `keep`, each iteration's messages have rows of their own."""
         edges = len(graph.variable)
         out, before = (t * edges, max(t - 1, 0) * edges) if keep else (0, 0)
+        clear(work.messages, 0, 0 if t else edges)
         if not self.layered:
             _weigh_inputs(graph, weights, work, t, 0, edges, out, before)
         for check in range(len(graph.check_start) - 1):
@@ -100,7 +101,7 @@ class Weighted(NamedTuple):
             heard = begin(rule, held)
             for i in range(degree):
                 heard = hear(rule, held, heard, i, load(work.inputs, x + i))
-            heard = turn(rule, held, heard)
+            heard = turn(rule, weights, 0, held, heard)
             for i in range(degree - 1, -1, -1):
                 message, heard = reply(rule, weights, 0, held, heard, i, load(work.inputs, x + i))
                 store(work.messages, x + i, message)
@@ -113,8 +114,8 @@ class Weighted(NamedTuple):
         edges = len(graph.variable)
         for check in range(len(graph.check_start) - 2, -1, -1):
             first, degree = edges_of(graph, check)
-            inputs = tail(work.inputs, (t * edges + first) * LANES)
-            flow = tail(work.gradient, first * LANES)
+            inputs = rows_from(work.inputs, t * edges + first)
+            flow = rows_from(work.gradient, first)
             reply_backward(
                 graph.rule, weights, sums, Check(first, 0, degree, inputs, flow, work.rule)
             )

@@ -4,7 +4,7 @@ from gbench.decoding.kernels.layout import RULE_ROWS, Check, RealNumbers, Weight
 from gbench.decoding.kernels.saturation import BP_FLOOR, BP_LIMIT
 from gbench.simd.compiler import inline
 from gbench.simd.functions import bit_probabilities, log
-from gbench.simd.memory import load, store
+from gbench.simd.memory import like, load, store
 from gbench.simd.vector import Array, Vector, floats, magnitude, where
 
 Parity = tuple[Vector, Vector]  # P(even) and P(odd)
@@ -19,15 +19,15 @@ class SumProduct(RealNumbers):
 
     def begin(self, held: Array) -> Parity:
         """Starts the parity almost surely even. The floor on P(odd) limits the messages."""
-        return floats(1.0), floats(BP_FLOOR)
+        return like(held, 1.0), like(held, BP_FLOOR)
 
     def hear(self, held: Array, heard: Parity, i: int, value: Vector) -> Parity:
         """Adds input i to the parity of the inputs before it."""
         return _with_input(held, heard, i, value)
 
-    def turn(self, held: Array, heard: Parity) -> Parity:
+    def turn(self, weights: Weights, w: int, held: Array, heard: Parity) -> Parity:
         """Returns the parity of the inputs after the last, which is surely even."""
-        return floats(1.0), floats(0.0)
+        return like(held, 1.0), like(held, 0.0)
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Parity, i: int, value: Vector

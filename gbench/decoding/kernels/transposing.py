@@ -1,7 +1,7 @@
 """Moves frames between an array's rows and a tile's lanes.
 
-Frame i of a tile is part i // 16 of word i % 16. Packing the parts first leaves a quarter as many
-words to transpose for bytes.
+With L lanes, frame i of a tile is part i // L of word i % L. Packing the parts first leaves a
+quarter as many words to transpose for bytes.
 """
 
 from typing import Any
@@ -9,13 +9,25 @@ from typing import Any
 from gbench.decoding.kernels.layout import enter, leave, parts
 from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import clear
-from gbench.simd.memory import at, like, load, load_some, store, store_some, tail, transpose
+from gbench.simd.memory import (
+    at,
+    lanes_of,
+    like,
+    load,
+    load_some,
+    store,
+    store_some,
+    tail,
+    transpose,
+)
 from gbench.simd.vector import LANES, Array, Vector, bits_of
+
+_STRIP = 256  # bits that are moved at a time, so that their rows stay in the first-level cache
 
 
 @inline
 def enter_part(rule: Any, tile: Array, row: int, part: int, llr: Vector) -> None:
-    """Puts 16 LLRs in one part of a row. Part 0 comes first, and clears the others."""
+    """Puts a vector of LLRs in one part of a row. Part 0 comes first, and clears the others."""
     words = enter(rule, llr) << (32 // parts(rule) * part)
     store(tile, row, like(tile, (words | bits_of(load(tile, row))) if part else words))
 
@@ -26,37 +38,40 @@ def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repea
 
     Spare lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
     """
-    n = frames.shape[1]
-    whole = n - n % LANES
-    for part in range(parts(rule)):
-        for lane in range(LANES):
-            i = start + LANES * part + lane
-            frame = tail(frames, at(rows, min(i, len(rows) - 1)) * n)
-            given = n if repeat or i < len(rows) else 0
-            filled = min(whole, given)
-            for v in range(0, filled, LANES):
-                enter_part(rule, tile, v + lane, part, load(tail(frame, v), 0))
-            for v in range(filled, n, LANES):
-                llr = load_some(tail(frame, v), max(given - v, 0))
-                enter_part(rule, tile, v + lane, part, llr)
-    for v in range(0, n, LANES):
-        transpose(tile, v)
+    n, lanes = frames.shape[1], lanes_of(tile)
+    for first in range(0, n, _STRIP):
+        end = min(first + _STRIP, n)
+        for part in range(parts(rule)):
+            for lane in range(lanes):
+                i = start + lanes * part + lane
+                frame = tail(frames, at(rows, min(i, len(rows) - 1)) * n)
+                given = end if repeat or i < len(rows) else first
+                whole = given - given % lanes
+                for v in range(first, whole, lanes):
+                    enter_part(rule, tile, v + lane, part, load(tail(frame, v), 0))
+                for v in range(whole, end, lanes):
+                    llr = load_some(tail(frame, v), max(given - v, 0))
+                    enter_part(rule, tile, v + lane, part, llr)
+        for v in range(first, end, lanes):
+            transpose(tile, v)
 
 
 @inline
 def scatter(rule: Any, tile: Array, rows: Array, start: int, frames: Array) -> None:
     """Copies a tile to the frames `rows[start:]` as LLRs. It leaves the tile transposed."""
-    n = frames.shape[1]
-    whole = n - n % LANES
-    for v in range(0, n, LANES):
-        transpose(tile, v)
-    for i in range(min(LANES * parts(rule), len(rows) - start)):
-        frame, part, lane = tail(frames, at(rows, start + i) * n), i // LANES, i % LANES
-        for v in range(0, whole, LANES):
-            store(tail(frame, v), 0, leave(rule, bits_of(load(tile, v + lane)), part))
-        if whole < n:
-            llr = leave(rule, bits_of(load(tile, whole + lane)), part)
-            store_some(tail(frame, whole), n - whole, llr)
+    n, lanes = frames.shape[1], lanes_of(tile)
+    for first in range(0, n, _STRIP):
+        end = min(first + _STRIP, n)
+        whole = end - end % lanes
+        for v in range(first, end, lanes):
+            transpose(tile, v)
+        for i in range(min(lanes * parts(rule), len(rows) - start)):
+            frame, part, lane = tail(frames, at(rows, start + i) * n), i // lanes, i % lanes
+            for v in range(first, whole, lanes):
+                store(tail(frame, v), 0, leave(rule, bits_of(load(tile, v + lane)), part))
+            if whole < end:
+                llr = leave(rule, bits_of(load(tile, whole + lane)), part)
+                store_some(tail(frame, whole), end - whole, llr)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Turns a command line into the checked list of its jobs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gbench.core.files import Json
@@ -184,3 +184,9 @@ def _default_name(sweep: Sweep, compositions: list[Composition]) -> str:
     models = dict.fromkeys(str(composition.choices[group]) for composition in compositions)
     varied = [key.split(".")[-1] for key in sweep.swept if key != group]
     return "-".join([*models, *([sweep.preset] if sweep.preset else varied)])
+
+
+def launch_of(plans: Sequence[SweepPlan]) -> Launch:
+    """Returns the launcher that the plans share, with room for the jobs of all of them."""
+    launch = max((plan.launch for plan in plans), key=lambda x: x.largest_job)
+    return replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})

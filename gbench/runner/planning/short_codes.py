@@ -16,9 +16,8 @@ from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import with_experiment
 from gbench.runner.planning.grid import Grid
-from gbench.runner.planning.plan import SweepPlan, plan_grid
+from gbench.runner.planning.plan import SweepPlan, launch_of, plan_grid
 from gbench.runner.planning.values import names_in, parse_one, parse_values
-from gbench.runner.sweeps import launch_of
 from gbench.store.job_spec import JobSpec
 
 # Every decoder is trained at the first point, and tested at all.

@@ -62,6 +62,7 @@ def _interval(key: str, text: str) -> Dimension:
     if not isinstance(interval, IntervalSweep):
         raise InputError(f"Cannot read {key}={text}. A space is {_EXAMPLES}.")
     low, high, is_log = interval.start, interval.end, "log" in interval.tags
+    assert low is not None and high is not None
     require(interval.tags <= {"log"}, f"{key}={text}: the only tag is log.")
     require(
         low < high and math.isfinite(high - low),

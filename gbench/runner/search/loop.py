@@ -8,7 +8,7 @@ from gbench.errors import InputError
 from gbench.runner.estimate import forecast
 from gbench.runner.launchers import slurm
 from gbench.runner.monitor import Display
-from gbench.runner.planning.plan import SweepPlan
+from gbench.runner.planning.plan import SweepPlan, launch_of
 from gbench.runner.planning.search import SearchPlan
 from gbench.runner.planning.values import as_cell, format_override
 from gbench.runner.search.proposals import propose, rounds
@@ -16,7 +16,6 @@ from gbench.runner.sweeps import (
     Ending,
     Outcome,
     Outputs,
-    launch_of,
     longest_first,
     run_jobs,
     run_sweeps,

@@ -82,7 +82,8 @@ def _distribution(dimension: Dimension) -> BaseDistribution:
     """Returns Optuna's form of a dimension. Listed values are known to it by their places."""
     if dimension.is_interval:
         kind = IntDistribution if dimension.is_whole else FloatDistribution
-        return kind(*dimension.values, log=dimension.is_log)
+        low, high = dimension.values
+        return kind(low, high, log=dimension.is_log)
     count = len(dimension.values)
     return (
         IntDistribution(0, count - 1)

@@ -1,8 +1,9 @@
 """Runs a decoder's weights through the numba kernels."""
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,22 @@ from torch import Tensor
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER, Algorithm
 from gbench.decoding.kernels import passes, schedules
+from gbench.decoding.kernels.checks import LINE
 from gbench.decoding.kernels.integers import ShortMinSum, narrowest
-from gbench.decoding.kernels.layout import RULE_ROWS, Graph, Scratch, Weights
+from gbench.decoding.kernels.layout import LONGEST_RUN, RULE_ROWS, Graph, Scratch, Weights
 from gbench.decoding.kernels.noise import BLOCK
 from gbench.decoding.kernels.transposing import regroup
+from gbench.decoding.kernels.uniform import uniform
 from gbench.simd.compiler import variant
-from gbench.simd.memory import tiles
+from gbench.simd.memory import native, tiles
 from gbench.simd.threads import spread
-from gbench.simd.vector import LANES, Array
+from gbench.simd.vector import LANES, NATIVE_LANES, Array
 
 # Gradients are summed in groups of this many frames, and the groups in order, so that the
 # result does not depend on the number of threads.
 GROUP = 256
+
+_Shapes = dict[str, tuple[int, ...]]
 
 
 class CpuKernels:
@@ -36,25 +41,32 @@ class CpuKernels:
         weighted, layered = "pair" in learned, spec.schedule == "layered"
         pair_edge, pair_source = code.pairs if weighted else np.zeros((2, 0), np.int64)
         schedule: Any = (schedules.Layered if layered else schedules.Flooding)(bool(sizes.bits))
-        self.training = self.decoding = Graph(
-            rule=spec.kernel_rule(),
+        rule = spec.kernel_rule()
+        self.training = Graph(
+            rule=rule,
             schedule=schedules.Weighted(layered) if weighted else schedule,
             T=spec.T,
             n=code.n,
             weighted_output=weighted or "output_edge" in learned,
             check_start=np.append(0, np.cumsum(code.row_weights)).astype(np.int32),
+            run_start=_run_starts(code.row_weights),
             variable=code.variable.astype(np.int32),
+            place=(code.variable * 4 * LANES).astype(np.int32),
             pair_start=np.searchsorted(pair_edge, np.arange(code.edges + 1)).astype(np.int32),
             pair_source=pair_source.astype(np.int32),
             counted=code.counted.astype(np.int32),
         )
         if sizes.bits:
             terms = 0 if layered else code.d_v + 1  # flooding adds them all before it saturates
-            self.decoding = self.training._replace(rule=narrowest(self.training.rule, terms))
+            rule = narrowest(rule, terms)
+        if spec.sharing in ("edges", "all"):
+            rule = uniform(rule)
+        place = (code.variable * 4 * NATIVE_LANES).astype(np.int32)
+        self.decoding = self.training._replace(rule=rule, place=place)
 
         first, second = ("multiplier", "bias") if sizes.bits else ("scale", "offset")
         # The shape of each field of Weights, by the name of what fills it.
-        self.shapes = {
+        self.shapes: _Shapes = {
             "channel" if weighted else first: (spec.T, code.edges),
             "pair" if weighted else second: (spec.T, len(pair_edge) if weighted else code.edges),
             "output_edge": (code.edges,),
@@ -63,11 +75,9 @@ class CpuKernels:
         }
         given = (first, second, *learned.keys() & {CHANNEL_WEIGHT}) if sizes.bits else (*learned,)
         self._index = {name: spec.grouping(code, name).index for name in given}
-        self._constants = {
-            name: np.full(shape, spec.constants().get(name, 1), np.float32).ravel()
-            for name, shape in self.shapes.items()
-            if name not in given
-        }
+        narrow = dict.fromkeys((first, second), (spec.T, 1)) if rule.is_uniform() else {}
+        self._decoding_shapes = self.shapes | narrow
+        self._constants = spec.constants()
         ends = np.cumsum(
             [np.prod(shape) if name in given else 0 for name, shape in self.shapes.items()]
         )
@@ -80,31 +90,37 @@ class CpuKernels:
 
     def for_decoding(self, weights: dict[str, Tensor]) -> Weights:
         """Writes effective weights out at each place, as `count_errors` takes them."""
+        shapes = self._decoding_shapes
         if not isinstance(rule := self.decoding.rule, ShortMinSum):
-            return self._at_places(weights)
+            return self._at_places(weights, shapes)
         multiplier, bias = (weights[name].numpy(force=True) for name in ("multiplier", "bias"))
-        first, second = rule.prepare(multiplier, bias, partial(self._spread, "bias"))
+        first, second = rule.prepare(multiplier, bias, partial(self._spread, shapes, "bias"))
         channel = first[:0]
         if CHANNEL_WEIGHT in weights:
             given = weights[CHANNEL_WEIGHT].numpy(force=True)
-            channel, _ = rule.prepare(given, 0 * given, partial(self._spread, CHANNEL_WEIGHT))
-        output_edge, output_channel = (self._constants[name] for name in OUTPUT_LAYER)
+            spread_out = partial(self._spread, shapes, CHANNEL_WEIGHT)
+            channel, _ = rule.prepare(given, 0 * given, spread_out)
+        output_edge, output_channel = (_filled(shapes[name], 1) for name in OUTPUT_LAYER)
         return Weights(first, second, output_edge, output_channel, channel)
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
-        """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape."""
-        flat, frames = self.for_decoding(weights), _array(llr)
-        output = np.empty_like(frames)
+        """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape.
+
+        Frames that early stopping left behind are decoded again together, in as many passes as pay.
+        """
+        flat, frames = self.for_decoding(weights), native(_array(llr))
+        output, tile = np.empty_like(frames), NATIVE_LANES * self.decoding.rule.parts()
 
         def run(starts: Sequence[int]) -> None:
             rows = np.arange(starts[0], min(starts[-1] + GROUP, len(frames)))
-            given, left = (self.decoding, flat, self._scratch(), frames), np.empty_like(rows)
-            if count := self._decode(*given, rows, early_stop, output, left):
-                self._decode(*given, rows[left[:count]], early_stop, output, left[:0])
+            given = self.decoding, flat, self._scratch(), frames
+            while len(rows):
+                left = np.empty_like(rows if len(rows) > 2 * tile else rows[:0])
+                rows = rows[left[: self._decode(*given, rows, early_stop, output, left)]]
 
         if len(frames):
             spread(run, range(0, len(frames), GROUP))
-        return torch.from_numpy(output)
+        return torch.from_numpy(output[:, :, 0])
 
     def count_errors(
         self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool, soft: bool
@@ -119,9 +135,9 @@ class CpuKernels:
         given, left = (self.decoding, flat, self._scratch()), np.empty(BLOCK, np.int64)
 
         def count(block: Any, frames: int, left: Indices) -> tuple[NDArray[np.float32], Indices]:
-            counts = np.empty((1 + soft, -(-frames // LANES), LANES), np.float32)
-            outputs = counts[0], counts[1] if soft else counts[0, :0], left
-            slow = self._count_errors(*given, *block, early_stop, *outputs)
+            counts = np.empty((1 + soft, -(-frames // NATIVE_LANES), NATIVE_LANES), np.float32)
+            outputs = native(counts[0]), native(counts[1] if soft else counts[0, :0]), left
+            slow = self._count_errors(*given, *map(native, block), early_stop, *outputs)
             return counts.reshape(len(counts), -1), left[:slow]
 
         counts, slow = count(block, min(frames, BLOCK), left)
@@ -147,7 +163,7 @@ class CpuKernels:
         symbols ±1 instead, and the loss is that multiple of the summed cross-entropy. A `limit`
         other than 0 clips the gradient at each place.
         """
-        flat, frames, given = self._at_places(weights), _array(llr), _array(upstream)
+        flat, frames, given = self._at_places(weights, self.shapes), _array(llr), _array(upstream)
         chosen = np.arange(len(frames)) if rows is None else rows
         by_group = np.empty((-(-len(chosen) // GROUP), self._n_sums), np.float32)
 
@@ -175,20 +191,25 @@ class CpuKernels:
         """Whether it takes an index, and not just broadcasting, to spread the weight."""
         return weight.shape[-1] > 1 and self.spec.sharing not in ("none", "iterations")
 
-    def _spread(self, name: str, array: Array) -> Array:
+    def _spread(self, shapes: _Shapes, name: str, array: Array) -> Array:
         if self._is_grouped(array):
             array = array.take(self._index[name], axis=-1)
-        if array.shape != self.shapes[name]:
-            array = np.full(self.shapes[name], array)
+        if array.shape != shapes[name]:
+            array = np.full(shapes[name], array)
         return array.ravel()
 
-    def _at_places(self, weights: dict[str, Tensor]) -> Weights:
-        given = {name: self._spread(name, w.numpy(force=True)) for name, w in weights.items()}
-        return Weights(*map((self._constants | given).get, self.shapes))
+    def _at_places(self, weights: dict[str, Tensor], shapes: _Shapes) -> Weights:
+        return Weights._make(
+            self._spread(shapes, name, weights[name].numpy(force=True))
+            if name in weights
+            else _filled(shape, self._constants.get(name, 1))
+            for name, shape in shapes.items()
+        )
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "decoding"):
-            self._local.decoding = self._allocate(self.decoding, kept_iterations=1)
+            *rows, ahead = self._allocate(self.decoding, kept_iterations=1)
+            self._local.decoding = Scratch(*map(native, rows), ahead)  # type: ignore[call-arg]
         scratch: Scratch = self._local.decoding
         return scratch
 
@@ -203,17 +224,31 @@ class CpuKernels:
     def _allocate(self, graph: Graph, kept_iterations: int) -> Scratch:
         n, edges = self.code.n, self.code.edges
         inner = {1: np.float32, 2: np.int16, 4: np.int8}[graph.rule.parts()]
+        sent = kept_iterations * edges if "pair" in self.shapes else edges
+        (messages := tiles(sent + self.code.d_c, inner)).fill(0)
         return Scratch(
             llr=tiles(n + LANES, inner),
             output=tiles(n + LANES, inner),
             totals=tiles(2 * n, inner),
             inputs=tiles(kept_iterations * edges, inner),
-            messages=tiles(kept_iterations * edges if "pair" in self.shapes else edges, inner),
+            messages=messages,
             gradient=tiles(max(2 * edges, n + LANES), inner),
             rule=tiles(RULE_ROWS * self.code.d_c, inner),
             check=tiles(2 * self.code.d_c, inner),
-            ahead=np.zeros(3, np.intp),
+            ahead=np.array([0, 0, 0, LONGEST_RUN * LINE], np.intp),
         )
+
+
+@lru_cache(maxsize=16)
+def _filled(shape: tuple[int, ...], value: float) -> NDArray[np.float32]:
+    return np.full(shape, value, np.float32).ravel()
+
+
+def _run_starts(degrees: Indices) -> NDArray[np.int32]:
+    """Splits the checks into runs of one degree, and returns each one's start and the last end."""
+    changes = np.flatnonzero(np.diff(degrees, prepend=-1, append=-1))
+    starts = [np.arange(*ends, LONGEST_RUN) for ends in itertools.pairwise(changes)]
+    return np.concatenate([*starts, [len(degrees)]]).astype(np.int32)
 
 
 def _compiled(function: Callable[..., Any], graph: Graph) -> Callable[..., Any]:

@@ -1,0 +1,54 @@
+"""Min-sum with the same weights on all edges, as plain and tuned min-sum and ensembles have.
+
+A check then sends only two sizes, so it weighs each once. The outputs are the other rules'.
+"""
+
+from typing import Any
+
+from gbench.decoding.kernels.integers import ByteMinSum, ShortMinSum
+from gbench.decoding.kernels.layout import Weights
+from gbench.decoding.kernels.min_sum import Heard, MinSum, largest, signed, sized
+from gbench.simd.memory import like
+from gbench.simd.vector import Array, Vector, bits_of, blend, greater, lesser, magnitude, settled
+
+
+class _TwoLeast:
+    __slots__ = ()
+
+    def is_uniform(self) -> bool:
+        return True
+
+    def begin(self, held: Array) -> Heard:
+        return like(held, largest(self)), like(held, largest(self)), bits_of(like(held, 0))
+
+    def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
+        (least, second, signs), size = heard, magnitude(value)
+        return lesser(least, size), lesser(second, greater(least, size)), signs ^ bits_of(value)
+
+    def turn(self, weights: Weights, w: int, held: Array, heard: Heard) -> Heard:
+        """Returns the least magnitude, and the two messages with the sign of all the inputs."""
+        least, second, signs = heard[0], heard[1], like(held, heard[2])
+        to_least = signed(self, sized(self, weights, w, second), signs)
+        to_others = signed(self, sized(self, weights, w, least), signs)
+        return least, settled(to_least), settled(to_others)
+
+    def reply(
+        self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
+    ) -> tuple[Vector, Heard]:
+        least, to_least, to_others = heard
+        return signed(self, blend(magnitude(value) == least, to_least, to_others), value), heard
+
+
+class _Reals(_TwoLeast, MinSum): ...
+
+
+class _Shorts(_TwoLeast, ShortMinSum): ...
+
+
+class _Bytes(_TwoLeast, ByteMinSum): ...
+
+
+def uniform(rule: Any) -> Any:
+    """Returns the form of a rule that takes one weight an iteration, or the rule if it has none."""
+    forms: dict[type, type] = {MinSum: _Reals, ShortMinSum: _Shorts, ByteMinSum: _Bytes}
+    return forms.get(type(rule), type(rule))(*rule)
