@@ -20,7 +20,7 @@ JOBS = [
     f"{DECODER} decoder=nnoms,tuned_minsum recipe=practical train.batch_size=32",
     f"{DECODER} channel=rayleigh,bsc,bec",
     f"{DECODER} decoder.channel_weights=true post=osd recipe=practical train.floor_db=5",
-    f"{SMALL} train.steps=3 decoder=damped channel=qam16 --config-dir {EXAMPLES}",
+    f"{SMALL} train.steps=3 decoder=damped channel=impulsive --config-dir {EXAMPLES}",
     f"{NETWORK} cnn=conv,local,tiny dataset.scaling=standard gamma=auto certify=true",
     f"{NETWORK} cnn=mlp,resnet {SHALLOW} cnn.batch_norm=true measures=norms certify=holdout",
     f"{NETWORK} cnn=lenet cnn.batch_norm=true train.epochs=8 certify=pac_bayes",

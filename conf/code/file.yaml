@@ -7,3 +7,4 @@ format: auto # or alist, dense, base, rows
 header: null # whether a table's first row is a header, where it could be either
 index: null # likewise, whether its first column is an index
 transpose: null # must be true or false if the file has more checks than bits
+generator: null # a file with G, which says where the message is

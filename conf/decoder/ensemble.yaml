@@ -4,3 +4,4 @@ members: 8
 T: 50 # the most iterations of each member
 bits: null
 step: 0.5
+weights: null # the folder that export wrote for an ensemble

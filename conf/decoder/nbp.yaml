@@ -6,3 +6,4 @@ share: none
 recurrent: false
 schedule: flooding
 checks: null # H as given; or a number of light checks, or auto
+weights: null # a weights.csv or parameters.csv to start from

@@ -9,3 +9,4 @@ schedule: flooding
 bits: null
 step: 0.5
 checks: null # H as given; or a number of light checks, or auto
+weights: null # a weights.csv or parameters.csv to start from

@@ -24,5 +24,9 @@ decoder:
   pretrained_elsewhere: false # true asserts that the weights which it loads never saw these frames
 code:
   errors: all # or information
+  punctured: [] # positions from 1, or ranges such as 257-320, that are not sent
+  shortened: [] # those that are known to be 0
+  information: [] # those that hold the message
+  interleave: false # 5G's bit interleaver, for QPSK and QAM
 channel:
   llr_max: 20.0

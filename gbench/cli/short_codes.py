@@ -46,9 +46,10 @@ def _is_done(root: Path, spec: JobSpec) -> bool:
 def _points(root: Path, spec: JobSpec) -> Iterator[Json]:
     found = JobFolder.of(root, spec).inspect(spec)
     details = found.records.get("curve", {}).get("details", {})
-    for row in details.get("rows", ()):
-        row = row | {"code": spec.point["code"], "frames_per_s": details["speeds"].get(row["role"])}
-        if row["role"] == "job" and found.trained:
+    role = "osd" if spec.point["decoder"] == "osd" else "job"
+    for row in (row for row in details.get("rows", ()) if row["role"] == role):
+        row = row | {"code": spec.point["code"], "frames_per_s": details["speeds"].get(role)}
+        if role == "job" and found.trained:
             weights = spec.columns["n_params"]
             row |= {"job_id": spec.job_id, "n_params": weights}
             row["training_s"] = round(found.trained["wall_s"], 1) if weights else None

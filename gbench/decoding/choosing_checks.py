@@ -31,9 +31,10 @@ _BASES = (0, 2, 4, 8, 16, 32)  # of light checks, that a graph may stack. 0 stan
 _HARD_FER = 0.1  # at which there are enough failures to learn from
 _AUTO_FRAMES, _AUTO_EDGES = 4 * BLOCK, 128  # the edges are for each bit of the code
 # The first member sees every frame and so must be quick. Each later one may have twice the edges.
-_FIRST_EDGES, _MOST_EDGES = 32, 320
-_MINED_BLOCKS, _BLOCKS_AT_ONCE = 192, 16
-_JUDGED_FRAMES = 640  # on which a member's candidates are compared
+_FIRST_EDGES, _MOST_EDGES = 32, 128
+_MINED_BLOCKS, _BLOCKS_AT_ONCE = 320, 16
+_JUDGED_FRAMES = 1024  # on which a member's candidates are compared
+_MISSED = 0.001  # the share of the first member's failures that may count as sure
 _VARIANTS = 3  # other graphs of the best size that are tried
 
 
@@ -45,7 +46,7 @@ def best_graph(spec: MessagePassing, code: Code) -> Code:
     """
 
     def decoder(graph: Code, stream: FrameStream) -> nn.Module:
-        if not (isinstance(spec, MinSumRule) and spec.weights()):
+        if not (isinstance(spec, MinSumRule) and spec.weight_kinds()):
             return spec.build(graph)
         return tuned_min_sum(
             dataclasses.replace(stream, code=graph), _AUTO_FRAMES, spec.like_for_like()
@@ -59,14 +60,19 @@ def best_graph(spec: MessagePassing, code: Code) -> Code:
 
 @dataclass(frozen=True)
 class _Weights:
-    """A member's weights, as three numbers. A scale that grows first settles the surest bits."""
+    """A member's weights, as five numbers. A scale that grows first settles the surest bits."""
 
     start: float = 2.0  # log₂ of the first scale times the mean number of checks at a bit
     growth: float = 1.0  # log₂ of what the scale gains from the first iteration to the last
     offset: float = 0.5
+    to_codeword: float = 0.0  # the feedback on frames that have one
+    to_output: float = 0.0  # and on the others
 
-    def near(self) -> Iterator["_Weights"]:
+    def near(self, has_feedback: bool) -> Iterator["_Weights"]:
         for move in (-1, 1):
+            if has_feedback:
+                yield dataclasses.replace(self, to_codeword=self.to_codeword + move / 2)
+                yield dataclasses.replace(self, to_output=self.to_output + move / 2)
             yield dataclasses.replace(self, start=self.start + move / 2)
             yield dataclasses.replace(self, growth=self.growth + move)
             yield dataclasses.replace(self, offset=max(0, self.offset + move / 4))
@@ -76,6 +82,7 @@ class _Weights:
         scales = np.geomspace(first, min(1.25, first * 2**self.growth), member.config.T)
         member.weights["scale"].copy_(torch.from_numpy(scales)[:, None])
         member.weights["offset"].fill_(self.offset)
+        member.get_buffer("feedback").copy_(torch.tensor([self.to_codeword, self.to_output]))
         return member
 
 
@@ -106,7 +113,8 @@ def train_ensemble(ensemble: EnsembleDecoder, stream: FrameStream) -> None:
         variant = place * (_VARIANTS + 1)
         scores = {bases: left(member(bases, variant)) for bases in sizes}
         for bases in sorted(sizes, key=scores.__getitem__)[: None if place < 2 else 2]:
-            tuned[bases], scores[bases] = _descend(member(bases, variant), tuned[bases], left)
+            found = _descend(member(bases, variant), tuned[bases], left, place > 0)
+            tuned[bases], scores[bases] = found
         best = min(sizes, key=scores.__getitem__)
         ensemble.members[place] = chosen = min(
             (member(best, variant + x) for x in range(_VARIANTS + 1)), key=left
@@ -118,18 +126,19 @@ def train_ensemble(ensemble: EnsembleDecoder, stream: FrameStream) -> None:
 
 
 def _mined(ensemble: EnsembleDecoder, stream: FrameStream) -> tuple[Candidates, Tensor]:
-    """Returns the first member's failures, and sets `doubt` by its likeliest wrong codeword."""
-    parts, least = [], float(ensemble.code.n)  # no discrepancy is larger
+    """Returns the first member's failures, and sets `doubt` by its wrong codewords."""
+    parts = []
     for block in range(0, _MINED_BLOCKS, _BLOCKS_AT_ONCE):
         frames = stream.take(_BLOCKS_AT_ONCE * BLOCK, block).to(ensemble.doubt.device)
         found = ensemble.after(ensemble.members[0], Candidates.none(frames.llr))
         own, sent = _failures(found, found.discrepancy(frames.symbols))
-        least = min([least, *(own.cost / own.llr.abs().mean(dim=1)).tolist()])
         parts.append((*vars(own).values(), sent))
         progress.advance()
-    ensemble.doubt.fill_(least)
     *state, sent = map(torch.cat, zip(*parts, strict=True))
-    return Candidates(*state), sent
+    failures, most = Candidates(*state), ensemble.code.n  # no discrepancy is larger than that
+    ratios = (failures.cost / failures.llr.abs().mean(dim=1)).nan_to_num(most, most).sort().values
+    ensemble.doubt.fill_(ratios[int(_MISSED * len(ratios))] if len(ratios) else most)
+    return failures, sent
 
 
 def _failures(found: Candidates, sent: Tensor) -> tuple[Candidates, Tensor]:
@@ -143,10 +152,12 @@ def _left(ensemble: EnsembleDecoder, failures: Candidates, sent: Tensor, member:
     return int((ensemble.after(member, failures).cost > sent).sum())
 
 
-def _descend(member: Core, start: _Weights, left: Callable[[Core], int]) -> tuple[_Weights, int]:
+def _descend(
+    member: Core, start: _Weights, left: Callable[[Core], int], has_feedback: bool
+) -> tuple[_Weights, int]:
     """Moves to nearby weights while that leaves fewer failures. Returns them, and how many."""
     score = functools.cache(lambda weights: left(weights.given_to(member)))
-    while (better := min([start, *start.near()], key=score)) != start:
+    while (better := min([start, *start.near(has_feedback)], key=score)) != start:
         start = better
     return start, score(start)
 

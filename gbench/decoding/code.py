@@ -1,5 +1,6 @@
 """A binary linear code, given by its parity-check matrix."""
 
+import dataclasses
 import functools
 import io
 import itertools
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gbench.core.files import digest_arrays, write_atomically
+from gbench.core.files import digest, digest_arrays, write_atomically
 from gbench.core.limits import check_code_size
 from gbench.errors import InputError, require
 
@@ -42,6 +43,12 @@ class Code:
     # For a code cut from a quasi-cyclic one: each check's base row, and each bit's base column.
     base_rows: Indices = field(default_factory=_no_indices)
     base_columns: Indices = field(default_factory=_no_indices)
+    # If it is known, Z and the number of each check and each bit in the H that it was cut from.
+    lift: int = 0
+    uncut_rows: Indices = field(default_factory=_no_indices)
+    uncut_columns: Indices = field(default_factory=_no_indices)
+    order: Indices = field(default_factory=_no_indices)  # of the sent bits, if not the usual one
+    interleaved: int = 0  # the number of transmissions, if each goes through a bit interleaver
     information_only: bool = False  # whether errors are counted on the message bits alone
     # Where the message is, if the code says so: at these places of a codeword, or else in the sums
     # of its bits that the rows of `readout` [k, n] mark.
@@ -146,8 +153,49 @@ class Code:
 
     @functools.cached_property
     def sent(self) -> Indices:
-        """The bits that go through the channel, in order."""
+        """The bits that go through the channel, in their order before any interleaver."""
+        if len(self.order):
+            return self.order
         return np.concatenate([np.setdiff1d(np.arange(self.n), self.punctured), self.repeated])
+
+    def in_symbols(self, size: int) -> Indices:
+        """Returns `sent` in the order in which it fills symbols of `size` bits.
+
+        The interleaver is that of TS 38.212, 5.4.2.2, which writes `size` rows and reads columns.
+        """
+        if not self.interleaved:
+            return self.sent
+        require(
+            len(self.sent) % (size * self.interleaved) == 0,
+            f"The bit interleaver needs whole symbols of {size} bits, and a transmission has "
+            f"{len(self.sent) / self.interleaved:g} bits. Send a multiple of {size}, or add "
+            "code.interleave=false.",
+        )
+        return self.sent.reshape(self.interleaved, size, -1).mT.ravel()
+
+    def digest_in_symbols(self, size: int) -> str:
+        """Returns `digest`, or another one if an interleaver moves any bit."""
+        if np.array_equal(order := self.in_symbols(size), self.sent):
+            return self.digest
+        return digest([self.digest, digest_arrays(order)])
+
+    def sending(self, sent: Indices) -> "Code":
+        """Returns the code that sends these bits in this order. A bit may be sent many times."""
+        once, first = np.unique(sent, return_index=True)
+        unsent, again = np.setdiff1d(np.arange(self.n), once), np.delete(sent, first)
+        order = sent[:0] if np.array_equal(sent, np.concatenate([once, again])) else sent
+        return dataclasses.replace(self, punctured=unsent, repeated=again, order=order)
+
+    def cut(self, rows: Indices, columns: Indices) -> "Code":
+        """Returns the code with only these rows and columns of H. It sends each of its bits."""
+        kept = self.sparse()[rows][:, columns].tocsr().sorted_indices().tocoo()
+        edges = kept.row.astype(np.int64), kept.col.astype(np.int64)
+        code = Code(self.name, len(columns), len(rows), *edges, _no_indices())
+        if self.lifting is None:
+            return code
+        lift, rows, columns = self.lifting[0], self.lifting[1][rows], self.lifting[2][columns]
+        code = dataclasses.replace(code, base_rows=rows // lift, base_columns=columns // lift)
+        return dataclasses.replace(code, lift=lift, uncut_rows=rows, uncut_columns=columns)
 
     @property
     def rate(self) -> float:
@@ -169,8 +217,11 @@ class Code:
     @functools.cached_property
     def digest(self) -> str:
         shape = np.array([self.n_checks, self.n], np.int64)
-        extras = [x for x in (self.repeated, self.information, self.readout) if len(x)]
-        return digest_arrays(shape, self.check, self.variable, self.punctured, *extras)
+        repeats = [self.repeated] if len(self.repeated) else []
+        graph = digest_arrays(shape, self.check, self.variable, self.punctured, *repeats)
+        others = {name: getattr(self, name) for name in ("order", "information", "readout")}
+        given = {name: digest_arrays(x) for name, x in others.items() if len(x)}
+        return digest([graph, given]) if given else graph
 
     @functools.cached_property
     def protograph(self) -> tuple[Indices, Indices] | None:
@@ -183,6 +234,17 @@ class Code:
             if np.array_equal(np.sort(rows * self.n + columns), cells):
                 return np.arange(self.n_checks) // lift, np.arange(self.n) // lift
         return None
+
+    @functools.cached_property
+    def lifting(self) -> tuple[int, Indices, Indices] | None:
+        """Z, and the number of each check and each bit in the whole quasi-cyclic H, or None."""
+        if self.lift:
+            return self.lift, self.uncut_rows, self.uncut_columns
+        if self.protograph is None:
+            return None
+        lift = int(np.bincount(self.protograph[1]).max())
+        rows, columns = (x * lift + np.arange(len(x)) - x.searchsorted(x) for x in self.protograph)
+        return lift, rows, columns
 
     @functools.cached_property
     def layers(self) -> list[slice]:

@@ -1,6 +1,8 @@
 """A decoder job's settings, identity, needs and evaluators."""
 
+import contextlib
 import math
+import textwrap
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,10 +13,11 @@ from typing_extensions import override
 
 from gbench.bounds import DecoderFacts
 from gbench.bounds.catalogue import score_all
-from gbench.core.files import Json
+from gbench.core.files import Arrays, Json, digest_arrays, read_arrays
 from gbench.core.settings import Neutral, Role
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.code import Code
+from gbench.decoding.codes.positions import as_ranges
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.decoders.message_passing import MessagePassing
 from gbench.decoding.decoders.spec import DecoderOutline, DecoderSpec
@@ -22,13 +25,14 @@ from gbench.decoding.facts import decoder_facts
 from gbench.decoding.light_checks import with_checks
 from gbench.decoding.osd.settings import OsdSpec
 from gbench.decoding.settings import Testing, Training
-from gbench.errors import require
+from gbench.errors import DamagedFileError, require
 from gbench.job.config import Content, Doubts, JobConfig, Memory, Work
 from gbench.job.evaluators import Evaluator, Score
-from gbench.job.files import CODE
+from gbench.job.files import CODE, START
 from gbench.plugins.components import input_cache, loading
 
 _VALIDATION_FRAMES = 10_000
+_LISTED_CHARACTERS = 200
 
 # Rough costs, by which planning estimates a job's time. Seconds are those of the core of `Work`.
 _MESSAGE_S = 2.1e-10  # one min-sum message in the kernels
@@ -99,12 +103,21 @@ class Config(JobConfig):
         """
         if folder is not None:
             try:
-                return Code.load(folder / CODE)
+                return self.code.with_interleaver(Code.load(folder / CODE))
             except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
                 pass  # the caller checks the content of what is built instead
         if isinstance(self.decoder, MessagePassing) and self.decoder.checks:
             return _graph(self.code, self.decoder)
         return self.code.code
+
+    def start(self, folder: Path | None = None) -> Arrays:
+        """Returns the state that `decoder.weights` gives, from any copy in the job's `folder`."""
+        if not self.decoder.weights_file:
+            return {}
+        if folder is not None:
+            with contextlib.suppress(FileNotFoundError, DamagedFileError):
+                return read_arrays(folder / START)[0]
+        return _imported(self.decoder, self.job_code(folder))
 
     def outline(self, folder: Path | None = None) -> DecoderOutline:
         """Returns the decoder's size and needs on the code that `job_code(folder)` gives."""
@@ -113,8 +126,25 @@ class Config(JobConfig):
     @override
     def content(self, folder: Path | None = None) -> Content:
         code = self.job_code(folder)
-        placement = self.decoder.placement(code)
-        return {"code": code.digest} | ({"protograph": placement} if placement else {})
+        start = [weights for _, weights in sorted(self.start(folder).items())]
+        content = {
+            "code": code.digest_in_symbols(self.channel.symbol_bits()),
+            "protograph": self.decoder.placement(code),
+            "start": digest_arrays(*start) if start else None,
+        }
+        return {name: digest for name, digest in content.items() if digest}
+
+    @override
+    def notes(self) -> list[str]:
+        code = self.code.code
+        is_given = len(code.information) or len(code.readout) or self.code.message_comes_first
+        if is_given or not code.information_only:
+            return []
+        chosen = textwrap.shorten(as_ranges(code.counted).replace(",", ", "), _LISTED_CHARACTERS)
+        return [
+            f"code.errors=information counts the bits {chosen} of {code.name}, which gbench chose. "
+            "If your encoder puts the message elsewhere, set code.information or code.generator."
+        ]
 
     @override
     def check(self) -> None:
@@ -138,7 +168,7 @@ class Config(JobConfig):
             require(self.recipe == "practical", "train.floor_db needs recipe=practical.")
             require(
                 self.channel.is_plain_awgn,
-                "train.floor_db needs channel=awgn with no channel.spread_db.",
+                "train.floor_db needs BPSK on channel=awgn, with no channel.spread_db.",
             )
         for option in self.own_risks:
             option.check(classes=None, outputs=len(self.job_code().counted))
@@ -153,7 +183,8 @@ class Config(JobConfig):
     def tried(self) -> Self:
         code, train = self.job_code(), self.train
         decoder = self.decoder.tried(self.decoder.findings(code))
-        channel = self.channel.tried(self.channel.findings(code))
+        channel = self.channel.for_rate(code.rate)
+        channel = channel.tried(channel.findings(code))
         if self.recipe == "practical" and train.loss is None and self.outline().descends:
             train = train.changed(loss=self.decoder.practical_loss)
         train = train.tried(None)
@@ -167,10 +198,12 @@ class Config(JobConfig):
     @override
     def doubts(self, folder: Path | None = None) -> Doubts:
         training = self.train.doubt(self.decoder)
-        if not (self.channel.origin.source or self.decoder.origin.source):
+        cause = "it starts from decoder.weights" if self.decoder.weights_file else ""
+        if not (self.channel.origin.source or self.decoder.origin.source or cause):
             return Doubts(weights=training)
         code = self.job_code(folder)
-        return Doubts(self.channel.findings(code).doubt, self.decoder.doubt(code) or training)
+        weights = self.decoder.doubt(code, cause=cause) or training
+        return Doubts(self.channel.findings(code).doubt, weights)
 
     @override
     def model_identity(self) -> Json:
@@ -206,9 +239,7 @@ class Config(JobConfig):
             "schedule": outline.schedule,
             "bits": outline.bits,
             "recipe": self.recipe if outline.descends else None,
-            "channel": self.channel.name,
-            "ebn0_db": self.channel.number("ebn0_db"),
-            "p": self.channel.number("p"),
+            **self.channel.columns(code.rate),
             "b_lambda": self.channel.llr_max,
         }
 
@@ -287,6 +318,16 @@ class Config(JobConfig):
             *self.measure_evaluators(),
             *self.certificate_evaluators(test, doubts),
         ]
+
+
+@input_cache
+def _imported(spec: DecoderSpec, code: Code) -> Arrays:
+    # These need torch.
+    from gbench.core.modules import module_arrays
+    from gbench.decoding.importing import import_weights
+
+    import_weights(decoder := spec.new(code), Path(str(spec.weights_file)))
+    return module_arrays(decoder)
 
 
 @input_cache

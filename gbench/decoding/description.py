@@ -104,7 +104,7 @@ class MessagePassingCode(DescriptionCode):
     def decode(self, description: bytes) -> nn.Module:
         """Builds the described decoder, followed by the job's post-processing step."""
         reader, fineness, spec = Reader(description), 0, self.spec
-        if spec.weights():
+        if spec.weight_kinds():
             sharings = _sharings(spec)
             spec = sharings[reader.choice(len(sharings))]
             fineness = reader.choice(_FINENESSES)
@@ -118,4 +118,4 @@ class MessagePassingCode(DescriptionCode):
 
     def bits(self, description: bytes) -> int:
         """Returns the description's length in bits, or 0 for a decoder with no weights."""
-        return super().bits(description) if self.spec.weights() else 0
+        return super().bits(description) if self.spec.weight_kinds() else 0

@@ -2,7 +2,6 @@
 
 import io
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,6 +12,8 @@ import torch
 
 from gbench.core.files import Arrays, Json, write_arrays, write_atomically
 from gbench.core.modules import module_arrays
+from gbench.decoding.channels.spec import ChannelSpec
+from gbench.decoding.code import Code
 from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER
 from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
 from gbench.decoding.decoders.min_sum import MinSumRule
@@ -23,9 +24,9 @@ from gbench.decoding.decoders.sum_product import Bp
 from gbench.decoding.formats.alist import format_alist
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.kernels.saturation import BP_LIMIT, FRACTION_BITS, MIN_SUM_LIMIT
+from gbench.decoding.testbench import testbench
 
 COLUMNS = ("iteration", "check", "variable", "source_check", "value")
-_TEST_VECTORS = 16
 
 
 @torch.no_grad()
@@ -78,7 +79,7 @@ def _long(decoder: Core, tables: Arrays, columns: tuple[str, ...]) -> pd.DataFra
     return pd.concat(parts, names=["weight"]).droplevel(1).astype(dict.fromkeys(whole, int))
 
 
-def _facts(decoder: Core, llr_max: float) -> Json:
+def _facts(decoder: Core, channel: ChannelSpec) -> Json:
     code, spec = decoder.code, decoder.config
     known: dict[Any, tuple[str, float]] = {
         MinSumRule.check_rule: ("min-sum", MIN_SUM_LIMIT),
@@ -92,12 +93,18 @@ def _facts(decoder: Core, llr_max: float) -> Json:
         "T": spec.T,
         "n": code.n,
         "k": code.k,
-        "llr_max": llr_max,
+        "llr_max": channel.llr_max,
         "message_limit": limit,
         "punctured": (code.punctured + 1).tolist(),
         "repeated": (code.repeated + 1).tolist(),
+        "bits_per_symbol": channel.symbol_bits(),
+        "sent_order": (code.in_symbols(channel.symbol_bits()) + 1).tolist(),
         "information_bits": (code.message_bits + 1).tolist(),
     }
+    if code.lifting:
+        lift, rows, columns = code.lifting
+        facts |= {"Z": lift, "uncut_rows": (rows + 1).tolist()}
+        facts["uncut_columns"] = (columns + 1).tolist()
     if len(code.readout):
         facts["readout"] = code.readout.tolist()
     if (sizes := spec.quantiser).bits:
@@ -106,25 +113,24 @@ def _facts(decoder: Core, llr_max: float) -> Json:
     return facts
 
 
-@torch.no_grad()
-def _test_vectors(decoder: Core, stream: FrameStream) -> pd.DataFrame:
-    frames, sizes = stream.take(_TEST_VECTORS), decoder.config.quantiser
-    frame, bit = np.indices(frames.llr.shape) + 1
-    values = {
-        "frame": frame,
-        "variable": bit,
-        "sent": (frames.symbols < 0).numpy(),
-        "input": sizes.enter(frames.llr).numpy(),
-        "output": (decoder(frames.llr) / sizes.step).round().numpy(),
-    }
-    return pd.DataFrame({name: array.ravel().astype(int) for name, array in values.items()})
+def _base_matrix(code: Code) -> str:
+    """Writes the shifts under the header "columns rows Z". A sum of circulants reads as 0+7."""
+    assert code.lifting is not None
+    lift, rows, columns = code.lifting
+    rows, columns = rows[code.check], columns[code.variable]
+    entries = np.unique([rows // lift, columns // lift, (columns - rows) % lift], axis=1)
+    cells = [[""] * (entries[1].max() + 1) for _ in range(entries[0].max() + 1)]
+    for row, column, shift in entries.T.tolist():
+        cells[row][column] += f"+{shift}"
+    lines = (" ".join(cell[1:] or "-1" for cell in row) for row in cells)
+    return "\n".join([f"{len(cells[0])} {len(cells)} {lift}", *lines, ""])
 
 
 def export_decoder(decoder: torch.nn.Module, stream: FrameStream, folder: Path) -> None:
     """Writes H and the decoder's weights into `folder`.
 
     A built-in core is written as tables, and any other module's state as safetensors. `stream`
-    gives the code, the clipping of the LLRs, and a fixed-point core's test vectors.
+    gives the code, the channel and the test vectors.
     """
     write_atomically(folder / "H.alist", format_alist(stream.code))
     decodes = as_decoder(decoder)
@@ -134,16 +140,23 @@ def export_decoder(decoder: torch.nn.Module, stream: FrameStream, folder: Path) 
     if core is not None:
         _export_core(core, decodes.steps_after(), stream, folder)
     for ensemble in (part for part in decoder.modules() if isinstance(part, EnsembleDecoder)):
-        for number, member in enumerate(ensemble.members, start=1):
-            own = replace(stream, code=cast(Core, member).code)
-            export_decoder(member, own, folder / f"member-{number}")
+        for number, member in enumerate(cast(list[Core], ensemble.members), start=1):
+            # A member's weights at each place, or its trace, would take millions of rows.
+            own = {
+                "H.alist": format_alist(member.code),
+                "decoder.json": json.dumps(_facts(member, stream.channel), indent=1),
+                "parameters.csv": parameter_table(member).to_csv(lineterminator="\n"),
+            }
+            for name, content in own.items():
+                write_atomically(folder / f"member-{number}" / name, content)
         facts: Json = {"members": len(ensemble.members), "doubt": ensemble.doubt.item()}
+        facts["feedback"] = [x.get_buffer("feedback").tolist() for x in ensemble.members]
         facts |= {"decoder": "ensemble", "steps_after": decodes.steps_after()}
         write_atomically(folder / "decoder.json", json.dumps(facts, indent=1))
 
 
 def _export_core(core: Core, steps: list[Json], stream: FrameStream, folder: Path) -> None:
-    tables, facts = weight_tables(core), _facts(core, stream.channel.llr_max)
+    tables, facts = weight_tables(core), _facts(core, stream.channel)
     arrays = {**tables, **{name: np.array(value) for name, value in facts.items()}}
     npz, mat = io.BytesIO(), io.BytesIO()
     np.savez_compressed(npz, **arrays)  # type: ignore[arg-type]
@@ -156,8 +169,9 @@ def _export_core(core: Core, steps: list[Json], stream: FrameStream, folder: Pat
     }
     if core.effective_weights():
         files["parameters.csv"] = parameter_table(core).to_csv(lineterminator="\n")
-    if core.config.quantiser.bits:
-        vectors = _test_vectors(core, stream)
-        files["test_vectors.csv"] = vectors.to_csv(index=False, lineterminator="\n")
+    if core.code.lifting:
+        files["base_matrix.txt"] = _base_matrix(core.code)
+    for name, table in zip(("test_vectors", "trace"), testbench(core, stream), strict=True):
+        files[f"{name}.csv"] = table.to_csv(index=False, lineterminator="\n")
     for name, content in files.items():
         write_atomically(folder / name, content)

@@ -14,6 +14,7 @@ from gbench.decoding.channels.spec import ChannelSpec, Transmit
 from gbench.decoding.code import Code
 from gbench.decoding.kernels import noise
 from gbench.decoding.kernels.noise import BLOCK, TILES
+from gbench.decoding.kernels.symbols import SCRATCH_ROWS, Link, draw_symbols
 from gbench.simd.memory import tiles
 from gbench.simd.vector import LANES
 
@@ -78,9 +79,12 @@ class FrameStream:
             return llr, bits
         bits, spare = tiles(code.n, np.uint32), tiles(len(code.encoder.gap_bits), np.uint32)
         seeds, encoder = self._seeds(index), code.encoder
-        noise.draw_block(
-            seeds, encoder, code.punctured, code.repeated, self._noise, bits, spare, llr
-        )
+        if isinstance(self._noise, Link):
+            scratch = tiles(len(self._order) + SCRATCH_ROWS)
+            draw_symbols(seeds, encoder, self._order, self._noise, bits, spare, scratch, llr)
+        else:
+            sent = code.punctured, code.repeated
+            noise.draw_block(seeds, encoder, *sent, self._noise, bits, spare, llr)
         return llr, bits
 
     def take(self, count: int, first_block: int = 0) -> Frames:
@@ -107,7 +111,11 @@ class FrameStream:
         return np.ascontiguousarray(1 - 2 * _unpacked(self._codewords(index)).astype(np.float32))
 
     @cached_property
-    def _noise(self) -> noise.Noise | None:
+    def _order(self) -> NDArray[np.int64]:
+        return self.code.in_symbols(self.channel.symbol_bits())
+
+    @cached_property
+    def _noise(self) -> noise.Noise | Link | None:
         return None if self.channel.is_altered else self.channel.kernel_noise(self.code.rate)
 
     @cached_property
@@ -129,7 +137,7 @@ class FrameStream:
     def _transmitted(self, bits: torch.Tensor, index: int) -> torch.Tensor:
         generator = torch.Generator()
         generator.manual_seed(derive_seed(self.seed, self.name, index))
-        sent, limit = torch.from_numpy(self.code.sent), self.channel.llr_max
+        sent, limit = torch.from_numpy(self._order), self.channel.llr_max
         received = self._transmit(bits[:, sent].float(), generator).float().clamp(-limit, limit)
         llr = received.new_zeros(bits.shape).index_add_(1, sent, received)
         return llr.clamp_(-limit, limit)

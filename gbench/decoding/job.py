@@ -11,8 +11,8 @@ from typing_extensions import override
 from gbench.bounds import BoundScore, DecoderFacts
 from gbench.bounds.catalogue import Bound
 from gbench.core import progress
-from gbench.core.files import Arrays, Json
-from gbench.core.modules import evaluating, largest_weight, module_arrays
+from gbench.core.files import Arrays, Json, write_arrays
+from gbench.core.modules import evaluating, largest_weight, load_module_arrays, module_arrays
 from gbench.core.stats import difference_se
 from gbench.decoding.choosing_checks import train_ensemble
 from gbench.decoding.code import Code
@@ -24,12 +24,12 @@ from gbench.decoding.floors.training import FloorTrainer
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import Measurement, errors_on, measure
 from gbench.decoding.osd.counts import share_run
-from gbench.decoding.practical import PracticalTrainer
+from gbench.decoding.practical import PracticalTrainer, start_from
 from gbench.decoding.problem import DecoderProblem
 from gbench.decoding.training import Descent, Trainer
 from gbench.decoding.tuning import tuned_min_sum
 from gbench.job.evaluators import Score
-from gbench.job.files import CODE
+from gbench.job.files import CODE, START
 from gbench.job.job import Job, TrainingResult
 from gbench.measures import Subject
 from gbench.training.checkpoint import Checkpointer
@@ -70,11 +70,24 @@ class DecoderJob(Job):
     @override
     def save_inputs(self) -> None:
         self.code.save(self.folder / CODE)
+        if self._start:
+            write_arrays(self.folder / START, self._start)
+
+    @cached_property
+    def _start(self) -> Arrays:
+        return self.config.start(self.folder)
 
     @override
     def build(self) -> nn.Module:
         backend = self.config.backend
         return self.spec.new(self.code) if backend == "auto" else self.spec.new(self.code, backend)
+
+    @override
+    def new_model(self) -> nn.Module:
+        decoder = super().new_model()
+        if self._start:
+            load_module_arrays(decoder, self._start)
+        return decoder
 
     @override
     def with_weights(self, weights: Arrays) -> nn.Module:
@@ -148,6 +161,8 @@ class DecoderJob(Job):
         outline, stream = self.spec.outline(self.code), self.stream("train")
         settings = self.config.train
         if not outline.descends:
+            if self._start:
+                return None
             if isinstance(decoder, EnsembleDecoder):
                 train_ensemble(decoder, stream)
             elif outline.trained:
@@ -159,6 +174,8 @@ class DecoderJob(Job):
         with progress.portion(0, 0):
             start = self.tuned_on(count)
         trainer = PracticalTrainer if settings.floor_db is None else FloorTrainer
+        if not self._start:
+            start_from(start, decoder)
         return trainer(decoder, stream, count, settings, start)
 
     def _validation(self, decoder: nn.Module, checkpoints: Checkpointer) -> Validation | None:

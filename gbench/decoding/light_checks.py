@@ -58,7 +58,7 @@ def on_graph(code: Code, matrix: NDArray[np.uint8]) -> Code:
     graph: dict[str, Any] = {"n_checks": len(matrix), "check": check, "variable": variable}
     if code.information_only:  # another H would lead the encoder to other positions
         graph["information"] = code.message_bits
-    return dataclasses.replace(code, **graph, base_rows=none, base_columns=none)
+    return dataclasses.replace(code, **graph, base_rows=none, base_columns=none, lift=0)
 
 
 def check_length(code: Code, key: str) -> None:

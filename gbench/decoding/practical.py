@@ -39,7 +39,7 @@ _PLAIN_ITERATIONS = 500  # a module with no core is taken to be as slow as this 
 
 
 class PracticalTrainer(Descent):
-    """Trains a decoder by the practical recipe, starting from `baseline`, a tuned min-sum."""
+    """Trains a decoder by the practical recipe, where `baseline`, a tuned min-sum, fails."""
 
     shares_kept: ClassVar[tuple[float, ...]] = (1.0, 0.5, 0.25, 0.0)  # see `run`
 
@@ -50,8 +50,6 @@ class PracticalTrainer(Descent):
         self.stream, self.m, self.device = stream, m, self.weights[0].device
         self.later = dataclasses.replace(stream, name="fresh/own")
         self.fresh = _fresh_streams(stream, baseline)
-        if (core := as_decoder(decoder).core()) is not None:
-            _start_from(baseline, core)
         self.start = copy.deepcopy(decoder)
         counts_errors = settings.loss in (None, "bits", "frames") and not settings.own_loss
         self._skips_easy_frames = counts_errors and cpu_kernels(decoder) is not None
@@ -122,12 +120,13 @@ def _between(start: Tensor, end: Tensor, share: float) -> Tensor:
 
 
 @torch.no_grad()
-def _start_from(baseline: Decoder, decoder: Decoder) -> None:
-    """Copies the baseline's scale and offset into those of the two that `decoder` learns."""
-    for name, weight in decoder.named_weights().items():
-        if name in baseline.weights:
-            weight.fill_(baseline.weights[name].item())
-    decoder.clamp_weights()
+def start_from(baseline: Decoder, decoder: nn.Module) -> None:
+    """Copies the baseline's scale and offset into those of the two that `decoder`'s core learns."""
+    if (core := as_decoder(decoder).core()) is not None:
+        for name, weight in core.named_weights().items():
+            if name in baseline.weights:
+                weight.fill_(baseline.weights[name].item())
+        core.clamp_weights()
 
 
 def _fresh_streams(stream: FrameStream, baseline: Decoder) -> list[FrameStream]:

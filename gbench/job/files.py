@@ -9,6 +9,7 @@ CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS = "weights.safetensors"
 INITIAL_WEIGHTS = "init.safetensors"
 CODE = "code.npz"
+START = "start.safetensors"  # the weights that a decoder took from a file
 INPUTS = "inputs.json"
 LIVE_CURVE = "curves/live.json"  # the counts so far, while a curve runs
 

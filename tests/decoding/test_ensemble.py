@@ -32,21 +32,24 @@ def ensemble():
 
 @torch.no_grad()
 def test_it_returns_the_likeliest_codeword_of_the_members_that_ran(ensemble):
-    llr = STREAM.take(600).llr
-    outputs = [member(llr, early_stop=True).numpy() for member in ensemble.members]
+    llr, members = STREAM.take(400).llr, list(ensemble.members)
     found, later = ensemble(llr).numpy(), 0
-    for frame, received in enumerate(llr.numpy()):
-        words = []
-        for place, soft in enumerate(x[frame] for x in outputs):
+    assert any(member.feedback.any() for member in members)
+    for received, result in zip(llr.numpy(), found, strict=True):
+        words, output = [], received
+        for turn, member in enumerate(members + members[1:], start=1):
+            pushed = received + member.feedback[0 if words else 1].item() * output.clip(-1, 1)
+            soft = member(torch.from_numpy(pushed), early_stop=True).numpy()
             if soft.all() and not (dense(CODE) @ (soft < 0) % 2).any():
-                words.append((abs(received)[soft * received < 0].sum(), tuple(soft < 0), place))
+                words.append((abs(received)[soft * received < 0].sum(), tuple(np.sign(soft)), turn))
+            output = np.array(min(words)[1]) if words else output + soft.clip(-1, 1)
             votes = sum(word == min(words)[1] for _, word, _ in words)
-            if words and min(words)[0] <= votes * ensemble.doubt * abs(received).mean():
+            enough = votes * ensemble.doubt * abs(received).mean()
+            if words and (turn >= len(members) or min(words)[0] <= enough):
                 break
-        if words:
-            assert tuple(found[frame] < 0) == min(words)[1]
-            later += min(words)[2] > 0
-    assert later > 10
+        assert np.array_equal(np.sign(result), np.sign(output))
+        later += bool(words) and min(words)[2] > 1
+    assert later > 5
 
 
 def test_it_comes_near_maximum_likelihood_and_beats_tuned_min_sum(ensemble):

@@ -101,7 +101,7 @@ def test_a_curve_over_p_has_the_closed_form_of_a_repetition_code(channel):
 
 def test_yardsticks_are_refused_where_they_would_be_false():
     gbench(f"{SWEEP} decoder=bp report=false")
-    own = f"curve x channel=qam16 baselines=ml_lower --config-dir {EXAMPLES}"
+    own = f"curve x channel=impulsive baselines=ml_lower --config-dir {EXAMPLES}"
     assert "one of your own" in gbench(own, status=2).err
     spread = "curve x channel.spread_db=1 baselines=uncoded"
     assert "spread_db=0" in gbench(spread, status=2).err

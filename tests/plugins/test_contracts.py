@@ -200,7 +200,7 @@ def test_the_examples_are_short_and_there_is_one_of_each_kind():
 
 def test_the_decoder_examples_run_together():
     mine = f"--config-dir {EXAMPLES}"
-    parts = "code=array_code channel=qam16 decoder=damped channel.ebn0_db=4"
+    parts = "code=array_code channel=impulsive decoder=damped channel.ebn0_db=4"
     gbench(f"{SMALL} {parts} m=600 train.steps=30 certify=true,holdout report=true {mine}")
     rows = rows_of("damped-certify")
     for row in rows:

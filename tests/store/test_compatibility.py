@@ -30,6 +30,7 @@ STORED = [
 ]
 IDS = json.loads((FIXTURES / "format-1-ids.json").read_text())
 PINNED = json.loads((FIXTURES / "format-2-ids.json").read_text())
+PINNED |= json.loads((FIXTURES / "format-3-ids.json").read_text())
 FRAMES = json.loads((FIXTURES / "format-1-frames.json").read_text())
 
 
@@ -141,7 +142,10 @@ def test_released_jobs_keep_their_ids(line):
 
 
 def job_ids(line):
-    words = [word.replace("EXAMPLES", str(EXAMPLES)) for word in shlex.split(line)]
+    if "EXAMPLES" in line:  # with the one that was an example then
+        for folder in (EXAMPLES, FIXTURES / "format-2-examples"):
+            shutil.copytree(folder, "mine", dirs_exist_ok=True)
+    words = shlex.split(line.replace("EXAMPLES", "mine"))
     return [job.job_id for job in plan_sweep(words).sweep.jobs][:3]
 
 

@@ -1,6 +1,7 @@
 """Simulates the BER and FER curves of a sweep's decoders, with baselines on the same frames.
 
   channel.ebn0_db=0,1,2,3,4,5,6   the points; range(1,4.1,0.5) works too
+  channel.esn0_db=6,7,8           the points as Es/N0
   channel.p=0.02,0.04             the points for bsc and bec
   frame_errors=100                a point stops at this many failed frames,
   max_frames=1e6                  or at this many frames
@@ -120,7 +121,7 @@ def _show_points(rows: list[Json]) -> None:
     show_table(*_table(rows))
     for row in (row for row in rows if row.get("withheld")):
         say(
-            f"There is no estimate for {row['decoder']} at {row['ebn0_db']:g} dB, since "
+            f"There is no estimate for {row['decoder']} at {row[axis_of(row)]:g} dB, since "
             f"{row['withheld']}. A larger max_frames or frame_errors may give one."
         )
     if any(row["estimator"] == "rare" for row in rows):

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field
 from typing_extensions import override
 
+from gbench.core.files import Json
 from gbench.core.limits import MAX_LLR
 from gbench.decoding.code import Code
 from gbench.errors import require
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from torch import Generator, Tensor
 
     from gbench.decoding.kernels.noise import Noise
+    from gbench.decoding.kernels.symbols import Link
 
 # Bits [frames, bits sent], as floats, to their LLRs.
 Transmit = Callable[["Tensor", "Generator"], "Tensor"]
@@ -38,7 +40,7 @@ class ChannelSpec(TorchComponent):
         `rate` is the code's message bits per bit sent.
         """
 
-    def kernel_noise(self, rate: float) -> "Noise | None":
+    def kernel_noise(self, rate: float) -> "Noise | Link | None":
         """Returns the channel's parameters for the CPU kernel, or None if that cannot draw it."""
         return None
 
@@ -46,6 +48,27 @@ class ChannelSpec(TorchComponent):
     def is_plain_awgn(self) -> bool:
         """Whether it is BPSK in white Gaussian noise at one Eb/N0, and nothing else."""
         return False
+
+    def symbol_bits(self) -> int:
+        """Returns the bits in a symbol, which a user's channel gives as `bits_per_symbol`."""
+        return max(1, int(self.number("bits_per_symbol") or 1))
+
+    def esn0_over_ebn0_db(self, rate: float) -> float | None:
+        """Returns Es/N0 less Eb/N0 in dB for a code of this rate, or None if it has no Es/N0."""
+        return None
+
+    def for_rate(self, rate: float) -> Self:
+        """Returns the channel with any Es/N0 turned into the Eb/N0 for a code of this rate."""
+        return self
+
+    def columns(self, rate: float) -> Json:
+        """Returns the channel's columns of a row, for a code of this rate."""
+        ebn0_db, step = self.number("ebn0_db"), self.esn0_over_ebn0_db(rate)
+        columns = {"channel": self.name, "ebn0_db": ebn0_db, "p": self.number("p")}
+        if ebn0_db is None or step is None:
+            return columns
+        own = {key: x for key, x in self.dump().items() if key in ("modulation", "coherence")}
+        return columns | own | {"esn0_db": round(ebn0_db + step, 9) + 0.0}
 
     def new(self, rate: float) -> Transmit:
         """Calls `build` with the global generators seeded, so that the result is repeatable."""
@@ -55,7 +78,8 @@ class ChannelSpec(TorchComponent):
             return self.build(rate)
 
     def check(self, code: Code) -> None:
-        """Refuses a channel that breaks its contract."""
+        """Refuses a channel that breaks its contract, or whose symbols do not fit the code."""
+        code.in_symbols(self.symbol_bits())
         self.findings(code)
 
     def findings(self, code: Code) -> Findings:

@@ -37,6 +37,8 @@ class Ccsds(CodeSpec):
     128
     """
 
+    message_comes_first = True
+
     n: Size
 
     @override

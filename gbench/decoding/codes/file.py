@@ -7,6 +7,7 @@ from typing_extensions import override
 
 from gbench.core.settings import Count, Role
 from gbench.decoding.code import Code
+from gbench.decoding.codes.positions import with_generator
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.errors import require
 
@@ -21,6 +22,7 @@ class CodeFile(CodeSpec):
     header: Annotated[bool | None, Role.CONTENT] = None
     index: Annotated[bool | None, Role.CONTENT] = None
     transpose: Annotated[bool | None, Role.CONTENT] = None
+    generator: Annotated[str | None, Role.CONTENT] = None  # a file with G
 
     @override
     def build(self) -> Code:
@@ -35,7 +37,7 @@ class CodeFile(CodeSpec):
             "transpose, add code.transpose=true; if H really has so many checks, "
             "code.transpose=false.",
         )
-        if not self.transpose:
-            return code
-        require(not len(code.punctured), "A file with a puncturing pattern cannot be transposed.")
-        return Code.from_edges(code.name, (code.n, code.n_checks), code.variable, code.check)
+        if self.transpose:
+            require(not len(code.punctured), "A file that punctures bits cannot be transposed.")
+            code = Code.from_edges(code.name, (code.n, code.n_checks), code.variable, code.check)
+        return with_generator(code, read_code(Path(self.generator))) if self.generator else code

@@ -23,6 +23,8 @@ class Wifi(CodeSpec):
     540
     """
 
+    message_comes_first = True
+
     n: Size
     rate: Annotated[str, Role.CONTENT]
 
@@ -40,6 +42,8 @@ class Wimax(CodeSpec):
     >>> Wimax(n=576, rate="3/4A").code.k
     432
     """
+
+    message_comes_first = True
 
     n: Size
     rate: Annotated[str, Role.CONTENT]

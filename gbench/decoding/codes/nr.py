@@ -1,5 +1,6 @@
-"""The LDPC codes of 5G NR: 3GPP TS 38.212, for one code block and redundancy version 0."""
+"""The LDPC codes of 5G NR: 3GPP TS 38.212, for one code block and a full circular buffer."""
 
+import dataclasses
 from typing import Annotated
 
 import numpy as np
@@ -23,11 +24,12 @@ _LIFTS = sorted(
 _LARGEST_K = {1: 8448, 2: 3840}
 _CRC_BITS = 16  # of a payload of up to 3,824 bits; above that, its size decides nothing
 _UNSENT_BLOCKS = 2  # the first ones
+_STARTS = {1: (0, 17, 33, 56), 2: (0, 13, 25, 43)}  # of each redundancy version, in blocks
 _CORE_BLOCKS = 4  # of parity bits that depend on each other, and so cannot be dropped
 
 
 class Nr(CodeSpec):
-    """The 5G NR code that sends k message bits as n coded bits.
+    """The 5G NR code that sends k message bits as n coded bits, in each redundancy version of `rv`.
 
     k is all that enters the encoder, so it includes the CRC. The base graph is the standard's
     for the payload without it, unless `graph` names one.
@@ -42,6 +44,15 @@ class Nr(CodeSpec):
     k: Size
     n: Size
     graph: Annotated[int | None, Field(ge=1, le=2), Role.CONTENT] = None
+    rv: Annotated[tuple[Annotated[int, Field(ge=0, le=3)], ...], Role.CONTENT] = (0,)
+    interleave: Annotated[bool, Role.CONTENT] = True
+
+    message_comes_first = True
+
+    @property
+    @override
+    def transmissions(self) -> int:
+        return len(self.rv)
 
     @property
     def base_graph(self) -> int:
@@ -72,28 +83,24 @@ class Nr(CodeSpec):
     @override
     def build(self) -> Code:
         k, n = self.k, self.n
-        check_code_size(n)
-        require(12 <= k < n, f"NR needs a code.k of at least 12 and below code.n, not {k} of {n}.")
+        require(self.rv, "code.rv needs a redundancy version.")
+        check_code_size(total := n * len(self.rv))
+        require(
+            12 <= k < total,
+            f"NR needs a code.k of at least 12 and below code.n, not {k} of {total}.",
+        )
         self._check_one_block()
         lift, number = self.lifting
         base = base_matrices("nr")[f"GRAPH {self.base_graph} SET {number}"]
         whole = Code.from_shifts("nr", np.where(base < 0, -1, base % lift), lift)
 
-        sendable = k - _UNSENT_BLOCKS * lift
-        checks = int(np.clip(n - sendable, _CORE_BLOCKS * lift, whole.n_checks))
-        columns = np.r_[:k, whole.n - whole.n_checks + np.arange(checks)]
-        kept = whole.sparse()[:checks][:, columns].tocsr().sorted_indices().tocoo()
+        rows, columns = np.arange(whole.n_checks), np.arange(whole.n)
+        whole = dataclasses.replace(whole, lift=lift, uncut_rows=rows, uncut_columns=columns)
         # What is sent goes round the circular buffer, more than once at the lowest rates.
-        buffer = np.arange(_UNSENT_BLOCKS * lift, len(columns))
-        sent = np.resize(buffer, n)
-        return Code(
-            name="nr",
-            n=len(columns),
-            n_checks=checks,
-            check=kept.row.astype(np.int64),
-            variable=kept.col.astype(np.int64),
-            punctured=np.setdiff1d(np.arange(len(columns)), sent),
-            repeated=sent[len(buffer) :],
-            base_rows=np.arange(checks) // lift,
-            base_columns=columns // lift,
-        )
+        parity = whole.n - whole.n_checks
+        buffer = np.r_[_UNSENT_BLOCKS * lift : k, parity : whole.n]
+        blocks = np.array(_STARTS[self.base_graph])[list(self.rv)] + _UNSENT_BLOCKS
+        sent = buffer.take(buffer.searchsorted(blocks * lift)[:, None] + np.arange(n), mode="wrap")
+        rows = np.union1d(np.arange(_CORE_BLOCKS * lift), sent[sent >= parity] - parity)
+        columns = np.r_[:k, parity + rows]
+        return whole.cut(rows, columns).sending(columns.searchsorted(sent.ravel()))

@@ -2,17 +2,19 @@
 
 import dataclasses
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from typing_extensions import override
 
 from gbench.core.settings import Count, Neutral, Role
 from gbench.decoding.code import Code
+from gbench.decoding.codes.positions import adapted, positions
 from gbench.errors import require
 from gbench.plugins.components import Adapter, Component, input_cache
 from gbench.plugins.sources import blamed
 
 Size = Annotated[Count, Role.CONTENT]
+Positions = Annotated[tuple[str, ...], Role.CONTENT]  # numbers from 1, and ranges
 
 
 class CodeSpec(Component):
@@ -20,8 +22,22 @@ class CodeSpec(Component):
 
     config_group = "code"
     by_content = True
+    message_comes_first: ClassVar[bool] = False  # by its standard
 
     errors: Annotated[Literal["all", "information"], Neutral("all")] = "all"
+    punctured: Positions = ()
+    shortened: Positions = ()
+    information: Positions = ()
+    interleave: Annotated[bool, Role.CONTENT] = False
+
+    @property
+    def transmissions(self) -> int:
+        """The number of transmissions of one codeword, which the receiver combines."""
+        return 1
+
+    def with_interleaver(self, code: Code) -> Code:
+        """Returns the code with these settings' interleaver, which no stored code decides."""
+        return dataclasses.replace(code, interleaved=self.transmissions * self.interleave)
 
     @abstractmethod
     def build(self) -> Code:
@@ -49,8 +65,10 @@ class UsersCode(Adapter, CodeSpec):
 
 @input_cache
 def _checked(spec: CodeSpec) -> Code:
-    code = dataclasses.replace(spec.build(), information_only=spec.errors == "information")
+    code, keys = spec.build(), ("punctured", "shortened", "information")
+    code = adapted(code, *(positions(f"code.{key}", getattr(spec, key), code.n) for key in keys))
+    code = dataclasses.replace(code, information_only=spec.errors == "information")
     if code.n_checks >= code.n or len(code.punctured):
         require(code.k, f"{code.name} has rank n, so it carries no message. Is H transposed?")
         require(code.rate <= 1, f"{code.name} sends fewer bits than its message has.")
-    return code
+    return spec.with_interleaver(code)

@@ -12,6 +12,7 @@ def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
     """Raises InputError unless the decoder `spec` and the baselines can give this curve."""
     code = curve.code.code if curve.code else trained_on
     _check_channel(curve)
+    code.in_symbols(curve.channel.symbol_bits())
     if curve.post:
         curve.post.check(code)
     if {"osd", "ml_lower"} & set(curve.baselines):
@@ -40,7 +41,7 @@ def _check_channel(curve: Curve) -> None:
     channel = curve.channel
     require(
         curve.estimator != "rare" or channel.is_plain_awgn,
-        "estimator=rare needs channel=awgn with no channel.spread_db.",
+        "estimator=rare needs BPSK on channel=awgn, with no channel.spread_db.",
     )
     # A user's LLRs need not be true likelihoods, and the formulas know four channels only.
     is_known = channel.origin.source is None and channel.name in CHANNELS
@@ -48,6 +49,14 @@ def _check_channel(curve: Curve) -> None:
         require(
             is_known or name not in ("ml_lower", *FORMULAS),
             f"baselines={name} is for channel={', '.join(CHANNELS)}, and not for one of your own.",
+        )
+        require(
+            channel.symbol_bits() == 1 or name not in ("ml_lower", "normal_approximation"),
+            f"baselines={name} is for BPSK. The bits of a larger symbol are not independent.",
+        )
+        require(
+            name not in FORMULAS or channel.dump().get("coherence", 1) == 1,
+            f"baselines={name} needs channel.coherence=1.",
         )
         require(
             name not in FORMULAS or not channel.number("spread_db"),

@@ -32,8 +32,8 @@ def scale_and_offset(decoder: nn.Module) -> dict[str, float]:
 
 def osd_key(before: str | None, role: str, order: int, stream: FrameStream, curve: Curve) -> str:
     """Names the counts of OSD at one point. `before` is the key of any decoder before it."""
-    code = stream.code
-    place = [code.digest, code.information_only, stream.channel.identity(), stream.seed]
+    code, sent = stream.code, stream.code.digest_in_symbols(stream.channel.symbol_bits())
+    place = [sent, code.information_only, stream.channel.identity(), stream.seed]
     return digest([before, role, order, place, curve.frame_errors, curve.max_frames])
 
 
@@ -52,7 +52,7 @@ def point_key(decoder: nn.Module, option: DecoderSpec, stream: FrameStream, curv
         of_channel["target"] = in_ids(channel.origin.target)
     parts = [
         [outline.family, outline.T, numbers.get("scale", 1.0), numbers.get("offset", 0.0)],
-        code.digest,
+        code.digest_in_symbols(channel.symbol_bits()),
         [channel.name, channel.number("ebn0_db"), channel.llr_max],
         stream.seed,
         (curve.frame_errors, curve.max_frames, curve.early_stop),

@@ -66,7 +66,7 @@ def entrants(job: DecoderJob, code: Code, curve: Curve) -> dict[str, Entrant]:
 def _tuned(job: DecoderJob, code: Code, curve: Curve, like: Json) -> nn.Module:
     """Tunes min-sum at the job's training point, or else at the curve's middle point."""
     training, points = job.stream("train"), sorted(curve.points)
-    point = training.channel.number(curve.axis)
+    point = training.channel.columns(job.code.rate).get(curve.axis)
     # An erasure's p says nothing about a flip's.
     if point is None or (curve.p and training.channel.name != curve.channel.name):
         point = points[len(points) // 2]

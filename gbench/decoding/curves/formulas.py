@@ -13,6 +13,7 @@ from scipy import special
 
 from gbench.core.files import Json
 from gbench.decoding.channels.gaussian import noise_sigma
+from gbench.decoding.channels.modulation import MODULATIONS, Modulation
 
 # Values of the LLR of a sent 0, and their probabilities.
 Law = tuple[NDArray[np.float64], NDArray[np.float64]]
@@ -21,6 +22,37 @@ CHANNELS = ("awgn", "rayleigh", "bsc", "bec")
 # Sums over even grids, which converge fastest for smooth functions with thin tails.
 _NOISE = np.linspace(-12, 12, 961)
 _LOG_POWERS = np.linspace(-30, 4, 273)  # of a fading gain, whose power is exponential
+
+
+def formula_at(row: Json, point: float) -> Json:
+    """Returns the BER and FER of the formula that a curve's `row` has, at `point` on its axis."""
+    if row.get("axis") == "esn0_db":
+        point += row["ebn0_db"] - row["esn0_db"]
+    if (name := row.get("modulation") or "bpsk") != "bpsk":
+        return uncoded_symbols(MODULATIONS[name], row["channel"], point, row["k"])
+    return FORMULAS[row["role"]](row["channel"], point, row["k"], row["n_sent"])
+
+
+def uncoded_symbols(modulation: Modulation, channel: str, ebn0_db: float, k: int) -> Json:
+    """Returns the BER and FER of k uncoded bits in QPSK or QAM, by the nearest symbol.
+
+    >>> round(uncoded_symbols(MODULATIONS["qam16"], "awgn", 8, 4)["ber"], 5)
+    0.00925
+    """
+    order = np.argsort(modulation.amplitudes)
+    levels, powers, chances = modulation.amplitudes[order], np.ones(1), np.ones(1)
+    if channel == "rayleigh":
+        powers = np.exp(_LOG_POWERS)
+        chances = powers * np.exp(-powers) / (powers @ np.exp(-powers))
+    # Crossing each border, away from the sent level, adds or mends one wrong bit.
+    distances = (levels[1:] + levels[:-1]) / 2 - levels[:, None]
+    added = np.diff(np.bitwise_count(order[:, None] ^ order).astype(int)) * np.sign(distances)
+    reach = np.sqrt(powers)[:, None, None] / noise_sigma(ebn0_db, modulation.bits)
+    beyond = special.ndtr(-np.abs(distances) * reach)
+    ber = chances @ (beyond * added).mean(axis=1).sum(axis=1) / modulation.depth
+    in_a_part = 2 * beyond[:, 0, 0] * (1 - 1 / len(levels))
+    in_a_symbol = chances @ (in_a_part * (2 - in_a_part))
+    return {"ber": float(ber), "fer": -math.expm1(k / modulation.bits * math.log1p(-in_a_symbol))}
 
 
 def uncoded(channel: str, point: float, k: int, n_sent: int) -> Json:

@@ -9,18 +9,19 @@ from gbench.core.shell import override
 from gbench.core.tables import NUMBER, TextTable, text_lines, with_header, without_header
 from gbench.errors import InputError, require
 
-_LIMITS = {"ebn0_db": (-100, 100), "p": (0, 1), "fer": (0, 1), "ber": (0, 1)}
+_LIMITS = dict.fromkeys(("ebn0_db", "esn0_db"), (-100, 100))
+_LIMITS |= dict.fromkeys(("p", "fer", "ber"), (0, 1))
 _RATES = ("fer", "ber")
 # Headers, by their letters and digits alone. AFF3CT calls p EP, and its frame errors FE.
-_HEADERS = {"ebn0": "ebn0_db", "ebno": "ebn0_db", "bler": "fer", "ep": "p"}
+_HEADERS = {"ebn0": "ebn0_db", "ebno": "ebn0_db", "esn0": "esn0_db", "bler": "fer", "ep": "p"}
 _MOST_BYTES = 2**20
 
 
 def read_overlays(typed: Sequence[str], axis: str) -> list[Json]:
     """Returns a row for each point of each file in `typed`. A curve is named after its file.
 
-    `axis` is "ebn0_db" or "p". FILE:fer and FILE:ber say what the second column of a file with no
-    header holds.
+    `axis` is "ebn0_db", "esn0_db" or "p". FILE:fer and FILE:ber say what the second column of a
+    file with no header holds.
     """
     files = [_parted(text) for text in dict.fromkeys(typed)]
     is_clear = len({path.stem for path, _ in files}) == len(files)
@@ -33,6 +34,7 @@ def read_overlays(typed: Sequence[str], axis: str) -> list[Json]:
         except (InputError, OSError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else error
             raise InputError(f"overlay={path}: {cause}") from error
+        name |= {"axis": axis} if axis == "esn0_db" else {}
         rows += [name | point | {"estimator": "published"} for point in points]
     return rows
 
@@ -48,7 +50,7 @@ def _key(header: str) -> str:
     """Returns gbench's name for the column with this header.
 
     >>> _key("# Eb/N0 (dB)"), _key("BLER"), _key("Es/N0")
-    ('ebn0_db', 'fer', 'esn0')
+    ('ebn0_db', 'fer', 'esn0_db')
     """
     letters = re.sub(r"[\W_]", "", header.lower()).removesuffix("db")
     return _HEADERS.get(letters, letters) + "%" * ("%" in header)

@@ -11,7 +11,7 @@ from gbench.core.files import Arrays, Json, digest, write_arrays, write_json
 from gbench.decoding.curves.counts import osd_key, point_key, read_counts, write_counts
 from gbench.decoding.curves.entrants import entrants
 from gbench.decoding.curves.failures import joined
-from gbench.decoding.curves.formulas import FORMULAS
+from gbench.decoding.curves.formulas import FORMULAS, formula_at
 from gbench.decoding.curves.rare import RarePoint, rare_point
 from gbench.decoding.curves.settings import RATES, Curve
 from gbench.decoding.curves.simulation import Judge, Tally, simulate
@@ -84,7 +84,7 @@ class CurveRun:
             self._keep_failures(stream, tallies["job"], estimates.get("job"))
         for role in (role for role in curve.baselines if role in FORMULAS):
             row = self._row(role, stream, {"decoder": role, "estimator": "formula"})
-            row |= FORMULAS[role](row["channel"], row[curve.axis], row["k"], row["n_sent"])
+            row |= formula_at(row, row[curve.axis])
 
     def _watch(self, stream: FrameStream) -> None:
         """Counts the iterations of the decoders that stop early, and times all if that is asked."""
@@ -171,7 +171,8 @@ class CurveRun:
 
     def _keep_failures(self, stream: FrameStream, tally: Tally, estimate: RarePoint | None) -> None:
         row, axis = self.rows[stream.name, "job"], self.curve.axis
-        point = {axis: row[axis], "estimator": "monte_carlo"}
+        point = {key: row[key] for key in (axis, "axis") if key in row}
+        point["estimator"] = "monte_carlo"
         if estimate and not row.get("withheld"):
             (frames, shares), point["estimator"] = estimate.failures(), "rare"
         else:
@@ -194,8 +195,8 @@ class CurveRun:
             "n": code.n,
             "d_v": code.d_v,
             "role": role,
-            "channel": stream.channel.name,
-            curve.axis: stream.channel.number(curve.axis),
+            **{key: x for key, x in stream.channel.columns(code.rate).items() if x is not None},
+            **({"axis": curve.axis} if curve.esn0_db else {}),
             "early_stop": curve.early_stop,
             "baselines": curve.setting(code),
             "k": code.k,

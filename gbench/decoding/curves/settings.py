@@ -26,11 +26,12 @@ RATES = tuple(rate + end for rate in ("ber", "fer") for end in ("", "_lo", "_hi"
 # Frame i is in group i mod GROUPS. Leaving out one group at a time, from every decoder's counts
 # alike, gives a gain's interval from paired frames.
 GROUPS = 32
+AXES = {"ebn0_db": "Eb/N0", "esn0_db": "Es/N0", "p": "p"}
 
 
 def axis_of(row: Mapping[str, Any]) -> str:
-    """Returns the column along which a row's curve runs: "ebn0_db" or "p"."""
-    return "p" if row.get("ebn0_db") is None else "ebn0_db"
+    """Returns the column along which a row's curve runs, which is one of `AXES`."""
+    return row.get("axis") or ("p" if row.get("ebn0_db") is None else "ebn0_db")
 
 
 class Curve(Settings):
@@ -39,6 +40,8 @@ class Curve(Settings):
     channel: Annotated[ChannelSpec, loading(ChannelSpec)]
     ebn0_db: tuple[float, ...] = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
     p: Annotated[tuple[float, ...], Neutral(())] = ()  # the points, for a channel with no Eb/N0
+    esn0_db: Annotated[tuple[float, ...], Neutral(())] = ()  # the points, in place of Eb/N0
+    rate: Annotated[float | None, Neutral(None)] = None  # of the code, if Es/N0 needs it
     code: Annotated[CodeSpec | None, loading(CodeSpec)] = None
     code_digest: str | None = None
     T: Annotated[int | None, Field(ge=1, le=MAX_ITERATIONS)] = None
@@ -56,16 +59,17 @@ class Curve(Settings):
     @property
     def axis(self) -> str:
         """The channel's key that the points set."""
-        return "p" if self.p else "ebn0_db"
+        return "p" if self.p else "esn0_db" if self.esn0_db else "ebn0_db"
 
     @property
     def points(self) -> list[float]:
-        """The distinct values of Eb/N0 in dB, or of p, with the noisiest first."""
-        return sorted(set(self.p or self.ebn0_db), reverse=bool(self.p))
+        """The distinct values along the axis, with the noisiest first."""
+        return sorted(set(getattr(self, self.axis)), reverse=bool(self.p))
 
     def at(self, point: float) -> ChannelSpec:
-        """Returns the channel with its Eb/N0 in dB, or its p, set to `point`."""
-        return self.channel.changed(**{self.axis: point})
+        """Returns the channel with the axis's key set to `point`."""
+        channel = self.channel.changed(**{self.axis: point})
+        return channel.for_rate(self.rate) if self.rate else channel
 
     def channels(self) -> list[ChannelSpec]:
         """Returns the channel at each of `points`."""
@@ -74,7 +78,8 @@ class Curve(Settings):
     def setting(self, code: Code) -> str:
         """Returns a digest of the code and the channel. Curves that share it are drawn together."""
         channel = {k: v for k, v in self.at(0).identity().items() if k != "llr_max"}
-        return digest([code.digest, code.information_only, channel])
+        sent = code.digest_in_symbols(self.channel.symbol_bits())
+        return digest([sent, code.information_only, channel])
 
     def decisive(self) -> Json:
         """Returns the settings that decide the curve's numbers, apart from the decoder's."""

@@ -77,7 +77,7 @@ class Algorithm(DecoderSpec):
     def _suits_gpu_kernel(self) -> bool:
         """Whether it is flooding min-sum in reals, with one kind of weight and no labels."""
         is_plain = self.schedule == "flooding" and self.quantiser.bits is None
-        is_plain = is_plain and CHANNEL_WEIGHT not in self.weights()
+        is_plain = is_plain and CHANNEL_WEIGHT not in self.weight_kinds()
         has_rule = not self.is_altered and self.family in ("minsum", "nnms", "noms")
         return has_rule and is_plain and self.sharing not in ("protograph", "degree")
 
@@ -92,7 +92,7 @@ class Algorithm(DecoderSpec):
         """Returns the weights on edges that are fixed by settings, by name."""
         return {}
 
-    def weights(self) -> dict[str, Weight]:
+    def weight_kinds(self) -> dict[str, Weight]:
         """Returns the kinds of weight that it learns, in the order of its descriptions."""
         return {}
 
@@ -115,12 +115,12 @@ class Algorithm(DecoderSpec):
 
     def grouping(self, code: Code, name: str) -> Grouping:
         """Tells which places share each parameter of the learned or effective weight `name`."""
-        return grouping(code, self.sharing, self.weights().get(name, Weight()).places)
+        return grouping(code, self.sharing, self.weight_kinds().get(name, Weight()).places)
 
     def weight_shapes(self, code: Code) -> dict[str, tuple[int, ...]]:
         """Shapes each learned weight as [iterations, parameters], or [parameters] at the output."""
         shapes: dict[str, tuple[int, ...]] = {}
-        for name, weight in self.weights().items():
+        for name, weight in self.weight_kinds().items():
             count = len(self.grouping(code, name).labels)
             shapes[name] = (self.iterations_apart, count) if weight.each_iteration else (count,)
         return shapes
@@ -132,12 +132,12 @@ class Algorithm(DecoderSpec):
         """
         is_same = trained.digest == other.digest
         require(
-            is_same or not self.weights() or self.sharing not in ("none", "iterations"),
+            is_same or not self.weight_kinds() or self.sharing not in ("none", "iterations"),
             f"decoder.share={self.sharing} gives each edge its own weight, which means nothing in "
             "another code. Train with decoder.share=protograph, degree or edges.",
         )
         sources = {}
-        for name in self.weights():
+        for name in self.weight_kinds():
             known, wanted = (
                 map(tuple, self.grouping(c, name).labels.tolist()) for c in (trained, other)
             )

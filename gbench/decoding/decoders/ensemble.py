@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import override
 
 from gbench.core.limits import MAX_ITERATIONS
+from gbench.core.settings import Role
 from gbench.decoding.code import Code
 from gbench.decoding.decoders.min_sum import Nnoms
 from gbench.decoding.decoders.spec import DecoderOutline, DecoderSpec
@@ -29,6 +30,12 @@ class Ensemble(DecoderSpec):
     T: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 50
     bits: Annotated[int | None, Field(ge=2, le=8)] = None
     step: Annotated[float, Field(ge=1e-3, le=1e3)] = 0.5
+    weights: Annotated[str | None, Role.CONTENT] = None  # a path
+
+    @property
+    @override
+    def weights_file(self) -> str | None:
+        return self.weights
 
     @property
     def member(self) -> Nnoms:

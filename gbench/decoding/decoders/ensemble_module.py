@@ -49,9 +49,13 @@ class Candidates:
 class EnsembleDecoder(nn.Module):
     """Runs its members in turn, and returns the likeliest of their outputs that is a codeword.
 
+    A member's input is the channel's LLRs, pushed towards or away from the best output so far by
+    its `feedback`. That has one step for frames with a codeword, and one for those without.
+
     A frame needs no more members once its best codeword has a discrepancy of at most `doubt` times
-    the frame's mean |LLR|, for each member that found it. The members always stop early. Each has
-    its H as the buffer `checks`, so the weights' file holds all that training chose.
+    the frame's mean |LLR|, for each member that found it. A frame that ends with no codeword meets
+    all but the first member once more, now with other feedback. The members always stop early. Each
+    has its H as the buffer `checks`, so the weights' file holds all that training chose.
     """
 
     doubt: Tensor
@@ -72,6 +76,7 @@ class EnsembleDecoder(nn.Module):
         member.register_buffer(
             "checks", torch.from_numpy(graph.sparse().toarray().astype(np.uint8))
         )
+        member.register_buffer("feedback", torch.zeros(2))
         return member
 
     def _load_from_state_dict(self, state: Mapping[str, Tensor], prefix: str, *more: Any) -> None:
@@ -92,15 +97,16 @@ class EnsembleDecoder(nn.Module):
         """Decodes LLRs [frames, n]. `watch` gets each member, and the frames that it runs on."""
         whole = found = Candidates.none(llr)
         rows, enough = torch.arange(len(llr), device=llr.device), self.doubt * llr.abs().mean(dim=1)
-        for member in self.members:
+        for turn, member in enumerate([*self.members, *self.members[1:]], start=1):
             watch(cast(Core, member), found.llr)
-            is_first = found is whole
             found = self.after(member, found)
-            if is_first:
+            if turn == 1:
                 whole = found
             else:
                 whole.output[rows], whole.cost[rows] = found.output, found.cost
-            is_sure = found.cost.isfinite() & (found.cost <= found.votes * enough[rows])
+            is_sure = found.cost.isfinite()
+            if turn < len(self.members):
+                is_sure &= found.cost <= found.votes * enough[rows]
             in_doubt = (~is_sure).nonzero()[:, 0]
             rows, found = rows[in_doubt], found.take(in_doubt)
             if not len(rows):
@@ -110,7 +116,11 @@ class EnsembleDecoder(nn.Module):
     @torch.no_grad()
     def after(self, member: nn.Module, earlier: Candidates) -> Candidates:
         """Runs a member on the frames of `earlier`, and returns the state after it."""
-        soft = member(earlier.llr, early_stop=True)
+        llr, feedback = earlier.llr, member.get_buffer("feedback")
+        if feedback.any():
+            step = feedback[earlier.cost.isinf().long(), None]
+            llr = llr.addcmul(earlier.output.clamp(-1, 1), step)
+        soft = member(llr, early_stop=True)
         symbols = soft.sign()
         # Each check's count of ones is whole and even. A tie counts a half, and so is ruled out.
         syndrome = (((1 - symbols) / 4) @ self._h.to(soft.dtype)).frac_().sum(dim=1)

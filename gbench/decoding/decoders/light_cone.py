@@ -46,7 +46,7 @@ def cones(spec: Algorithm, code: Code, outputs: Indices) -> Iterator[tuple[str, 
     own = np.zeros((code.n, len(outputs)), bool)
     own[outputs, np.arange(len(outputs))] = True
     totals = np.packbits(own, axis=1)
-    messages, kinds = totals[code.variable], spec.weights()
+    messages, kinds = totals[code.variable], spec.weight_kinds()
     for name, readers in (("output_channel", totals), ("output_edge", messages)):
         if name in kinds:
             yield name, 0, _by_parameter(spec, code, name, readers)
@@ -122,7 +122,7 @@ def _tree_limit(spec: Algorithm, code: Code) -> NDArray[np.float64]:
     everything = float(sum(np.prod(shape) for shape in shapes.values()))
     if spec.schedule == "layered":  # one iteration can reach across the whole graph
         return np.full(code.n, everything)
-    kinds, counts = spec.weights(), np.zeros(code.n)
+    kinds, counts = spec.weight_kinds(), np.zeros(code.n)
     each_message = {"channel": code.d_c - 1, "pair": (code.d_c - 1) * (code.d_v - 1)}
     messages = code.column_weights.astype(float)  # in view, of the last iteration
     if "output_edge" in kinds:

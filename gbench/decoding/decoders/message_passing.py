@@ -39,6 +39,12 @@ class MessagePassing(Algorithm):
 
     # The job puts these in place of H, so they identify it as H does.
     checks: Annotated[Count | Literal["auto"] | None, Role.CONTENT] = None
+    weights: Annotated[str | None, Role.CONTENT] = None  # a path
+
+    @property
+    @override
+    def weights_file(self) -> str | None:
+        return self.weights
 
     @property
     @override
@@ -54,7 +60,7 @@ class MessagePassing(Algorithm):
     @override
     @functools.lru_cache(maxsize=64)  # noqa: B019 (settings are small, and never change)
     def outline(self, code: Code, backend: str = "auto") -> DecoderOutline:
-        weights = self.weights()
+        weights = self.weight_kinds()
         pairs = int((code.column_weights**2).sum()) if "pair" in weights else 0
         places = self.T * (code.edges + pairs)
         held_bytes = places * (_LEARNED_PLACE_BYTES if weights else _FIXED_PLACE_BYTES)
@@ -115,7 +121,7 @@ class LearnedMessagePassing(MessagePassing):
     recurrent: Annotated[bool, Neutral(False)] = False
 
     @override
-    def weights(self) -> dict[str, Weight]:
+    def weight_kinds(self) -> dict[str, Weight]:
         # Layered and fixed-point decoders decide on their running totals, as hardware does.
         has_output_layer = self.schedule == "flooding" and self.quantiser.bits is None
         return self.learns | (OUTPUT_LAYER if has_output_layer else {})

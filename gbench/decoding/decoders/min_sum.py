@@ -52,7 +52,7 @@ class MinSumRule(MessagePassing):
     @override
     def constants(self) -> dict[str, float]:
         fixed = {"scale": getattr(self, "scale", 1.0), "offset": getattr(self, "offset", 0.0)}
-        return {name: value for name, value in fixed.items() if name not in self.weights()}
+        return {name: value for name, value in fixed.items() if name not in self.weight_kinds()}
 
     @override
     def effective(self, learned: dict[str, "Tensor"], like: "Tensor") -> dict[str, "Tensor"]:
@@ -102,7 +102,7 @@ class TunedMinSum(MinSumRule):
     is_tuned = True
 
     @override
-    def weights(self) -> dict[str, Weight]:
+    def weight_kinds(self) -> dict[str, Weight]:
         return _SCALE | _OFFSET
 
 
@@ -112,8 +112,8 @@ class LearnedMinSum(LearnedMessagePassing, MinSumRule):
     channel_weights: Annotated[bool, Neutral(False)] = False
 
     @override
-    def weights(self) -> dict[str, Weight]:
-        return super().weights() | (_CHANNEL if self.channel_weights else {})
+    def weight_kinds(self) -> dict[str, Weight]:
+        return super().weight_kinds() | (_CHANNEL if self.channel_weights else {})
 
 
 class Nnms(LearnedMinSum):

@@ -39,7 +39,7 @@ class Decoder(nn.Module, Generic[Spec_co]):
     def __init__(self, code: Code, config: Spec_co, backend: str = "auto") -> None:
         super().__init__()
         self.code, self.config, self.backend = code, config, backend
-        self._kinds = config.weights()
+        self._kinds = config.weight_kinds()
         self.weights = nn.ParameterDict()
         for name, shape in config.weight_shapes(code).items():
             self.weights[name] = nn.Parameter(torch.full(shape, self._kinds[name].start))

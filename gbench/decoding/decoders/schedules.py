@@ -31,7 +31,7 @@ class Reference:
         self.variable = self._table(code.variable)
         self.edges_of_check = self._table(code.edges_of_check)
         self.edges_of_variable = self._table(code.edges_of_variable)
-        if "pair" in spec.weights():
+        if "pair" in spec.weight_kinds():
             self.pair_source = self._table(code.pairs[1])
             self.pairs_of_edge = self._table(code.pairs_of_edge)
         runs = code.layers if spec.schedule == "layered" else [slice(0, code.n_checks)]
@@ -52,17 +52,17 @@ class Reference:
         """Decodes LLRs [frames, n], given each effective weight at each of its places."""
         quantiser = self.spec.quantiser
         channel = output = quantiser.enter(llr.T)
-        for t, (messages, totals) in enumerate(self._iterations(weights, channel)):
+        for t, (messages, totals) in enumerate(self.iterations(weights, channel)):
             if early_stop or t == self.spec.T - 1:
                 latest = self._output_layer(weights, channel, messages, totals)
                 stops = early_stop and t > 0
                 output = output.where(self._is_codeword(output), latest) if stops else latest
         return quantiser.leave(output).T
 
-    def _iterations(
+    def iterations(
         self, weights: dict[str, Tensor], channel: Tensor
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        """The messages and the bits' totals after each iteration."""
+        """Yields the messages [edges, frames] and the totals [n, frames] after each iteration."""
         messages, totals = channel.new_zeros(self.code.edges, channel.shape[1]), channel
         quantiser, received = self.spec.quantiser, channel
         for t in range(self.spec.T):

@@ -87,6 +87,11 @@ class DecoderSpec(ModelSpec):
         return f"{self.name} (a user's)"
 
     @property
+    def weights_file(self) -> str | None:
+        """The file or folder whose weights it starts from, if there is one."""
+        return None
+
+    @property
     def replaces_h(self) -> bool:
         """Whether its job runs on other checks of the code than those of the given H."""
         return False

@@ -37,7 +37,7 @@ def read_code(
     """
     try:
         require(not path.is_dir(), "this is a folder. Set code.path to a file in it.")
-        require(path.is_file(), "there is no such file. Check code.path.")
+        require(path.is_file(), "there is no such file. Check its path.")
         with tempfile.TemporaryDirectory() as scratch:
             file = _unzipped(path, Path(scratch))
             suffix = _suffix(file)

@@ -48,7 +48,8 @@ def _rotate(x: Vector, distance: int) -> Vector:
 
 
 @inline
-def _next(state: State) -> tuple[Vector, State]:
+def next_word(state: State) -> tuple[Vector, State]:
+    """Returns 32 random bits in each lane, and the next state."""
     a, b, c, d = state
     return _rotate(a + d, 7) + a, (a ^ d ^ b, b ^ c ^ a, c ^ a ^ (b << 9), _rotate(d ^ b, 11))
 
@@ -63,8 +64,8 @@ def _uniform(random: Vector) -> Vector:
 @inline
 def _two_normals(state: State) -> tuple[Vector, Vector, State]:
     """Box and Muller's method, with the angle as half a turn and a sign."""
-    first, state = _next(state)
-    second, state = _next(state)
+    first, state = next_word(state)
+    second, state = next_word(state)
     noise, other = _on_circle(_radius(_uniform(first)), second)
     return noise, other, state
 
@@ -81,11 +82,11 @@ def _on_circle(radius: Vector, random: Vector) -> tuple[Vector, Vector]:
 
 
 @inline
-def _draw_gaussians(state: State, rows: Array, count: int) -> State:
-    """`_two_normals` for each pair of rows, in short loops, whose rounds a CPU can overlap."""
+def draw_gaussians(state: State, rows: Array, count: int) -> State:
+    """Fills pairs of rows with standard normals, in short loops whose rounds a CPU can overlap."""
     for v in range(0, count, 2):
-        first, state = _next(state)
-        second, state = _next(state)
+        first, state = next_word(state)
+        second, state = next_word(state)
         store(rows, v, _uniform(first))
         store(rows, v + 1, from_bits(second))
     for v in range(0, count, 2):
@@ -98,10 +99,27 @@ def _draw_gaussians(state: State, rows: Array, count: int) -> State:
 
 
 @inline
-def _codewords(seeds: Array, encoder: Encoder, bits: Array, spare: Array) -> State:
+def draw_loudness(state: State, spread_db: float) -> tuple[Vector, State]:
+    """Draws each frame's factor on σ, which is uniform in dB within ±`spread_db`."""
+    if not spread_db:
+        return floats(1.0), state
+    random, state = next_word(state)
+    return exp((_uniform(random) - 0.5) * (spread_db * math.log(10) / 10)), state
+
+
+@inline
+def draw_gain(state: State) -> tuple[Vector, State]:
+    """Draws Rayleigh gains of mean power 1."""
+    random, state = next_word(state)
+    return sqrt(0.0 - log(_uniform(random))), state
+
+
+@inline
+def draw_words(seeds: Array, encoder: Encoder, bits: Array, spare: Array) -> State:
+    """Fills `bits` [n, LANES] with random codewords, and returns the generators' state."""
     state = (load(seeds, 0), load(seeds, 1), load(seeds, 2), load(seeds, 3))
     for i in range(len(encoder.message_bits)):
-        random, state = _next(state)
+        random, state = next_word(state)
         store(bits, at(encoder.message_bits, i), random)
     add_parity(encoder, bits, spare)
     return state
@@ -110,7 +128,7 @@ def _codewords(seeds: Array, encoder: Encoder, bits: Array, spare: Array) -> Sta
 @kernel
 def draw_codewords(seeds: Array, encoder: Encoder, bits: Array, spare: Array) -> None:
     """Fills `bits` [n, LANES] with the codewords that `draw_block` would send."""
-    _codewords(seeds, encoder, bits, spare)
+    draw_words(seeds, encoder, bits, spare)
 
 
 @kernel
@@ -120,22 +138,19 @@ def draw_block(
 ) -> None:  # fmt: skip
     """Fills `bits` [n, LANES] and `llr` [tiles · n, LANES]."""
     n, kind, limit = len(bits), channel.kind, channel.limit
-    state = _codewords(seeds, encoder, bits, spare)
+    state = draw_words(seeds, encoder, bits, spare)
     unused = floats(0.0)
     for tile in range(len(llr) // n):
-        sigma, to_llr = floats(channel.sigma), floats(2 / channel.sigma**2)
-        if channel.spread_db:
-            random, state = _next(state)
-            louder = exp((_uniform(random) - 0.5) * (channel.spread_db * math.log(10) / 10))
-            sigma, to_llr = sigma * louder, to_llr / (louder * louder)
+        louder, state = draw_loudness(state, channel.spread_db)
+        sigma, to_llr = louder * channel.sigma, (2 / channel.sigma**2) / (louder * louder)
         done = n - n % 2 if kind == AWGN else 0
-        state = _draw_gaussians(state, llr[tile * n :], done)
+        state = draw_gaussians(state, llr[tile * n :], done)
         for v in range(done):
             value = clamp((1.0 + load(llr, tile * n + v) * sigma) * to_llr, limit)
             store(llr, tile * n + v, flip(value, load(bits, v) << (31 - tile)))
         for i in range(done, n + len(repeated)):
             if kind in (BSC, BEC):
-                random, state = _next(state)
+                random, state = next_word(state)
                 value = where(_uniform(random) > channel.p, limit, -limit if kind == BSC else 0.0)
             else:
                 noise = unused
@@ -143,8 +158,7 @@ def draw_block(
                     noise, unused, state = _two_normals(state)
                 gain = floats(1.0)
                 if kind == RAYLEIGH:
-                    random, state = _next(state)
-                    gain = sqrt(0.0 - log(_uniform(random)))
+                    gain, state = draw_gain(state)
                 value = clamp(gain * (gain + noise * sigma) * to_llr, limit)
             # Every channel is symmetric, so a 1 sees a 0's LLR with the other sign.
             v = i if i < n else at(repeated, i - n)

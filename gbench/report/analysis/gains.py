@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import optimize, stats
 
 from gbench.core.files import Json
-from gbench.decoding.curves.formulas import FORMULAS
+from gbench.decoding.curves.formulas import FORMULAS, formula_at
 from gbench.decoding.curves.settings import BASELINES, DEFAULT_BASELINES, GROUPS, axis_of
 from gbench.report.analysis.estimates import jackknife_variance
 from gbench.report.analysis.interpolation import Point, Span, crossing_at, crossing_span
@@ -50,7 +50,7 @@ def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
     how much more p the decoder can bear.
     """
     axis = axis_of(rows[0])
-    sign, unit = (1, "db") if axis == "ebn0_db" else (-1, "p")
+    sign, unit = (-1, "p") if axis == "p" else (1, "db")
     rows = [row | {"quiet": sign * row[axis]} for row in rows]
     curves = {role: [row for row in rows if row["role"] == role] for role in ("job", *BASELINES)}
     crossings = {
@@ -104,9 +104,7 @@ def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
     ends = _RANGES.get(row["channel"], (-10.0, 100.0))
 
     def excess(quiet: float) -> float:
-        point = quiet if axis_of(row) == "ebn0_db" else -quiet
-        rates = FORMULAS[row["role"]](row["channel"], point, row["k"], row["n_sent"])
-        return float(rates[rate] - target)
+        return float(formula_at(row, -quiet if axis_of(row) == "p" else quiet)[rate] - target)
 
     if row[rate] is None or not excess(ends[0]) > 0 > excess(ends[1]):
         return _Crossing()

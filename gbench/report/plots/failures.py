@@ -32,11 +32,11 @@ def commonest(rows: Sequence[Json]) -> list[list[Json]]:
 
 
 def _quiet(row: Json) -> float:
-    return float(-row["p"] if axis_of(row) == "p" else row["ebn0_db"])
+    return float(-row["p"] if axis_of(row) == "p" else row[axis_of(row)])
 
 
 def _point(row: Json) -> str:
-    return f"p = {row['p']:g}" if axis_of(row) == "p" else f"{row['ebn0_db']:g} dB"
+    return f"p = {row['p']:g}" if axis_of(row) == "p" else f"{row[axis_of(row)]:g} dB"
 
 
 def failures_table(rows: Sequence[Json], suffix: str = "") -> Table:

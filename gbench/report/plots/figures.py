@@ -29,7 +29,7 @@ _ERRORS = {
 }
 # The settings that a caption names.
 CAPTIONED = {
-    "decoder": ["code", "channel", "ebn0_db", "p", *_THEOREM_INPUTS],
+    "decoder": ["code", "channel", "modulation", "ebn0_db", "p", *_THEOREM_INPUTS],
     "cnn": ["dataset", "cnn", "depth", "width", "weight_decay", "epochs", "m"],
 }
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from gbench.core.files import Json
 from gbench.decoding.curves.older import upgraded_row
-from gbench.decoding.curves.settings import axis_of
+from gbench.decoding.curves.settings import AXES, axis_of
 from gbench.report.plots.look import current_look
 from gbench.report.plots.sheet import Picture, Sheet
 from gbench.report.plots.style import GREY, MARKERS, SERIES, literal
@@ -96,7 +96,8 @@ def _draw(axes: Axes, line: CurveLine, rate: str, style: dict[str, Any]) -> None
 
 
 def _finish(axes: Axes, rows: Sequence[Json], rate: str) -> None:
-    axes.set(xlabel="p" if axis_of(rows[0]) == "p" else "Eb/N0 (dB)", ylabel=rate.upper())
+    axis = axis_of(rows[0])
+    axes.set(xlabel="p" if axis == "p" else f"{AXES[axis]} (dB)", ylabel=rate.upper())
     if axes.dataLim.y1 > 0:
         axes.set_yscale("log")
     found = (row[rate] or row.get(f"{rate}_hi") for row in rows if row["estimator"] != "formula")

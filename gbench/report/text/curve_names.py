@@ -93,7 +93,9 @@ def _swept_code(row: Json) -> str:
 def _code_title(row: Json) -> str:
     size = f"n = {row['n']}" if row["k"] is None else f"({row['n_sent']}, {row['k']})"
     counted = ", information bits" if row.get("errors") == "information" else ""
-    return f"{row['code']} {size}, {row['channel']}{counted}"
+    symbols = "" if (name := row.get("modulation")) in (None, "bpsk") else f"{name} on "
+    shared = "" if (length := row.get("coherence")) in (None, 1) else f" (coherence {length})"
+    return f"{row['code']} {size}, {symbols}{row['channel']}{shared}{counted}"
 
 
 def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[CurveLine]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gbench.core.files import Json
 from gbench.decoding.curves.older import upgraded_gain, upgraded_row
-from gbench.decoding.curves.settings import BASELINES, FER_ONLY
+from gbench.decoding.curves.settings import AXES, BASELINES, FER_ONLY
 from gbench.report.text.curve_names import by_setting, lines_of
 from gbench.report.text.table import Table
 
@@ -38,7 +38,8 @@ def gains_tables(gains: Sequence[Json], suffix: str = "") -> Iterator[Table]:
 def _table(
     name: str, title: str, gains: Sequence[Json], roles: list[str], sign: int, note: str
 ) -> Table:
-    axis, unit, digits = ("p", "p", 4) if "p" in gains[0] else ("ebn0_db", "db", 2)
+    axis = next(name for name in AXES if name in gains[0])
+    unit, digits = ("p", 4) if axis == "p" else ("db", 2)
 
     def cell(gain: Json, role: str) -> str:
         if gain.get("target_ber") and role in FER_ONLY:
@@ -60,7 +61,7 @@ def _table(
             f"target, so add points to channel.{axis}."
         )
     own = [f"{'over' if sign > 0 else 'from'} {BASELINES[role]}" for role in roles]
-    headers = ["job", "target", "p" if axis == "p" else "Eb/N0", *own]
+    headers = ["job", "target", AXES[axis], *own]
     return Table(name, title, headers, rows, note, keys=2)
 
 
@@ -69,7 +70,7 @@ def ber_table(rows: Sequence[Json], suffix: str = "") -> Table | None:
     upgraded, lines = [upgraded_row(row) for row in rows], []
     for code, own in by_setting(upgraded):
         for line in lines_of(own, by_seed=True):
-            points = {row["ebn0_db"]: row for row in line.rows if row["ber"] is not None}
+            points = {row.get("ebn0_db"): row for row in line.rows if row["ber"] is not None}
             if points.keys() & set(_TABLED_DB):
                 cells = (_minus_log(points[x]) if x in points else "" for x in _TABLED_DB)
                 lines.append([code, line.title(shared=()), *cells])

@@ -43,6 +43,8 @@ _SETTINGS = (
     (("decoder.w", "w"), "limit on the weights", "w"),
     (("channel.llr_max", "b_lambda"), "limit on the LLRs", ""),
     (("channel.ebn0_db", "ebn0_db"), "Eb/N0 (dB)", ""),
+    (("channel.esn0_db", "esn0_db"), "Es/N0 (dB)", ""),
+    (("channel.modulation", "modulation"), "modulation", ""),
     (("channel.p", "p"), "channel's probability", "p"),
     (("decoder.share",), "weight sharing", ""),
     (("decoder.bits",), "bits", ""),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from gbench.decoding.config import Config
 from gbench.decoding.curves.checks import check_curve
 from gbench.decoding.curves.config import CurveConfig
 from gbench.decoding.curves.overlays import read_overlays
-from gbench.decoding.curves.settings import FER_ONLY, Curve
+from gbench.decoding.curves.settings import AXES, FER_ONLY, Curve
 from gbench.decoding.osd.settings import OsdSpec
 from gbench.errors import require
 from gbench.plugins.components import Component
@@ -23,7 +23,7 @@ from gbench.runner.launchers import slurm
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.decoders import Say, trained_decoders
-from gbench.runner.planning.grid import Grid
+from gbench.runner.planning.grid import BOTH_SNRS, Grid
 from gbench.runner.planning.stored import plan_launch
 from gbench.runner.planning.values import PATH_KEYS, format_value, parse_one, parse_values
 from gbench.store.folder import JobFolder
@@ -38,7 +38,7 @@ _OWN_KEYS = (
     "estimator",
     "failures",
 )
-_AXES = ("channel.ebn0_db", "channel.p")
+_AXES = tuple(f"channel.{axis}" for axis in AXES)
 _SHARES_OF_P = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25)
 _DEFAULT_TARGET = 1e-3
 
@@ -108,6 +108,10 @@ def _points(arguments: Arguments, channel: ChannelSpec) -> Json:
     """Returns the curve's points as typed. A channel with a p defaults to shares of its own p."""
     own_p = channel.number("p") if channel.number("ebn0_db") is None else None
     key = "channel.ebn0_db" if own_p is None else "channel.p"
+    if "channel.esn0_db" in arguments.overrides:
+        require(channel.esn0_over_ebn0_db(1) is not None, f"channel={channel.name} has no Es/N0.")
+        require(key not in arguments.overrides, BOTH_SNRS)
+        key = "channel.esn0_db"
     if key in arguments.overrides:
         return {key.removeprefix("channel."): parse_values(key, arguments.overrides[key])}
     return {} if own_p is None else {"p": [float(f"{own_p * x:.3g}") for x in _SHARES_OF_P]}
@@ -153,7 +157,7 @@ def _curve(arguments: Arguments, typed: Json, config: Config, job: Path) -> Curv
     if any(key.split(".")[0] == "code" for key in arguments.overrides):
         other = _changed(CodeSpec, config.code, arguments, {})  # type: ignore[type-abstract]
         code, typed = other.code, typed | {"code": other, "code_digest": other.code.digest}
-    curve = parse(Curve, typed)
+    curve = parse(Curve, typed | ({"rate": code.rate} if "esn0_db" in typed else {}))
     for point in curve.channels():
         doubt = point.findings(code).doubt
         require(not doubt, f"A curve's intervals would be false, since {doubt}.")
@@ -163,6 +167,12 @@ def _curve(arguments: Arguments, typed: Json, config: Config, job: Path) -> Curv
     return curve
 
 
+def _one(component: Component, key: str, text: str) -> Any:
+    if isinstance(component.dump().get(key.partition(".")[2]), list):
+        return parse_values(key, text)
+    return parse_one("curve", key, text)
+
+
 def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json) -> Part:
     """The job's component with the command's overrides, or another option of its group.
 
@@ -170,7 +180,7 @@ def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json
     """
     group = base.config_group
     own = {k: v for k, v in arguments.overrides.items() if k.split(".")[0] == group}
-    own.pop("channel.ebn0_db", None)
+    own = {k: v for k, v in own.items() if k not in ("channel.ebn0_db", "channel.esn0_db")}
     if "channel.p" in own:  # its first point stands for all, which are checked later
         own["channel.p"] = format_value(parse_values("channel.p", own["channel.p"])[0])
     if group in own:
@@ -178,7 +188,7 @@ def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json
         grid = Grid(Arguments([], defaults | own, arguments.options))
         require(grid.size == 1, f"curve takes one {group} at a time.")
         return base.load(grid.values(*next(grid.points()))[group])
-    changes = {key: parse_one("curve", key, text) for key, text in own.items()}
+    changes = {key: _one(component, key, text) for key, text in own.items()}
     changes |= {key: str(Path(changes[key]).absolute()) for key in PATH_KEYS if key in changes}
     settings = {key.partition(".")[2]: value for key, value in changes.items()}
     return base.load(component.dump() | settings)

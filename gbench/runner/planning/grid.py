@@ -32,6 +32,7 @@ Axes = dict[str, list[Any]]
 
 # Keys of the whole command: no part of a job's config.
 COMMAND_KEYS = ("name", "root", "report", "seeds", "launcher")
+BOTH_SNRS = "Give channel.ebn0_db or channel.esn0_db, since each decides the other."
 # These shape the whole command, or leave the result as it is: either way they are no axis.
 _PLACEMENT = ("device", "backend", "threads", "checkpoint_s", "logger")
 _SINGLE = ("task", "sweep", "scale", *_PLACEMENT, *COMMAND_KEYS)
@@ -61,6 +62,7 @@ class Grid:
         groups = self._groups(texts)
         self.variants = [(point, self._composed(*_choices(point))) for point in _points(groups)]
         self._check_keys(texts)
+        require(not texts.keys() >= {"channel.ebn0_db", "channel.esn0_db"}, BOTH_SNRS)
         lists = {k for _, c in self.variants for k, v in c.defaults.items() if isinstance(v, list)}
         self._argument_keys = list(filter(functions.is_argument, texts))
         lists |= {key for key in self._argument_keys if texts[key].startswith("[")}

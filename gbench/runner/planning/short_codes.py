@@ -23,11 +23,12 @@ from gbench.store.job_spec import JobSpec
 # Every decoder is trained at the first point, and tested at all.
 _COMMON = {"channel.ebn0_db": str(POINTS[0]), "seeds": "1", "launcher": "local"}
 _LEARNING = {"m": "${sizes.test_frames}"}
-_OWN_DECODERS = {"bp": {}, "nbp": _LEARNING, "ensemble": {}}
-# The most frames at each point, by scale. OSD is slower than the rest, and gets a tenth.
-_FRAMES = {"smoke": (5e3, 5e3, 5e3), "quick": (3e6, 3e6, 1e6)}
-_MANY_FRAMES = (1e7, 1e8, 1e7)
-_OSD_SHARE = 0.1
+# OSD is a baseline of a curve, so a decoder that costs nothing carries it.
+_CARRIER = {"decoder": "minsum", "decoder.T": "1"}
+_OWN_DECODERS = {"bp": {}, "nbp": _LEARNING, "ensemble": {}, "osd": _CARRIER}
+# When each point stops. OSD is much slower than the rest.
+_ERRORS, _FRAMES, _OSD_FRAMES = (500, 100, 100), (1e7, 8e7, 3e6), (6e5, 5e4, 2e4)
+_TIMES_THE_FRAMES = {"smoke": 0.002, "quick": 1.0, "converged": 10.0, "paper": 10.0}
 _SMOKE_CODES, _SMOKE = ("BCH(63,45)", "LDPC(49,24)"), {"decoder.members": "2", "decoder.T": "5"}
 _KEYS = ("codes", "code.path", "channel.ebn0_db", "max_frames", "frame_errors", "name", "decoder")
 _FOR_ALL = ("root", "scale", "seed", "threads", "launcher", "hydra", "checkpoint_s")
@@ -112,14 +113,11 @@ def _simulations(
     keys = [key for key in ("max_frames", "frame_errors") if key in arguments.overrides]
     typed = {key: parse_one("short-codes", key, arguments.overrides[key]) for key in keys}
     for point in points:
-        most = _FRAMES.get(scale, _MANY_FRAMES)[POINTS.index(point)]
-        own = {"channel": config.channel, "ebn0_db": [point], "max_frames": most, "baselines": []}
-        curve = parse(
-            Curve, own | {"early_stop": name == "ensemble", "timed": point == POINTS[0]} | typed
-        )
-        if name == "bp":
-            curve = curve.changed(
-                baselines=["osd"], max_frames=math.ceil(curve.max_frames * _OSD_SHARE)
-            )
+        place = POINTS.index(point)
+        most = (_OSD_FRAMES if name == "osd" else _FRAMES)[place] * _TIMES_THE_FRAMES.get(scale, 1)
+        own = {"channel": config.channel, "ebn0_db": [point], "timed": place == 0}
+        own |= {"max_frames": math.ceil(most), "frame_errors": _ERRORS[place]}
+        own |= {"early_stop": name == "ensemble", "baselines": ["osd"] if name == "osd" else []}
+        curve = parse(Curve, own | typed)
         check_curve(config.decoder, code, curve)
         yield point, spec.rescored(parse(CurveConfig, vars(config) | {"curve": curve}))

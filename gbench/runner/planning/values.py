@@ -21,7 +21,7 @@ from gbench.core.shell import as_list, as_typed
 from gbench.errors import InputError, require
 from gbench.runner.planning.arguments import Arguments, unquote
 
-PATH_KEYS = ("code.path", "dataset.path", "dataset.unlabelled")
+PATH_KEYS = ("code.path", "code.generator", "decoder.weights", "dataset.path", "dataset.unlabelled")
 SLURM_NAMES = ("launcher.partition", "launcher.account", "launcher.qos")
 # Taken as typed: Hydra's grammar and interpolation would trip over real names and paths.
 _NAMES_IN_FILES = ("code.variable", "dataset.label", "dataset.group", "dataset.test")

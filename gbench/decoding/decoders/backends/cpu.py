@@ -37,7 +37,7 @@ class CpuKernels:
 
     def __init__(self, code: Code, spec: Algorithm) -> None:
         self.code, self.spec = code, spec
-        learned, sizes = spec.weights(), spec.quantiser
+        learned, sizes = spec.weight_kinds(), spec.quantiser
         weighted, layered = "pair" in learned, spec.schedule == "layered"
         pair_edge, pair_source = code.pairs if weighted else np.zeros((2, 0), np.int64)
         schedule: Any = (schedules.Layered if layered else schedules.Flooding)(bool(sizes.bits))
