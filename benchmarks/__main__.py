@@ -13,10 +13,13 @@ CPU_PARTS = (
     "training",
     "scaling",
     "layered",
+    "curves",
+    "ensembles",
     "osd",
     "networks",
     "bounds",
     "commands",
+    "everything",
     "estimates",
     "rare",
     "searches",
@@ -34,7 +37,19 @@ def main() -> None:
 
     import torch
 
-    from benchmarks import commands, decoders, layered, networks, osd, rare, released, searches
+    from benchmarks import (
+        commands,
+        curves,
+        decoders,
+        ensembles,
+        everything,
+        layered,
+        networks,
+        osd,
+        rare,
+        released,
+        searches,
+    )
 
     torch.set_num_threads(1)
     print("| Work | Measured (range) | Target | Detail |\n|---|---|---|---|", flush=True)
@@ -56,6 +71,13 @@ def main() -> None:
             layered.training_step()
             if _has_sionna(arguments.sionna):
                 layered.against_sionna(arguments.sionna)
+        elif part == "curves":
+            curves.points()
+        elif part == "ensembles":
+            ensembles.what_training_adds()
+            ensembles.outside_the_table()
+        elif part == "everything":
+            everything.timings()
         elif part == "osd":
             osd.against_bp()
         elif part == "networks":

@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -106,3 +107,17 @@ def test_the_workflow_calls_targets_that_exist():
     assert commands and all(command[0] == "make" for command in commands)
     for command in commands:
         subprocess.run([*command, "--dry-run"], cwd=REPOSITORY, check=True, capture_output=True)
+
+
+def test_the_reference_is_what_the_settings_give_and_explains_every_key():
+    text = runpy.run_path(str(REPOSITORY / "docs" / "make_reference.py"))["reference"]()
+    assert text == (REPOSITORY / "docs" / "reference.md").read_text(), "run make docs"
+    assert "|  |" not in text and "| `decoder.checks` | null (bp, " in text
+
+
+@pytest.mark.parametrize("page", ["codes", "decoders", "export", "short-codes"])
+def test_the_commands_of_a_page_can_be_planned(page):
+    write("published.csv", "".join(blocks("export.md", "csv")))
+    lines = "".join(blocks(f"{page}.md", "sh")).splitlines()
+    runs = [x[7:] for x in lines if re.match(r"gbench \S+=", x) and not re.search("file|auto", x)]
+    assert runs and all(" job" in gbench(f"plan {line}").out for line in runs)

@@ -2,11 +2,11 @@
 # LeNet-5: convolutions with pooling, then two hidden layers
 cnn:
   _target_: gbench.networks.models.lenet.LeNet
-  depth: 2
-  width: 6
-  bias: true
-  dropout: 0.0
-  batch_norm: false
+  depth: 2 # the number of hidden layers, or of blocks in each stage
+  width: 6 # the number of channels or hidden units
+  bias: true # whether the layers have biases
+  dropout: 0.0 # the share of hidden values that training drops
+  batch_norm: false # whether batch normalisation follows the hidden layers
 train:
   epochs: ${oc.select:sizes.adam_epochs,10}
   loss: cross_entropy

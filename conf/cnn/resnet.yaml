@@ -2,11 +2,11 @@
 # A residual network of three stages; depth 3 and width 16 is ResNet-20
 cnn:
   _target_: gbench.networks.models.resnet.ResNet
-  depth: 1
-  width: 8
-  bias: true
-  dropout: 0.0
-  batch_norm: true
+  depth: 1 # the number of hidden layers, or of blocks in each stage
+  width: 8 # the number of channels or hidden units
+  bias: true # whether the layers have biases
+  dropout: 0.0 # the share of hidden values that training drops
+  batch_norm: true # whether batch normalisation follows the hidden layers
 train:
   epochs: ${oc.select:sizes.adam_epochs,10}
   loss: cross_entropy

@@ -1,3 +1,3 @@
 # Fashion-MNIST, from gbench fetch or a folder of IDX files
 _target_: gbench.networks.datasets.named.FashionMnist
-path: null
+path: null # the file or folder with the data

@@ -1,9 +1,9 @@
 # Your own data: a CSV table, .npz, .mat, IDX files, or a folder of images for each class
 _target_: gbench.networks.datasets.file.DatasetFile
-path: null
+path: null # the file or folder with the data
 test: null # the folder, file, arrays or column that gives the test set
-channels: auto # or first, last
-scaling: auto # unit for images, and standard for a table
+channels: auto # where the channels of an array of images are: auto, first or last
+scaling: auto # unit for images and standard for a table; or none
 label: null # the column or array of labels
 ignore: [] # columns or arrays to leave out
 keep: [] # columns or arrays to take as they stand, though they look like ids or mistakes

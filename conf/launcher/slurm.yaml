@@ -4,18 +4,18 @@ defaults:
   - override /hydra/launcher: submitit_slurm
 
 launcher:
-  partition: null
-  account: null
-  qos: null
-  time_min: 240
-  mem_gb: 8
-  mem_per_cpu: null # such as 2G; it needs mem_gb: null
-  cpus: 1
-  gpus: 0
+  partition: null # Slurm's partition; a,b lets Slurm choose
+  account: null # Slurm's account
+  qos: null # Slurm's quality of service
+  time_min: 240 # the minutes for each job, which saves and stops two minutes before the end
+  mem_gb: 8 # the memory for each job
+  mem_per_cpu: null # such as 2G, with mem_gb set to null
+  cpus: 1 # the cores for each job
+  gpus: 0 # the GPUs for each job
   array_parallelism: 64 # jobs of one array that may run at once
   max_array: 1000 # a longer sweep is split into several arrays
   requeues: 50 # time-outs that a job may resume from
-  wait: true # false: submit and return
+  wait: true # false submits the jobs and returns
 
 hydra:
   launcher:

@@ -33,8 +33,12 @@ def reproduce_short_codes(arguments: Arguments) -> int:
     every = [spec for jobs in plan.stages for spec in jobs]
     if points := [row for spec in every for row in _points(plan.root, spec)]:
         table = write_short_codes(plan.codes, points, folder)
-        say(f"\n{table.title}:")
-        show_table(table.headers, table.rows, width=100)
+        for point in sorted({row["ebn0_db"] for row in points}):
+            suffix = f", {point:g} dB"
+            places = [0, *(i for i, name in enumerate(table.headers) if name.endswith(suffix))]
+            say(f"\n−ln(BER) at Eb/N0 = {point:g} dB:")
+            headers = [table.headers[i].removesuffix(suffix) for i in places]
+            show_table(headers, [[row[i] for i in places] for row in table.rows])
         say(f"{table.note}\n\nTables: {folder / 'tables'}\nRows:   {folder / SHORT_CODES}")
     return int(not all(_is_done(plan.root, spec) for spec in every))
 

@@ -1,4 +1,4 @@
-"""Writes a decoder to files that need no gbench to read. docs/decoders.md describes them."""
+"""Writes a decoder to files that need no gbench to read. docs/export.md describes them."""
 
 import io
 import json

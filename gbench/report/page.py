@@ -15,6 +15,7 @@ from gbench.report import sections
 from gbench.report.analysis.results import Results, bounds_in
 from gbench.report.papers.verdicts import (
     Verdict,
+    by_heading,
     in_papers_order,
     leading,
     verdicts_csv,
@@ -106,7 +107,9 @@ def _page(
     return templates.get_template("page.html").render(
         sweeps=sweeps,
         anchors={verdict: part.anchor for part in parts for verdict in part.verdicts},
-        verdicts=verdicts,
+        summary=by_heading(verdicts),
+        has_cnn_verdict=any(verdict.paper == "cnn" for verdict in verdicts),
+        lead=next((part.pictures[0] for part in parts if part.pictures and verdicts), None),
         findings=list(findings(sweeps)),
         sections=parts,
     )

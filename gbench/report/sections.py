@@ -69,8 +69,6 @@ def sweep_sections(named: Named) -> Iterator[Section]:
 
 def _own_section(results: Results, partner: Results | None, slugs: dict[Results, str]) -> Section:
     claims, own = claims_on(results), [results, *filter(None, [partner])]
-    if partner:
-        claims = claims_on(partner) + [claim for claim in claims if claim.about == "gap"]
     return Section(
         f"sweep-{slugs[results]}",
         results.name,

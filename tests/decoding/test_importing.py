@@ -111,7 +111,7 @@ def test_a_job_starts_from_the_file_outlives_it_and_counts_as_pretrained(words):
     assert "decoder.weights" in row["withheld"] and not row["bound"]
     shutil.rmtree("out")
     assert torch.equal(load_job(f"runs/jobs/{row['job_id']}")(llr), load_job(first)(llr))
-    gbench("rescore second certify=fresh decoder.pretrained_elsewhere=true")
+    gbench("rescore second certify=fresh")
     assert float(rows_of("second")[0]["certificate"]) < 0.2
 
 

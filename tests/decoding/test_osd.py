@@ -27,7 +27,7 @@ import gbench as api
 from gbench.decoding.code import Code
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import measure
-from gbench.decoding.osd.counts import ml_errors
+from gbench.decoding.osd.counts import OsdJudge
 from gbench.decoding.osd.module import WithOsd
 from gbench.store.table import read_csv
 
@@ -60,7 +60,7 @@ def test_the_full_order_is_maximum_likelihood_frame_by_frame(code):
     osd = WithOsd(nn.Identity(), code, code.k)
     assert ((osd(frames.llr) < 0).numpy() == best).all()
     fails = (best != frames.bits.numpy()).any(axis=1)
-    assert fails.any() and (ml_errors(osd, code, 20, frames) == fails).all()
+    assert fails.any() and (OsdJudge(osd, code, 20).ml_errors(frames) == fails).all()
 
 
 def slow_osd(words, llr, soft, order):
@@ -119,7 +119,8 @@ def test_a_clipped_llr_is_no_evidence_that_another_codeword_is_likelier():
     code = Code.from_matrix([[1, 1, 0], [0, 1, 1]])
     frames = frames_of(code, count=2)
     frames.llr[:] = torch.tensor([[4.0, -3, -3], [3.9, -3, -3]]) * frames.symbols
-    assert ml_errors(WithOsd(nn.Identity(), code, 1), code, 4.0, frames).tolist() == [0, 1]
+    judge = OsdJudge(WithOsd(nn.Identity(), code, 1), code, 4.0)
+    assert judge.ml_errors(frames).tolist() == [0, 1]
 
 
 def test_a_job_with_osd_is_measured_bounded_certified_and_exported_with_it():

@@ -21,6 +21,7 @@ from gbench.cli.output import say
 from gbench.cli.short_codes import reproduce_short_codes
 from gbench.report.analysis.results import load_apart
 from gbench.report.page import write_report
+from gbench.report.papers.verdicts import by_heading
 from gbench.report.text.violations import violation_notes
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import OPTIONS
@@ -45,9 +46,9 @@ def main(argv: list[str]) -> int:
     if folders := [own for plan, own, lacking in ends if lacking < len(plan.sweep.jobs)]:
         sweeps = load_apart(folders)
         report = write_report(sweeps, folder)
-        for verdict in dict.fromkeys(each.verdict for each in report.verdicts):
-            say(f"\n{verdict[0].upper()}{verdict[1:]}")
-            for each in (each for each in report.verdicts if each.verdict == verdict):
+        for heading, verdicts in by_heading(report.verdicts).items():
+            say(f"\n{heading}")
+            for each in verdicts:
                 say(f"  {each.paper + '-' + each.figure:<12}{each.claim}")
         say("")
         for note in violation_notes([row for results in sweeps for row in results.rows]):

@@ -13,7 +13,7 @@ from gbench.errors import require
 
 
 class CodeFile(CodeSpec):
-    """A code whose H is read from a file, in any format of docs/decoders.md."""
+    """A code whose H is read from a file, in any format of docs/codes.md."""
 
     path: Annotated[str | None, Role.CONTENT] = None
     lift: Annotated[Count | None, Role.CONTENT] = None

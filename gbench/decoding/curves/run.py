@@ -20,7 +20,7 @@ from gbench.decoding.frames import FrameStream
 from gbench.decoding.iterations import mean_iterations
 from gbench.decoding.job import DecoderJob
 from gbench.decoding.measure import outputs_on
-from gbench.decoding.osd.counts import ml_errors, share_run
+from gbench.decoding.osd.counts import OsdJudge, share_run
 from gbench.job.evaluators import Score
 from gbench.job.files import LIVE_CURVE
 
@@ -130,8 +130,8 @@ class CurveRun:
         decoders = {role: entrant.decoder for role, entrant in self.entrants.items()}
         judges: dict[str, Judge] = {}
         if "ml_lower" in decoders:
-            osd, llr_max = decoders["ml_lower"], stream.channel.llr_max
-            judges["ml_lower"] = functools.partial(ml_errors, osd, self.code, llr_max)
+            judge = OsdJudge(decoders["ml_lower"], self.code, stream.channel.llr_max)
+            judges = {"osd": judge.errors, "ml_lower": judge.ml_errors}
         saved_at, errors, frames = time.monotonic(), curve.frame_errors, curve.max_frames
         try:
             for latest in simulate(

@@ -99,8 +99,9 @@ def simulate(
             [*plain.values()], stream, first, count, early_stop=early_stop, soft=False
         )
         losses = dict(zip(plain, errors[:, 0], strict=True))
-        for name in set(names) - plain.keys():
-            losses[name] = judges[name](stream.take(count, first // BLOCK))
+        if judged := set(names) - plain.keys():
+            drawn = stream.take(count, first // BLOCK)
+            losses |= {name: judges[name](drawn) for name in judged}
         for name, shares in losses.items():
             tallies[name] = tallies[name].after(shares, len(code.counted), wanted_errors)
         yield dict(tallies)

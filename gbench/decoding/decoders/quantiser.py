@@ -1,6 +1,6 @@
 """Fixed point: values are whole numbers of a step, and gradients pass straight through.
 
-docs/decoders.md gives the arithmetic. `Quantiser()` stands for real numbers, and does nothing.
+docs/export.md gives the arithmetic. `Quantiser()` stands for real numbers, and does nothing.
 """
 
 from dataclasses import dataclass

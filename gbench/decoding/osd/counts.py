@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from gbench.decoding.code import Code
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.kernels.noise import BLOCK
-from gbench.decoding.measure import CPU, outputs_on
+from gbench.decoding.measure import CPU, errors_on, outputs_on
 from gbench.decoding.osd.module import WithOsd
 
 
@@ -27,15 +27,33 @@ def share_run(
     return count / frames
 
 
-def ml_errors(osd: nn.Module, code: Code, llr_max: float, frames: Frames) -> NDArray[np.float64]:
-    """Returns 1 for each frame in which `osd` finds a likelier codeword than the one sent.
+class OsdJudge:
+    """Gives the losses of the baselines `osd` and `ml_lower`, from one decoding of each frame."""
 
-    Maximum likelihood fails on those too. A clipped LLR may hide any amount of evidence, so a
-    codeword that goes against one does not count. Nor does one that differs on a repeated bit,
-    whose sum does not show whether a part was clipped.
-    """
-    differs = outputs_on(osd, code, frames.llr) * frames.symbols < 0
-    support = frames.llr * frames.symbols * differs  # for the sent bits, where the two differ
-    is_likelier = support.sum(dim=1, dtype=torch.float64) < 0
-    is_likelier &= ~differs[:, code.repeated].any(dim=1)
-    return (is_likelier & (support < llr_max).all(dim=1)).double().numpy()
+    def __init__(self, osd: nn.Module, code: Code, llr_max: float) -> None:
+        self._osd, self._code, self._llr_max = osd, code, llr_max
+        self._last: tuple[Frames, Tensor] | None = None
+
+    def _outputs(self, frames: Frames) -> Tensor:
+        if self._last is None or self._last[0] is not frames:
+            self._last = frames, outputs_on(self._osd, self._code, frames.llr)
+        return self._last[1]
+
+    def errors(self, frames: Frames) -> NDArray[np.float64]:
+        """Returns each frame's share of wrong bits."""
+        decoded = Frames(self._outputs(frames), frames.symbols)
+        shares: NDArray[np.float64] = errors_on(nn.Identity(), self._code, decoded)[0]
+        return shares
+
+    def ml_errors(self, frames: Frames) -> NDArray[np.float64]:
+        """Returns 1 for each frame in which OSD finds a likelier codeword than the one sent.
+
+        Maximum likelihood fails on those too. A clipped LLR may hide any amount of evidence, so a
+        codeword that goes against one does not count. Nor does one that differs on a repeated bit,
+        whose sum does not show whether a part was clipped.
+        """
+        differs = self._outputs(frames) * frames.symbols < 0
+        support = frames.llr * frames.symbols * differs  # for the sent bits, where the two differ
+        is_likelier = support.sum(dim=1, dtype=torch.float64) < 0
+        is_likelier &= ~differs[:, self._code.repeated].any(dim=1)
+        return (is_likelier & (support < self._llr_max).all(dim=1)).double().numpy()

@@ -120,7 +120,9 @@ def _restored(network: nn.Module) -> Iterator[None]:
 
 
 def _random_state() -> bytes:
-    return pickle.dumps((torch.get_rng_state().numpy(), np.random.get_state(), random.getstate()))
+    on_gpus = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
+    states = [state.numpy() for state in (torch.get_rng_state(), *on_gpus)]
+    return pickle.dumps((states, np.random.get_state(), random.getstate()))
 
 
 def _steady_layers(layers: list[nn.Module], inputs: Tensor) -> list[nn.Module]:

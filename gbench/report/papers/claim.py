@@ -15,6 +15,8 @@ EXPONENT_TOLERANCE = 0.25
 # A run of fewer steps has hardly left its start, so how its gap grows says nothing of training.
 LEAST_STEPS = 1000
 UNSETTLED = "no verdict: the runs had not settled"
+# From the most favourable to the least.
+VERDICTS = ("holds", "not violated", "too noisy to say", UNSETTLED, "does not hold", "violated")
 _MANY_ERRORS = 30
 _UNKNOWN_TIGHTNESS = "tightness too noisy to say"
 

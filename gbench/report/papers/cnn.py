@@ -20,6 +20,7 @@ from gbench.report.analysis.results import Frame, Results, bounds_in, count_mode
 from gbench.report.papers.claim import (
     LEAST_STEPS,
     UNSETTLED,
+    VERDICTS,
     Claim,
     against_bound,
     band_around,
@@ -87,7 +88,8 @@ def _levels(rows: Frame, results: Results) -> Iterator[Claim]:
     present, swept, end = bounds_in(rows), results.swept, "At the end of training"
     plotted = [name + SUFFIX for name in RIVALS if name + SUFFIX in present]
     if "galanti" in present:
-        yield _below(rows, swept, f"{end}, {_OWN} is below the other bounds", "galanti", RIVALS)
+        below = _below(rows, swept, f"{end}, {_OWN} is below the other bounds", "galanti", RIVALS)
+        yield dataclasses.replace(below, figure="") if plotted else below
         if plotted:
             wording = f"{_OWN} is below the other bounds as plotted"
             yield _below(rows, swept, f"{end}, {wording}", "galanti", plotted)
@@ -143,11 +145,25 @@ class _Trend:
         rows = rows[rows[self.column] > 0]
         x, y = np.log(rows[self.column]), np.log(rows[f"bound_{name}"])
         found = slope_over_seeds(x, y, rows["seed"])
-        subject = _OWN if name == "galanti" else f"The bound of {bound_title(name)}"
-        if name.startswith("golowich"):
-            subject = f"The {bound_title(name)}"
-        subject += "," if name.endswith(SUFFIX) else ""
+        subject = _OWN if name == "galanti" else bound_title(name)
         return self._claim("bound", subject, figure, f"exponent {found}", found)
+
+    def of_rivals(self, rows: Frame, figure: str, subject: str, pick: Any) -> Iterator[Claim]:
+        """Judges the rivals as plotted, and then by their sources as a question of our own.
+
+        `pick` is `max` where the worst verdict counts, and `min` where the best does.
+        """
+        for suffix, manner in ((SUFFIX, "as plotted"), ("", "by its source")):
+            names = [name for name in RIVALS if name + suffix in bounds_in(rows)]
+            each = {name: self.of_bound(rows, name + suffix, figure) for name in names}
+            if each:
+                parts = (f"{bound_title(name)}, {x.measured}" for name, x in each.items())
+                yield dataclasses.replace(
+                    pick(each.values(), key=lambda claim: VERDICTS.index(claim.verdict)),
+                    statement=f"{subject}, {manner}, {self.wording}",
+                    measured="; ".join(parts),
+                    figure=figure if suffix else "",
+                )
 
     def of_gap(self, rows: Frame, figure: str) -> Claim:
         law = PowerLaw.fit(rows[rows[self.column] > 0], self.column)
@@ -169,10 +185,9 @@ def _width(rows: Frame) -> Iterator[Claim]:
     """Judges the paper's claim that the width influences none of its five bounds."""
     band = band_around(0)
     flat = _Trend("width", "is flat in the width", band, f"the exponent is within ±{band[1]:g}")
-    present = bounds_in(rows)
-    for name in ("galanti", *(rival + suffix for rival in RIVALS for suffix in (SUFFIX, ""))):
-        if name in present:
-            yield flat.of_bound(rows, name, "2")
+    if "galanti" in bounds_in(rows):
+        yield flat.of_bound(rows, "galanti", "2")
+    yield from flat.of_rivals(rows, "2", "Every rival bound", max)
     yield flat.of_gap(rows, "")
 
 
@@ -181,11 +196,41 @@ def _decay(rows: Frame) -> Iterator[Claim]:
     falls = _Trend("weight_decay", "falls as weight decay grows", band, "the exponent is below 0")
     if "galanti" in bounds_in(rows):
         yield falls.of_bound(rows, "galanti", "4")
+    yield from falls.of_rivals(rows, "4", "Some rival bound", min)
     yield falls.of_gap(rows, "4")
+    plotted = [name + SUFFIX for name in RIVALS]
+    if bounds_in(rows).keys() >= {"galanti", *plotted}:
+        wording = f"At every weight decay, {_OWN} is below the other bounds as plotted"
+        below = _below(rows, ["weight_decay"], wording, "galanti", plotted)
+        yield dataclasses.replace(below, figure="4")
+
+
+def _exponential(rows: Frame) -> Iterator[Claim]:
+    """Tells exponential growth from a power of L by the logarithm of each layer's factor.
+
+    That stays level for the first, and falls as 1/L for the second.
+    """
+    logs = np.log(rows.groupby(["seed", "depth"])["bound"].mean()).reset_index()
+    steps = logs.groupby("seed")[["depth", "bound"]].diff()
+    gains, middle = steps["bound"] / steps["depth"], logs["depth"] - steps["depth"] / 2
+    if logs["depth"].nunique() < 3:
+        return
+    factor = slope_over_seeds(logs["depth"], logs["bound"], logs["seed"]).exp()
+    bend = slope_over_seeds(np.log(middle), np.log(gains.where(gains > 0)), logs["seed"])
+    yield Claim(
+        about="bound",
+        statement=f"{_OWN} grows exponentially with depth",
+        figure="3",
+        measured=f"each layer multiplies it by {factor}, and the logarithm of that factor has the "
+        f"exponent {bend} in L",
+        criterion="the factor is above 1, and the exponent nearer to 0 than to a power law's −1",
+        verdict=max(factor.verdict(low=1), bend.verdict(low=-0.5), key=VERDICTS.index),
+    )
 
 
 def _depth(rows: Frame) -> Iterator[Claim]:
     """Judges Figure 3. Golowich's bound as plotted is a fixed multiple, so it needs no claim."""
+    yield from _exponential(rows)
     if "golowich" in bounds_in(rows):
         ratios = np.log(rows["bound_golowich"] / rows["bound"])
         found = slope_over_seeds(rows["depth"], ratios, rows["seed"]).exp()

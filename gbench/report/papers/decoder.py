@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from gbench.report.analysis.estimates import exact_slope
 from gbench.report.analysis.power_law import PowerLaw
 from gbench.report.analysis.results import Frame, Results
 from gbench.report.papers import claim
@@ -19,19 +16,37 @@ _LAWS = {
     "code.n": ("n", 0.5, "O(√n)"),
     "code.d_v": ("d_v", 0.5, "O(√dᵥ)"),
 }
+# The paper names these among the factors of the gap, but its bound has neither.
+_OTHER_FACTORS = {"code.k": "k", "code.d_c": "d_c"}
 
 
 def decoder_claims(results: Results) -> Iterator[Claim]:
     """Judges the paper's claims about each swept key of which it speaks."""
-    for key in (key for key in _LAWS if key in results.swept):
+    for key in (key for key in (*_LAWS, *_OTHER_FACTORS) if key in results.swept):
         others = [other for other in results.swept if other not in (key, "decoder")]
         for _, rows in results.slices(key):
             has_theorem = rows["w"].notna().all() and rows["bound"].notna().all()
-            if has_theorem and rows[key].nunique() > 1:
-                yield from _claims(key, rows, settings_title(rows[others].iloc[0].items()))
+            if has_theorem and rows[key].nunique() > 1 and rows["gap"].notna().any():
+                part = settings_title(rows[others].iloc[0].items())
+                yield (_rate if key in _LAWS else _independence)(key, rows, part)
 
 
-def _claims(key: str, rows: Frame, part: str) -> Iterator[Claim]:
+def _independence(key: str, rows: Frame, part: str) -> Claim:
+    law, band = PowerLaw.fit(rows, _OTHER_FACTORS[key]), claim.band_around(0)
+    *words, symbol = column_title(key).split()
+    is_short = (rows["steps"] < claim.LEAST_STEPS).any()
+    return Claim(
+        about="gap",
+        statement=f"The gap of {decoder_title(rows['decoder'].iloc[0])} does not depend on the "
+        + " ".join(words),
+        measured=f"{law.described(symbol)}; {claim.against_bound(rows, _OTHER_FACTORS[key])[1]}",
+        criterion=f"the exponent is within ±{band[1]:g}",
+        verdict=claim.UNSETTLED if is_short else law.exponent.verdict(*band),
+        part=part,
+    )
+
+
+def _rate(key: str, rows: Frame, part: str) -> Claim:
     column, exponent, rate = _LAWS[key]
     decoder, theorem = rows.iloc[0][["decoder", "theorem"]]
     if (theorem, column) == ("adiga_nbp", "d_v"):
@@ -40,37 +55,21 @@ def _claims(key: str, rows: Frame, part: str) -> Iterator[Claim]:
     is_claimed &= bool(rows["bits"].isna().all() and (rows["schedule"] != "layered").all())
     figure, whose = FIGURES[key] if is_claimed else "", decoder_title(decoder)
 
-    # The theorem is linear in T + 1, which a power of T would miss at small T.
-    offset, name = (1, "T + 1") if column == "T" else (0, column_title(key).split()[-1])
-    found = exact_slope(np.log(rows[column] + offset), np.log(rows["bound"]))
-    most = claim.band_around(exponent)[1]
-    yield Claim(
-        about="bound",
-        statement=f"The bound for {whose} is {rate}",
+    law, name = PowerLaw.fit(rows, column), column_title(key).split()[-1]
+    verdict, room = claim.against_bound(rows, column)
+    measured, tightness = [law.described(name), room], claim.tightness(law.exponent, exponent)
+    if column == "m":
+        measured.insert(1, floor := claim.quantile_floor(rows, "test_frames"))
+        tightness = claim.tightness_in_m(law.exponent, bool(floor))
+    if column == "d_v" and rows["d_c"].nunique() != 1:
+        measured.append("the row weight grows with dᵥ, so this is the effect of both")
+    return Claim(
+        about="gap",
+        statement=f"The gap of {whose} is {rate}",
         figure=figure,
-        measured=f"exponent {found} in {name}",
-        criterion=f"the exponent is at most {most:g}: the claimed {exponent:g}, with a tolerance",
-        verdict=found.verdict(high=most),
+        measured="; ".join(filter(None, measured)),
+        criterion="no gap is above the bound",
+        verdict=verdict,
+        tightness="" if (rows["steps"] < claim.LEAST_STEPS).any() else tightness,
         part=part,
     )
-
-    if rows["gap"].notna().any():
-        law = PowerLaw.fit(rows, column)
-        verdict, room = claim.against_bound(rows, column)
-        measured = [law.described(column_title(key).split()[-1]), room]
-        tightness = claim.tightness(law.exponent, exponent)
-        if column == "m":
-            measured.insert(1, floor := claim.quantile_floor(rows, "test_frames"))
-            tightness = claim.tightness_in_m(law.exponent, bool(floor))
-        if column == "d_v" and rows["d_c"].nunique() != 1:
-            measured.append("the row weight grows with dᵥ, so this is the effect of both")
-        yield Claim(
-            about="gap",
-            statement=f"The gap of {whose} is {rate}",
-            figure=figure,
-            measured="; ".join(filter(None, measured)),
-            criterion="no gap is above the bound",
-            verdict=verdict,
-            tightness="" if (rows["steps"] < claim.LEAST_STEPS).any() else tightness,
-            part=part,
-        )

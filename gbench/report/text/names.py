@@ -40,6 +40,8 @@ _SETTINGS = (
     (("decoder.T", "T"), "iterations", "T"),
     (("code.n", "n"), "block length", "n"),
     (("code.d_v", "d_v"), "column weight", "dᵥ"),
+    (("code.d_c", "d_c"), "row weight", "d_c"),
+    (("code.k", "k"), "message length", "k"),
     (("decoder.w", "w"), "limit on the weights", "w"),
     (("channel.llr_max", "b_lambda"), "limit on the LLRs", ""),
     (("channel.ebn0_db", "ebn0_db"), "Eb/N0 (dB)", ""),
@@ -60,7 +62,7 @@ _SETTINGS = (
     (("cnn.bias",), "biases", ""),
     (("dataset",), "data set", ""),
     (("dataset.label_noise",), "label noise", ""),
-    (("cnn.width", "width"), "channels", "H"),
+    (("cnn.width", "width"), "width", "H"),
     (("cnn.depth", "depth"), "layers", "L"),
     (("train.weight_decay", "weight_decay"), "weight decay", "λ"),
     (("train.lr",), "learning rate", ""),
@@ -111,7 +113,7 @@ def column_title(name: str) -> str:
     """Returns the title of a column or key, for an axis or a header, or else its name.
 
     >>> column_title("cnn.width"), column_title("test_error"), column_title("bound_graf")
-    ('channels H', 'test error', 'Graf et al.')
+    ('width H', 'test error', 'Graf et al.')
     """
     if name.startswith("bound_"):
         return bound_title(name.removeprefix("bound_"))

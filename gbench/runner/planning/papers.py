@@ -19,7 +19,7 @@ FIGURES = {
 }
 # Each sweep's task and preset. Those that are in no figure answer questions of our own.
 SWEEPS = {
-    **{name: ("decoder", name) for name in ("m", "T", "n", "d_v", "snr")},
+    **{name: ("decoder", name) for name in ("m", "T", "n", "d_v", "k", "d_c", "snr", "checks")},
     **{name: ("cnn", name) for name in ("epochs", "width", "depth", "weight_decay", "sharing")},
     "cnn-m": ("cnn", "m"),
 }

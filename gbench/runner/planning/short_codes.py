@@ -26,8 +26,12 @@ _LEARNING = {"m": "${sizes.test_frames}"}
 # OSD is a baseline of a curve, so a decoder that costs nothing carries it.
 _CARRIER = {"decoder": "minsum", "decoder.T": "1"}
 _OWN_DECODERS = {"bp": {}, "nbp": _LEARNING, "ensemble": {}, "osd": _CARRIER}
-# When each point stops. OSD is much slower than the rest.
-_ERRORS, _FRAMES, _OSD_FRAMES = (500, 100, 100), (1e7, 8e7, 3e6), (6e5, 5e4, 2e4)
+# The failed frames and the frames at which each point stops. The better decoders cost more.
+_STOPS = {
+    "ensemble": ((1000, 1e7), (100, 3e8), (100, 1e7)),
+    "osd": ((300, 1.5e6), (100, 1e5), (100, 2e4)),
+}
+_USUAL_STOPS = ((3000, 3e6), (2000, 3e6), (1000, 1e7))
 _TIMES_THE_FRAMES = {"smoke": 0.002, "quick": 1.0, "converged": 10.0, "paper": 10.0}
 _SMOKE_CODES, _SMOKE = ("BCH(63,45)", "LDPC(49,24)"), {"decoder.members": "2", "decoder.T": "5"}
 _KEYS = ("codes", "code.path", "channel.ebn0_db", "max_frames", "frame_errors", "name", "decoder")
@@ -113,10 +117,10 @@ def _simulations(
     keys = [key for key in ("max_frames", "frame_errors") if key in arguments.overrides]
     typed = {key: parse_one("short-codes", key, arguments.overrides[key]) for key in keys}
     for point in points:
-        place = POINTS.index(point)
-        most = (_OSD_FRAMES if name == "osd" else _FRAMES)[place] * _TIMES_THE_FRAMES.get(scale, 1)
-        own = {"channel": config.channel, "ebn0_db": [point], "timed": place == 0}
-        own |= {"max_frames": math.ceil(most), "frame_errors": _ERRORS[place]}
+        errors, frames = _STOPS.get(name, _USUAL_STOPS)[POINTS.index(point)]
+        most = math.ceil(frames * _TIMES_THE_FRAMES.get(scale, 1))
+        own = {"channel": config.channel, "ebn0_db": [point], "timed": point == POINTS[0]}
+        own |= {"max_frames": most, "frame_errors": errors}
         own |= {"early_stop": name == "ensemble", "baselines": ["osd"] if name == "osd" else []}
         curve = parse(Curve, own | typed)
         check_curve(config.decoder, code, curve)

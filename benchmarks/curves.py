@@ -1,0 +1,40 @@
+"""A curve's speed, with its noise and its counting, against the bare decoder's and under QAM."""
+
+import functools
+
+import torch
+
+from benchmarks.decoders import code_of
+from benchmarks.timing import ratio, report, timer
+from gbench.decoding.channels.spec import ChannelSpec
+from gbench.decoding.curves.simulation import simulate
+from gbench.decoding.decoders.spec import DecoderSpec
+from gbench.decoding.frames import FrameStream
+
+_FRAMES = 8192
+_CODES = {
+    "CCSDS (128,64)": ("ccsds", {"n": 128}),
+    "WiMAX (576,288)": ("wimax", {"n": 576}),
+    "5G (2064,1024)": ("nr", {"n": 2064, "k": 1024}),
+}
+
+
+def _stream(code, **settings):
+    return FrameStream(code, ChannelSpec.named("awgn", ebn0_db=6, **settings), 0, "benchmark")
+
+
+def _point(decoder, stream):
+    return timer(lambda: list(simulate({"": decoder}, stream, _FRAMES, _FRAMES)))
+
+
+@torch.no_grad()
+def points() -> None:
+    for title, (name, sizes) in _CODES.items():
+        for bits in (None, 5):
+            code, settings = code_of(name, **sizes), {"T": 10, "offset": 0.5, "bits": bits}
+            decoder = DecoderSpec.named("minsum", schedule="layered", **settings).build(code)
+            bare = timer(functools.partial(decoder, _stream(code).take(_FRAMES).llr))
+            bpsk, qam = (_point(decoder, _stream(code, modulation=x)) for x in ("bpsk", "qam64"))
+            what = f"{title}, {'5 bits' if bits else 'floating point'}, T = 10"
+            report(f"A curve's speed / the bare decoder's, {what}", ratio(bare, bpsk), at_least=0.7)
+            report(f"A curve's speed in 64-QAM / BPSK, {what}", ratio(bpsk, qam), at_least=0.5)
