@@ -163,6 +163,7 @@ def load_job(
         scaled to [0, 1], to outputs [batch, classes].
 
     Example:
+        >>> import torch
         >>> rows = run("code=hamming", "decoder=bp", "scale=smoke", "report=false")
         bp: ...
         >>> decoder = load_job(rows["job_id"][0])

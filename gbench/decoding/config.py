@@ -135,8 +135,8 @@ class Config(JobConfig):
         return {name: digest for name, digest in content.items() if digest}
 
     @override
-    def notes(self) -> list[str]:
-        code = self.code.code
+    def notes(self, folder: Path | None = None) -> list[str]:
+        code = self.job_code(folder)
         is_given = len(code.information) or len(code.readout) or self.code.message_comes_first
         if is_given or not code.information_only:
             return []

@@ -209,7 +209,7 @@ class JobConfig(Settings):
         """Returns `device`, but "cpu" in place of "auto" where a GPU would be slower."""
         return self.device
 
-    def notes(self) -> list[str]:
+    def notes(self, folder: Path | None = None) -> list[str]:
         """Returns sentences on the job's inputs, which `plan` and the start of a run show."""
         return []
 

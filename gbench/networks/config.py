@@ -156,7 +156,7 @@ class Config(JobConfig):
         return Doubts(data.doubt, weights or self.train.doubt(self.cnn))
 
     @override
-    def notes(self) -> list[str]:
+    def notes(self, folder: Path | None = None) -> list[str]:
         data, names = self.dataset.data, self.class_names()
         shown = names if len(names) <= _SHOWN_CLASSES else [*names[:_SHOWN_CLASSES], "..."]
         sizes = f"{data.train.size:,} training and {data.test.size:,} test"

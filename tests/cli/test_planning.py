@@ -23,7 +23,7 @@ def ids(line):
 @pytest.mark.parametrize("sweep", group_files("sweep", None))
 def test_every_sweep_plans_at_every_scale(sweep, scale):
     line = f"sweep={sweep} scale={scale} launcher=slurm launcher.mem_gb=64"
-    is_cnn = sweep not in ("m", "T", "n", "d_v", "snr")
+    is_cnn = sweep not in ("m", "T", "n", "d_v", "k", "d_c", "checks", "snr")
     is_papers = is_cnn and sweep != "measures"
     planned = orders(line + " dataset=mnist5k" * is_cnn)
     assert len({order.job_id for order in planned}) == len(planned) > 1

@@ -241,6 +241,6 @@ def test_an_interrupted_estimate_resumes_to_the_same_numbers():
 @pytest.mark.parametrize("channel", ["channel=rayleigh", "channel.spread_db=1"])
 def test_other_channels_are_refused(channel):
     gbench(f"{PLAIN} code=hamming decoder=minsum")
-    assert "needs channel=awgn" in gbench(f"curve x {RARE} {channel}", status=2).err
+    assert "on channel=awgn" in gbench(f"curve x {RARE} {channel}", status=2).err
     line = f"{PLAIN} recipe=practical train.floor_db=5 {channel}"
-    assert "needs channel=awgn" in gbench(line, status=2).err
+    assert "on channel=awgn" in gbench(line, status=2).err

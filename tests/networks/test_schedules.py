@@ -32,7 +32,7 @@ def test_the_width_sweeps_deeper_networks_are_those_of_the_depth_sweep():
         plan = plan_sweep(f"{line} scale=converged dataset=mnist5k seeds=1 cnn.depth=4".split())
         return {spec.job_id for spec in plan.sweep.jobs}
 
-    assert jobs("sweep=depth") < jobs("sweep=width")
+    assert jobs("sweep=depth cnn.width=16") < jobs("sweep=width")
 
 
 def test_a_row_says_whether_its_run_had_settled():

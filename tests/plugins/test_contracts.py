@@ -79,7 +79,8 @@ def test_a_channel(name):
 @pytest.mark.parametrize("name", options("decoder"))
 def test_a_decoder(name):
     spec = spec_of("decoder", name)
-    for code in (tanner(), irregular()):
+    # An ensemble's weights are chosen, so they have no gradient to examine.
+    for code in () if name == "ensemble" else (tanner(), irregular()):
         llr = 2 + 2 * torch.randn(8, code.n, generator=torch.Generator().manual_seed(0))
         size = examine(lambda code=code: spec.build(code), llr, (code.n,), "LLRs")
         assert size.n_params == spec.outline(code).n_params
@@ -129,8 +130,8 @@ def training_with(option, kind):
     keys = {"lr": 0.02, "batch_size": 8, option.config_group: option.name}
     keys |= {f"own_{option.config_group}": option} if option.origin.source else {}
     if kind == "decoder":
-        return DecoderTraining(steps=1, **keys).tried(classes=None)
-    return NetworkTraining(epochs=1, **keys).tried(classes=5)
+        return DecoderTraining(steps=1, **keys).tried(None)
+    return NetworkTraining(epochs=1, **keys).tried(5, (1, 4, 4))
 
 
 def right_and_wrong(kind):
@@ -191,7 +192,7 @@ def test_a_risk_is_0_when_right_and_1_when_wrong_or_undefined(option, kind):
 
 def test_the_examples_are_short_and_there_is_one_of_each_kind():
     kinds = {path.parent.name for path in EXAMPLES.glob("*/*.yaml")}
-    assert kinds == {*BASES, "bound", "measure", "optimizer", "loss", "risk"}
+    assert kinds == {*BASES, "bound", "measure", "optimizer", "loss", "risk", "augment", "logger"}
     for path in EXAMPLES.glob("*/*.yaml"):
         module = next(targets_in(yaml.safe_load(path.read_text()))).split(".")[0]
         most = 60 if module == "ecct" else 40  # a whole architecture, where the others are patterns

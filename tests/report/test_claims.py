@@ -165,9 +165,11 @@ def network_sweep(key, values, bound, gap=lambda x: 0.02, rival=lambda x: 1e3, n
     return Results("s", rows)
 
 
-WIDTHS, DEPTHS, DECAYS = ("cnn.width", (8, 16, 64)), ("cnn.depth", (2, 3)), (1e-4, 1e-3, 1e-2)
+WIDTHS, DEPTHS = ("cnn.width", (8, 16, 64)), ("cnn.depth", (2, 3))
+DECAYS = ("train.weight_decay", (1e-4, 1e-3, 1e-2))
+LAYERS = ("cnn.depth", (2, 3, 4, 5, 6))
 FIGURE_1 = {"sweep": "epochs"}
-BY_DECAY = network_sweep("train.weight_decay", DECAYS, lambda w: 1 / w, lambda w: w**0.5)
+BY_DECAY = network_sweep(*DECAYS, lambda w: 1 / w, lambda w: w**0.5)
 BY_SHARING = network_sweep("cnn", ("conv", "local"), {"conv": 1, "local": 5}.get)
 
 
@@ -187,11 +189,24 @@ BY_SHARING = network_sweep("cnn", ("conv", "local"), {"conv": 1, "local": 5}.get
         ("is below", network_sweep(*WIDTHS, lambda h: h, **FIGURE_1), ["holds"]),
         ("is below", network_sweep(*WIDTHS, lambda h: h * h, **FIGURE_1), ["does not hold"]),
         ("flat", network_sweep(*WIDTHS, lambda h: h), ["does not hold", "holds", "holds"]),
-        ("Golowich", network_sweep(*WIDTHS, lambda h: 2, rival=lambda h: h), ["does not hold"]),
+        ("rival", network_sweep(*WIDTHS, lambda h: 2, rival=lambda h: h), ["does not hold"]),
         ("3.2 is flat", network_sweep(*WIDTHS, lambda h: 2, noise=2), ["too noisy to say"]),
         ("slowly", network_sweep(*DEPTHS, lambda d: 2**d, rival=lambda d: 9**d), ["holds"]),
         ("slowly", network_sweep(*DEPTHS, lambda d: 2**d), ["does not hold"]),
-        ("decay", BY_DECAY, ["holds", "does not hold"]),
+        ("exponentially", network_sweep(*LAYERS, lambda d: 2**d), ["holds"]),
+        ("exponentially", network_sweep(*LAYERS, lambda d: d**3), ["does not hold"]),
+        ("exponentially", network_sweep(*DEPTHS, lambda d: 2**d), []),
+        ("decay", BY_DECAY, ["holds", "does not hold", "does not hold"]),
+        (
+            "rival",
+            network_sweep(*DECAYS, abs, rival=math.exp),
+            ["does not hold"],
+        ),
+        (
+            "rival",
+            network_sweep(*DECAYS, abs, rival=lambda w: 1 / w),
+            ["holds"],
+        ),
         ("sharing", BY_SHARING, ["does not hold", "holds"]),
     ],
 )
@@ -200,7 +215,9 @@ def test_cnn_claims(wording, sweep, expected):
 
 
 def test_the_paper_answers_only_for_what_it_claims():
-    assert {(c.figure, c.is_papers_setting) for c in claims_on(BY_DECAY)} == {("4", True)}
+    claims = [c for c in claims_on(BY_DECAY) if "by its source" not in c.statement]
+    assert {(c.figure, c.is_papers_setting) for c in claims} == {("4", True)}
+    assert [c.figure for c in claims_on(BY_DECAY) if c not in claims] == [""]
     assert {claim.figure for claim in claims_on(BY_SHARING)} == {""}
     other = network_sweep(*WIDTHS, lambda h: 2, dataset="mnist5k")
     assert verdicts_on(other, claims_on(other))[0].verdict == "holds; not the paper's setting"

@@ -137,16 +137,16 @@ def test_the_reference_report_has_every_figure_with_its_fonts(reference_page):
 
 def test_the_report_opens_with_the_verdicts_and_follows_the_papers(reference_page):
     page = reference_page.read_text()
-    table, words = page[page.index("</h1>") : page.index("<nav")].split("</table>")
-    assert list(dict.fromkeys(re.findall(r'href="#([^"]+)"', table)))[:5] == FIGURES
-    assert 50 < len(re.sub("<[^>]+>", " ", words).split()) <= 350
+    opening = page[page.index("<h1>") : page.index("<figure")]
+    assert sorted(set(re.findall(r'href="#([^"]+)"', opening))) == sorted(FIGURES)
+    assert 50 < len(re.sub("<[^>]+>", " ", opening).split()) < 250
     links = re.findall(r'href="#([^"]+)"', page[page.index("<nav") : page.index("</nav>")])
     sections = dict(re.findall(r'<section id="([^"]+)">(.*?)</section>', page, re.DOTALL))
     assert links == list(sections) and links[:5] == FIGURES
     assert {"curves", "certificates", "rankings"} <= set(links)
     assert not {"sweep-nnms-T", "sweep-conv-width"} & set(links)
     notes = re.findall(r'<p class="next">(.*?)</p>', page)
-    assert len(notes) == len(set(notes)) and page.count("The bound for NNMS is O(T)") == 1
+    assert len(notes) == len(set(notes)) and page.count("The gap of NNMS is O(T)") == 2
 
 
 def test_lost_runs_are_marked_and_a_useless_result_gets_advice():

@@ -82,7 +82,7 @@ def _describe(group: str, folder: Path | None) -> None:
         }
     else:
         entries = _entries(group, None if group == "certificate" else folder)
-        key = "" if group in _COUNTED else f"{_KEYS[group]}="
+        key = "" if group in _COUNTED else f"{_KEYS.get(group, group)}="
         lines = {key + name: _line(group, entry) for name, entry in entries.items()}
     width = max(map(len, lines)) + 4
     for name, text in lines.items():

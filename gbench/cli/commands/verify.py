@@ -73,7 +73,8 @@ def verify(certificate: StoredCertificate, data_path: str | None = None) -> str 
     check_unchanged(config.reads or {}, f"job {folder.path.name}")
     content, stored = config.content(folder.path), read_json(folder.path / RESULT)["content"]
     if any(content[part] != stored[part] for part in stored if part != "test"):
-        return " ".join(["The training data is not what the job was trained on.", *config.notes()])
+        notes = config.notes(folder.path)
+        return " ".join(["The training data is not what the job was trained on.", *notes])
     method = method_named(certificate.method)
     if doubt := config.doubts(folder.path).against(method, config.kind):
         return f"It has no ground: {doubt}."

@@ -13,7 +13,7 @@ _COLUMNS = ("paper", "figure", "claim", "measured", "verdict", "holds_if", "swee
 # Each verdict's heading at the top of a report, and its sentence.
 _WORDS = {
     "holds": ("Reproduced", "This holds"),
-    "not violated": ("Reproduced", "No gap violates this"),
+    "not violated": ("Not violated", "No gap violates this"),
     "does not hold": ("Not reproduced", "This does not hold"),
     "violated": ("Not reproduced", "A gap violates this"),
     "too noisy to say": ("Too noisy to say", "The runs are too noisy to say"),

@@ -119,7 +119,7 @@ def plan_grid(grid: Grid, typed: str, *, bounds_only: bool = False) -> SweepPlan
 def notes_on(config: JobConfig, folder: Path | None = None) -> list[str]:
     """Returns the notes on a job's inputs, and any reason to withhold its guarantees."""
     doubts = filter(None, vars(config.doubts(folder)).values())
-    return [*config.notes(), *(f"Guarantees are withheld: {doubt}." for doubt in doubts)]
+    return [*config.notes(folder), *(f"Guarantees are withheld: {doubt}." for doubt in doubts)]
 
 
 def _seeded(
