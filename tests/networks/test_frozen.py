@@ -10,7 +10,7 @@ from torch import nn
 
 import gbench as api
 from gbench.networks.margins import Examples
-from gbench.networks.training import trainer
+from gbench.networks.training import frozen, trainer
 from gbench.networks.training.settings import Training
 from gbench.runner.planning.plan import plan_sweep
 from gbench.training.checkpoint import Checkpointer
@@ -77,6 +77,21 @@ def test_a_front_runs_once_where_that_changes_nothing(name, monkeypatch):
     )
     torch.testing.assert_close(after.state_dict(), before.state_dict(), atol=0, rtol=0)
     assert after.seen < 2 * M if runs_once else after.seen >= EPOCHS * M
+
+
+def test_a_layer_that_draws_on_a_gpu_is_not_cached(monkeypatch):
+    state = torch.zeros(1)
+
+    class Drawing(nn.Module):
+        def forward(self, inputs):
+            state.add_(1)
+            return inputs
+
+    network = nn.Sequential(Drawing(), Backbone().eval(), nn.Linear(8, 3))
+    assert frozen.find_front(network, torch.randn(8, 6)) is not None
+    monkeypatch.setattr(frozen.torch.cuda, "get_rng_state_all", lambda: [state.clone()])
+    monkeypatch.setattr(frozen.torch.cuda, "is_initialized", lambda: True)
+    assert frozen.find_front(network, torch.randn(8, 6)) is None
 
 
 def test_a_frozen_sequence_keeps_statistics_that_have_no_weights():
