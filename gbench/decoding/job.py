@@ -20,6 +20,7 @@ from gbench.decoding.config import Config
 from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
 from gbench.decoding.decoders.module import Decoder
 from gbench.decoding.decoders.spec import DecoderSpec
+from gbench.decoding.each_iteration import EachIterationTrainer, is_on_redundant_checks
 from gbench.decoding.floors.training import FloorTrainer
 from gbench.decoding.frames import Frames, FrameStream
 from gbench.decoding.measure import Measurement, errors_on, measure
@@ -173,9 +174,11 @@ class DecoderJob(Job):
             return Trainer(decoder, self.code, frames, settings, self.seed)
         with progress.portion(0, 0):
             start = self.tuned_on(count)
-        trainer = PracticalTrainer if settings.floor_db is None else FloorTrainer
         if not self._start:
             start_from(start, decoder)
+        trainer = EachIterationTrainer if is_on_redundant_checks(decoder) else PracticalTrainer
+        if settings.floor_db is not None:
+            trainer = FloorTrainer
         return trainer(decoder, stream, count, settings, start)
 
     def _validation(self, decoder: nn.Module, checkpoints: Checkpointer) -> Validation | None:

@@ -143,6 +143,15 @@ def test_light_checks_help_a_dense_code_and_the_bounds_take_their_graph():
     assert {read_code(x, None, None).n_checks for x in Path("runs").rglob("H.alist")} == {15, 60}
 
 
+def test_training_on_redundant_checks_beats_tuning():
+    words = "code=polar code.n=64 code.k=32 channel.ebn0_db=4 decoder=nnoms decoder.checks=256"
+    sizes = "train.steps=300 m=2e4 test.frames=1e5 seeds=1 report=false"
+    gbench(f"{words} decoder.schedule=layered recipe=practical {sizes} name=x")
+    (row,) = rows_of("x")
+    gain = float(row["tuned_error"]) - float(row["test_error"])
+    assert gain > 4 * float(row["tuned_error_difference_se"]) > 0
+
+
 def test_auto_takes_light_checks_only_where_they_help():
     gbench(f"code=bch,ccsds decoder=tuned_minsum,bp decoder.checks=auto {SMALL} name=x")
     checks = {(row["code"], row["decoder"]): int(row["checks"]) for row in rows_of("x")}
