@@ -15,10 +15,11 @@ Build = Callable[[], nn.Module]
 
 
 class FreshModules:
-    """Calls `build` so that no two of its modules share a weight.
+    """A callable that returns a new module from `build`, which shares no weight with any other.
 
-    A part that is made on import, or kept in a cache, would else carry one job's training into
-    the next.
+    Making one builds twice, and refuses lazy layers and a result that is no module. If the two
+    share memory (`keeps_parts`), every module is deep-copied. A part that is made on import, or
+    kept in a cache, would else carry one job's training into the next.
     """
 
     def __init__(self, build: Build) -> None:
@@ -61,15 +62,19 @@ def outputs_in_eval(module: nn.Module, inputs: Tensor) -> Tensor:
 
 
 def agree(first: Tensor, second: Tensor) -> bool:
-    """Whether two outputs are the same but for rounding."""
+    """Whether two outputs are equal but for rounding, with NaN equal to NaN.
+
+    Each value may be off by a thousandth of `second`'s, plus a thousandth of its mean magnitude.
+    """
     tolerance = 1e-3 * float(second[second.isfinite()].abs().sum() / second.numel())
     return torch.allclose(first, second, rtol=1e-3, atol=tolerance, equal_nan=True)
 
 
 def check_storable(trained: nn.Module, build: Build, inputs: Tensor, untrained: Tensor) -> None:
-    """Refuses a module that its stored weights would not give again.
+    """Refuses a `trained` module whose outputs a new build with its stored weights would not give.
 
-    `build` gives it as it was before training, when its outputs for `inputs` were `untrained`.
+    `build` must give the module as it was before training. Unless that build's outputs for `inputs`
+    are `untrained`, it is refused too.
     """
     again = build().to(inputs.device)
     require(

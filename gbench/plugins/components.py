@@ -41,13 +41,19 @@ _input_caches: list[Any] = []
 
 
 def input_cache(function: Function) -> Function:
-    """Remembers what a function made from users' files, until `forget_inputs`."""
+    """Decorates a function so that its last 16 results are cached until `forget_inputs`.
+
+    It is for functions that read users' files. Their arguments must be hashable.
+    """
     _input_caches.append(functools.lru_cache(maxsize=16)(function))
     return cast(Function, _input_caches[-1])
 
 
 def forget_inputs() -> None:
-    """Makes the next command read its files afresh, as it must in a notebook."""
+    """Clears what was cached from users' files and unloads their modules, as a notebook needs.
+
+    The next command then reads them afresh. It does nothing when a user's component calls it.
+    """
     if reads.is_watching():  # a user's component has called gbench, within a command
         return
     for cache in (*_input_caches, _load):
@@ -94,7 +100,11 @@ class Component(Settings):
 
     @classmethod
     def load(cls, node: Any) -> Self:
-        """Returns the component that a config node, a mapping with a `_target_`, describes."""
+        """Returns the component that a config node, a mapping with a `_target_`, describes.
+
+        A component of this class is returned as it is. It refuses bad settings, and code from a
+        stored job that the user has never run or trusted. Results are cached.
+        """
         if isinstance(node, cls):
             return node
         require(isinstance(node, Mapping), f"{cls.config_group} must be a group of keys.")
@@ -102,7 +112,12 @@ class Component(Settings):
 
     @classmethod
     def from_values(cls, origin: Origin, values: Json) -> "Component":
-        """Imports the target, and checks the other keys of its option as its settings."""
+        """Imports `origin`'s target, and returns its component with `values` as its settings.
+
+        A subclass of this class takes them as its fields. Any other target is wrapped in the
+        group's adapter, which passes it the keys that are no settings of the group, or that it
+        names.
+        """
         group, target = cls.config_group, _target(cls, origin)
         if inspect.isclass(target) and issubclass(target, cls):
             return parse(target, values | {"origin": origin}, f"{group}.")
@@ -146,19 +161,26 @@ class Component(Settings):
         )
 
     def hashes(self, seen: reads.Accesses) -> Hashes:
-        """Hashes the files on which a user's component depends, given what it was `seen` to use."""
+        """Returns the hash of each file that a user's component depends on, by its path.
+
+        Those are the files that it was `seen` to use, that it imports, or that its settings name.
+        Its own source is left out.
+        """
         assert self.origin.source is not None
         settings = {key: value for key, value in self.dump().items() if not key.startswith("_")}
         return hashes_of(self.origin.source, self.origin.target, settings, seen)
 
     def tried(self, findings: Findings) -> Self:
-        """Returns a copy whose identity covers what trying the user's component has shown."""
+        """Returns a copy whose identity covers the files that a trial of it read, from `findings`.
+
+        It runs nothing. One of gbench's own components is returned as it is.
+        """
         if self.origin.source is None:
             return self
         return self.model_copy(update={"origin": self.origin.changed(reads=findings.reads)})
 
     def untried(self) -> Self:
-        """Returns a copy without what `tried` adds. Trials are cached under that copy."""
+        """Returns a copy without the file hashes that `tried` adds. Trials are cached under it."""
         return self.model_copy(update={"origin": self.origin.changed(reads=None)})
 
     @property
@@ -218,7 +240,10 @@ class Adapter(Component):
 
 
 def loading(base: type[Component]) -> pydantic.BeforeValidator:
-    """Marks a field of some settings that holds a component of this group, several, or None."""
+    """Returns a pydantic validator that loads a field's config nodes as components of `base`.
+
+    The field may hold one, a list of them, or None.
+    """
 
     def load(node: Any) -> Any:
         return list(map(load, node)) if isinstance(node, list | tuple) else node and base.load(node)
@@ -227,9 +252,10 @@ def loading(base: type[Component]) -> pydantic.BeforeValidator:
 
 
 def located(group: str, node: Json, name: str, config_dir: Path | None) -> Json:
-    """Returns an option's keys, with its `name` and the current text of any user's code added.
+    """Returns an option's keys, with `_name_` added and, for code that is not gbench's, `_source_`.
 
-    That code is looked for in <config_dir>/<group> first.
+    `_source_` records the code as it is at present, and is looked for in <config_dir>/<group>
+    first. A node with no `_target_` is returned as it is.
     """
     if "_target_" not in node:
         return node
@@ -280,10 +306,11 @@ def checked_arguments(
     prefix: str = "",
     positional: int = 0,
 ) -> Json:
-    """Refuses `arguments` that a function cannot take, and converts them to annotated types.
+    """Returns `arguments`, converted where a function's annotations say int, float or bool.
 
-    gbench also gives it the keywords in `given`, after `positional` other values. A message names
-    a key with `prefix` before it.
+    It refuses arguments that do not fit the signature or those types, and never calls the function.
+    The check assumes that gbench also passes `positional` values and the keywords in `given`. A
+    message names a key with `prefix` before it.
     """
     signature = inspect.signature(function)
     try:

@@ -19,7 +19,7 @@ class ModuleSize:
     n_params: int  # that training changes
     state_bits: int  # of all its parameters and buffers
     flops: float  # of a forward pass, in products and convolutions
-    values: float  # that the forward pass computes or keeps
+    values: float  # that the forward pass keeps for the backward pass
     saved_bytes: float  # for the backward pass
     operations: int  # that keep something for the backward pass, whatever the batch
 
@@ -27,7 +27,10 @@ class ModuleSize:
 def examine(
     build: Build, inputs: Tensor, output_shape: tuple[int, ...], outputs: str
 ) -> ModuleSize:
-    """Builds a module, runs it forward and backward, and returns its size. Raises if it is unfit.
+    """Builds a module, runs it forward and backward, and returns its size.
+
+    It refuses a module that changes its input, gives NaN or the wrong shape, lets the batch affect
+    an output in eval mode, or would not be restored by its stored weights.
 
     Args:
         build: Builds the module from the global generators.
@@ -67,7 +70,7 @@ def _check_outputs(module: nn.Module, inputs: Tensor, shape: tuple[int, ...], no
 def check_each_alone(module: nn.Module, inputs: Tensor) -> None:
     """Refuses a module whose output for one of the inputs [batch, ...] depends on the others.
 
-    Guarantees take each sample's loss as independent.
+    It runs the first 8 alone, in eval mode. Guarantees take each sample's loss as independent.
     """
     together = outputs_in_eval(module, inputs)
     try:
@@ -82,7 +85,10 @@ def check_each_alone(module: nn.Module, inputs: Tensor) -> None:
 
 
 def check_trains_on_one(module: nn.Module, one: Tensor, name: str) -> None:
-    """Refuses a module that cannot train on the batch `one` [1, ...]. Messages call it `name`."""
+    """Refuses a module that raises ValueError in train mode on a batch of one sample [1, ...].
+
+    It runs one forward pass, and leaves the module in train mode. The message calls it `name`.
+    """
     try:
         module.train()(one)
     except ValueError as error:
@@ -93,9 +99,11 @@ def check_trains_on_one(module: nn.Module, one: Tensor, name: str) -> None:
 
 
 def size_of(module: nn.Module, inputs: Tensor) -> ModuleSize:
-    """Measures a module by a training pass on inputs [batch, ...], and leaves it in train mode.
+    """Returns a module's size and its cost for one input, from a training pass on [batch, ...].
 
-    It works on the meta device too, where nothing is allocated.
+    It leaves the module in train mode, with any running statistics updated, and refuses outputs
+    with no gradient for its parameters. It works on the meta device too, where nothing is
+    allocated.
     """
     learned = [p for p in module.parameters() if p.requires_grad]
     own, saved = {id(p) for p in module.parameters()}, []

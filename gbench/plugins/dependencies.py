@@ -21,7 +21,12 @@ Hashes = dict[str, str]
 
 
 def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Hashes:
-    """Hashes the files that code was `seen` to use, that it imports, or that `settings` name."""
+    """Hashes the files that code was `seen` to use, that it imports, or that `settings` name.
+
+    It returns the hashes by path. The code's own files and installed libraries are left out. A
+    folder that it listed ends in a slash and hashes its files' names, and a file that it wrote has
+    the hash "".
+    """
     own, found = source.modules(target), copy.deepcopy(seen)
     modules, waiting = set(), [*own, *filter(_is_users_module, seen.read)]
     while waiting:
@@ -49,7 +54,10 @@ def changed_files(hashes: Hashes) -> list[str]:
 
 
 def check_unchanged(hashes: Hashes, reader: str) -> None:
-    """Refuses a file that does not match its hash. The message says that `reader` uses it."""
+    """Refuses a file that still exists but does not match its hash. A missing one passes.
+
+    The message says that `reader` uses it.
+    """
     require(
         not (changed := changed_files(hashes)),
         f"{', '.join(changed)}, which {reader} uses, has changed since the job was planned. "
@@ -58,7 +66,11 @@ def check_unchanged(hashes: Hashes, reader: str) -> None:
 
 
 def check_foreseen(seen: Accesses, hashes: Hashes, own: Iterable[Path]) -> None:
-    """Refuses a file that was `seen` to be read, unless it is in `hashes` or the code's `own`."""
+    """Refuses a file that a running job was `seen` to read, and that its id does not cover.
+
+    A file passes if its path or its content is in `hashes`, if it is among the code's `own` files
+    or an installed library's, or if the job wrote it.
+    """
     for path in sorted(seen.read - seen.written - set(own)):
         if str(path) not in hashes and not is_installed(path) and _is_file(path):
             require(

@@ -52,7 +52,10 @@ class FunctionComponent(Adapter):
 
     @classmethod
     def users(cls, config_dir: Path | None) -> Iterator[Self]:
-        """Imports and checks each option of this group in a user's folder."""
+        """Yields each option of this group in <config_dir>/<group>, imported and checked.
+
+        It yields nothing if `config_dir` is None.
+        """
         files = option_files(cls.config_group, config_dir) if config_dir else {}
         return (_from_file(cls, path) for path in files.values())
 
@@ -93,18 +96,24 @@ class FunctionComponent(Adapter):
         return key in names and key not in (*self.given, *type(self).model_fields)
 
     def with_arguments(self, arguments: Json) -> Self:
-        """Returns a checked copy in which a command has set these arguments."""
+        """Returns a checked copy with these arguments set, and their names in `overridden`."""
         overridden = sorted({*self.overridden, *arguments})
         return self.changed(overridden=overridden, **arguments).checked() if arguments else self
 
     def checked(self) -> Self:
-        """Imports the function, and returns a copy with arguments of the types that it asks for."""
+        """Imports the function, and returns a copy with arguments of the types that it asks for.
+
+        It refuses arguments that the function cannot take.
+        """
         prefix, function = f"{self.config_group}.", self.function
         checked = checked_arguments(function, self.arguments, self.given, prefix, self.positional)
         return self.changed(**checked)
 
     def fingerprint(self) -> Json:
-        """Returns all that decides the function's values, apart from what gbench gives it."""
+        """Returns what identifies the function: its target, its arguments and any source's digest.
+
+        The `version` and the files that it reads are not included.
+        """
         found: Json = {"function": self.origin.target, "arguments": self.arguments}
         return found | ({"source": self.origin.source.digest} if self.origin.source else {})
 

@@ -62,7 +62,11 @@ class ModelSpec(TorchComponent):
         """Returns trial inputs [batch, ...], the shape of one output, and a noun for outputs."""
 
     def new(self, *given: Hashable) -> "nn.Module":
-        """Builds an untrained module from the global generators. It shares no weight."""
+        """Builds an untrained module from the global generators. It shares no weight with others.
+
+        `given` is passed to `build`. A user's module is first tried, and is refused if it breaks
+        its contract or loads other weights than when the job was planned.
+        """
         if self.origin.source is None:
             return self.build(*given)
         from gbench.plugins.pretrained import LOADED
@@ -76,17 +80,25 @@ class ModelSpec(TorchComponent):
         return builder_of(self.untried(), *given)[0]()
 
     def examination(self, *given: Hashable) -> Examination:
-        """Tries a user's module. It raises InputError if the module breaks its contract."""
+        """Returns the size and findings of a user's module, from a cached run on made-up inputs.
+
+        `given` is passed to `build`. It raises InputError if the module breaks its contract.
+        """
         return _examined(self.untried(), *given)
 
     def findings(self, *given: Hashable) -> Findings:
-        """Returns the files and the doubt that a user's module brings in. gbench's have none."""
+        """Returns the files that a user's module reads, and any sign of pretrained weights.
+
+        `given` is passed to `build`. For gbench's own modules, the findings are empty.
+        """
         return Findings() if self.origin.source is None else self.examination(*given).findings
 
     def doubt(self, *given: Hashable, cause: str = "") -> str:
-        """Says why the initial weights may owe something to the data, or "" if they cannot.
+        """Returns a message on why the initial weights may have seen the data, or else "".
 
-        `cause` is any reason for doubt that the task has found.
+        `cause` is any reason that the task has found, besides the module's own findings.
+        `pretrained_elsewhere` waives both, but not a part that is kept between builds in a job that
+        was planned without a trial.
         """
         group, findings = self.config_group, self.findings(*given)
         if _KEPT in findings.reads and self.origin.reads is None:  # it was never examined
@@ -102,7 +114,7 @@ class ModelSpec(TorchComponent):
         )
 
     def check_batch(self, size: int, *given: Hashable) -> None:
-        """Refuses a training batch that is too small for the module."""
+        """Refuses a batch `size` of 1 if the module cannot train on it. Other sizes pass."""
         if size == 1:
             from gbench.plugins.contracts import check_trains_on_one
 
@@ -112,7 +124,10 @@ class ModelSpec(TorchComponent):
 
 @input_cache
 def builder_of(spec: ModelSpec, *given: Any) -> tuple["FreshModules", "Intake"]:
-    """Returns the builder of a user's untrained modules, and what its first builds took in."""
+    """Returns the builder of a user's untrained modules, and a record of what building them loads.
+
+    The record has the files and the tensors that the first builds took in. Both are cached.
+    """
     from gbench.plugins.builds import FreshModules
     from gbench.plugins.pretrained import Intake
 

@@ -47,7 +47,7 @@ def location(target: str) -> str:
 
 
 def in_ids(target: str) -> str:
-    """Returns a target as job ids spell it."""
+    """Returns the fixed spelling that job ids use for a stable name, or else `target` unchanged."""
     return _IN_IDS.get(target, target)
 
 

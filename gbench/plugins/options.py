@@ -61,7 +61,7 @@ def builtin_targets(group: str = "*") -> frozenset[str]:
 
 
 def replacement_notice(path: Path) -> list[str]:
-    """Returns a notice, in a list, if this file of a user's replaces an option of gbench's."""
+    """Returns a list of one notice if a user's file replaces an option of gbench's, or else []."""
     builtin = option_files(path.parent.name).get(path.stem)
     if builtin is not None and not builtin.samefile(path):
         return [f"Notice: your {path} is used in place of gbench's own {path.stem}."]

@@ -36,7 +36,11 @@ _aten = torch.ops.aten
 
 @dataclass
 class Intake:
-    """What a user's code has taken in: files, and tensors by their hashes."""
+    """A record of the files that a user's code touched, and the tensors that torch did not compute.
+
+    `loaded` has the hashes of tensors from outside, as from a file. `handed` has those of floats
+    given to torch as numbers, each with its shape and its count of different values.
+    """
 
     files: Accesses = field(default_factory=Accesses)
     loaded: set[str] = field(default_factory=set)
@@ -44,7 +48,7 @@ class Intake:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
-        """Adds what the code takes in meanwhile."""
+        """Within this, the files and the outside tensors that a user's code uses are added here."""
         with watching(self.files), _Recorder(self):
             yield
 
@@ -86,12 +90,18 @@ def _dense(values: Any) -> Iterator[Tensor]:
 
 @input_cache
 def intake_on_import(source: Source) -> Intake:
-    """Returns the one record of what this code takes in while it is imported."""
+    """Returns the shared record of the files and tensors that this code loads on import.
+
+    It starts empty, and whoever imports the code records into it.
+    """
     return Intake()
 
 
 def findings_of(component: Component, run: Callable[[], object], earlier: Intake) -> Findings:
-    """Finds the files and tensors that a user's component brings in, and any doubt they raise.
+    """Runs a user's component under two seeds, and returns what it reads and any doubt of it.
+
+    `reads` has each file's hash, and one under `LOADED` for tensors that come from outside. `doubt`
+    is the first sign of pretrained weights (a data file, such tensors, a fitted estimator), or "".
 
     Args:
         component: One that has a source.

@@ -46,7 +46,10 @@ at_import: dict[Path, Accesses] = {}
 
 @contextlib.contextmanager
 def watching(seen: Accesses | None = None) -> Iterator[Accesses]:
-    """Collects what the code in `users_files` touches, in `seen` or else in a new record."""
+    """Within this, the paths that users' code reads, lists or writes are added to what it yields.
+
+    That is `seen`, or else a new record. Users' code is that of the files in `users_files`.
+    """
     _listen()
     _watchers.append(Accesses() if seen is None else seen)
     try:

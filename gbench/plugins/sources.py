@@ -61,7 +61,12 @@ def how_to_save(group: str, name: str) -> str:
 
 
 def find_source(target: str, folder: Path | None) -> Source | None:
-    """Finds the code behind `target`, in `folder` first. It returns None for gbench's own."""
+    """Returns a snapshot of the code behind `target`, or None if the target is gbench's own.
+
+    It looks in `folder`, and then on Python's path. A user's single file is kept as text, with what
+    it imports from beside it. A package or an installed module gets only a digest. It refuses a
+    module that cannot be found, and `__main__`.
+    """
     module, name = split_target(target)
     top = module.partition(".")[0]
     if top == "gbench":
@@ -109,7 +114,7 @@ def load_target(target: str, source: Source | None = None) -> Callable[..., Any]
 
 
 def place_of(function: Callable[..., Any]) -> str:
-    """Names the file and line at which a function or class is defined."""
+    """Returns "FILE, line N" for a function or a class's first method, or else its repr."""
     methods = vars(function).values() if inspect.isclass(function) else ()
     codes = (getattr(inspect.unwrap(f), "__code__", None) for f in (function, *methods))
     code = next(filter(None, codes), None)
@@ -117,7 +122,10 @@ def place_of(function: Callable[..., Any]) -> str:
 
 
 def users_fault(error: BaseException) -> str | None:
-    """Describes an error with the user's file and line, or gives None if it is not theirs."""
+    """Describes an error with the user's file and line, or gives None if it is not theirs.
+
+    It is theirs if its traceback passes through their code, or if it is a SyntaxError in a file.
+    """
     what = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}."
@@ -128,7 +136,10 @@ def users_fault(error: BaseException) -> str | None:
 
 @contextlib.contextmanager
 def blamed(function: Callable[..., Any] | None = None) -> Iterator[None]:
-    """Turns an error into a message that names the user's line, or else `function`'s."""
+    """Within this, an error becomes an InputError that names the user's line, or else `function`'s.
+
+    With neither, the error passes unchanged, as a request to stop always does.
+    """
     try:
         yield
     except StopRequested:
@@ -209,7 +220,10 @@ _checked: set[tuple[Source, str]] = set()
 
 
 def forget_modules() -> None:
-    """Makes users' code run afresh when it is next needed, since their files may have changed."""
+    """Unloads users' modules, so that they run afresh when next needed, as files may have changed.
+
+    It does nothing when a user's component calls it.
+    """
     if not _checked or reads.is_watching():  # a user's component may itself call gbench
         return
     for modules in _frozen_modules.values():

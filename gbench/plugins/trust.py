@@ -27,9 +27,10 @@ _unwritten: set[Path] = set()  # the marks that a read-only home could not take
 
 @contextlib.contextmanager
 def trusting(everything: bool, config_dir: Path | None = None) -> Iterator[None]:
-    """Within this, stored code may run if the user trusts `everything`.
+    """Within this, if `everything` is true, code from stored jobs may run even if it is unknown.
 
-    The code of the options in `config_dir` is the user's own, so it is remembered for good.
+    The code of the options in `config_dir` is the user's own, so it is marked as trusted for good,
+    whatever `everything` is.
     """
     for path in sorted(config_dir.glob("*/*.y*ml")) if config_dir else []:
         with contextlib.suppress(InputError):  # it shows when the option is used
@@ -44,7 +45,10 @@ def trusting(everything: bool, config_dir: Path | None = None) -> Iterator[None]
 
 @contextlib.contextmanager
 def stored(path: Path) -> Iterator[None]:
-    """Within this, settings count as read from the file `path`, which anybody may have written."""
+    """Within this, settings count as read from the file `path`, which anybody may have written.
+
+    So `admit` refuses any code in them that the user has not trusted.
+    """
     token = _stored_in.set(path)
     try:
         yield
@@ -53,7 +57,11 @@ def stored(path: Path) -> Iterator[None]:
 
 
 def admit_code(target: str, source: Source | None, arguments: Json) -> None:
-    """Refuses a stored target that the user has never run. Call it before the import."""
+    """Marks a target's code as trusted, but refuses untrusted code that comes from a stored job.
+
+    Call it before the import. The targets of gbench's own options always pass. Code whose `source`
+    has no text is identified by its `arguments` too, apart from numbers.
+    """
     # Only the targets of gbench's options are exempt. Its other functions could do harm, too.
     if source is None and target in builtin_targets():
         return
@@ -64,9 +72,11 @@ def admit_code(target: str, source: Source | None, arguments: Json) -> None:
 
 
 def admit(code: Any, what: str) -> None:
-    """Remembers `code`, but refuses it if it comes from a store and is not trusted.
+    """Marks `code` as trusted for good, but refuses it if it comes from a store and is not trusted.
 
-    `code` is any JSON value that identifies what would run, and the message calls it `what`.
+    It comes from a store within `stored`, and is trusted if it was remembered or within
+    `trusting(True)`. `code` is any JSON value that identifies what would run, and the message calls
+    it `what`.
     """
     if (path := _stored_in.get()) and not _is_trusting.get() and not is_remembered(code):
         raise InputError(
@@ -78,7 +88,11 @@ def admit(code: Any, what: str) -> None:
 
 
 def remember(code: Any) -> None:
-    """Notes that the user has run `code`, which is any JSON value that identifies it."""
+    """Marks `code` as trusted, with an empty file in the user's data folder that its hash names.
+
+    `code` is any JSON value that identifies it. If the file cannot be written, the mark lasts for
+    this process only.
+    """
     mark = _mark(code)
     try:
         if not mark.exists():
@@ -89,7 +103,7 @@ def remember(code: Any) -> None:
 
 
 def is_remembered(code: Any) -> bool:
-    """Whether `remember` has ever been given this value by this user."""
+    """Whether `remember` has marked this value as trusted, in this process or an earlier one."""
     return (mark := _mark(code)) in _unwritten or mark.exists()
 
 

@@ -12,7 +12,11 @@ _GROWTH = 1.2  # of the number of distinct rows, that a column of the block may 
 
 
 def repeating_block(table: Table) -> list[int]:
-    """Returns the indices of finely measured columns of which two decide the rest, or []."""
+    """Returns the indices of three or more columns whose values repeat together, or else [].
+
+    Each column has over ten different values but is not nearly all distinct, and two of them nearly
+    decide the rest. At most 10,000 rows are examined.
+    """
     generator = np.random.default_rng(0)
     some = table[generator.permutation(len(table))[:_MOST_ROWS]]
     ranks = {

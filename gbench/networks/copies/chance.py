@@ -14,7 +14,11 @@ _MOST_DISTINCT = 20_000
 
 
 def narrowed(table: Table) -> Table:
-    """Returns the most varied columns, as ranks. A one-hot category becomes one column."""
+    """Returns up to 64 of a table's most varied columns, with each value replaced by its rank.
+
+    A one-hot category becomes one column. Columns that are constant, or in the same or the reverse
+    order as another, are dropped, and so are a narrow table's linear combinations.
+    """
     columns: list[Numbers] = []
     is_open = False  # whether the last column is a category that may have more levels
     for values in _without_sums(table).T:
@@ -41,9 +45,10 @@ def _without_sums(table: Table) -> Table:
 
 
 def distinct_by_chance(table: Table, *, alike: bool) -> int:
-    """Counts the distinct rows of a table that is drawn to resemble this `narrowed` one.
+    """Counts the distinct rows of a random table with the size and the values of this one.
 
-    With `alike`, the draw keeps the dependence between columns. Without, it shuffles each alone.
+    `table` comes from `narrowed`. With `alike`, the draw keeps the dependence between columns.
+    Without, it shuffles each alone. The seed is fixed.
     """
     generator = np.random.default_rng(0)
     if not alike:

@@ -33,7 +33,7 @@ def equal_rows(table: Table) -> Numbers:
 
 
 def firsts(numbers: Numbers) -> Numbers:
-    """Returns the index of the first row that has each number."""
+    """Returns the index of the first row that has each number, from the least number up."""
     rows: Numbers = np.unique(numbers, return_index=True)[1]
     return rows
 
@@ -60,10 +60,11 @@ class Nearest:
     largest: int  # the most rows that a cluster may have
 
     def cluster_sizes(self, least_gap: float, chance: float) -> Numbers:
-        """Counts each row's neighbours before a gap of `least_gap` or more, rarer than `chance`.
+        """Returns how many neighbours each row has before a jump in distance, or 0 if it has none.
 
-        A gap is a ratio of distances. Where rows are spread evenly in d dimensions, the one
-        after the j-th nearest is as wide as g with a chance of g^(-d j).
+        A jump, or gap, is the ratio of one neighbour's distance to the one before. It counts if it
+        is at least `least_gap`, and at most as likely as `chance`. Where rows are spread evenly in
+        d dimensions, the gap after the j-th nearest is as wide as g with a chance of g^(-d j).
         """
         distances, rows = self.distances, np.arange(len(self.distances))
         gaps = distances[:, 1 : self.largest] / distances[:, : self.largest - 1]
@@ -81,7 +82,10 @@ class Nearest:
 
 
 class Neighbourhoods:
-    """The distances between distinct rows."""
+    """Distinct rows as points, among which it finds nearest neighbours and tight clusters.
+
+    Distances are Euclidean, after a random projection if the rows have over 128 columns.
+    """
 
     def __init__(self, table: Table, labels: Numbers, by_column: bool) -> None:
         """Places the rows as points. With `by_column`, each column is scaled by its own spread."""
@@ -107,7 +111,12 @@ class Neighbourhoods:
         return Nearest(np.concatenate(others), np.concatenate(distances), self.largest)
 
     def clusters(self, least_gap: float, chance: float) -> Numbers:
-        """Numbers each row's cluster. Two rows are linked if each has the other before its gap."""
+        """Returns a cluster number for each row, which its near copies share.
+
+        Two rows are linked if each has the other before its gap, as `Nearest.cluster_sizes` finds
+        it from `least_gap` and `chance`. A row with no link joins those of its label that are about
+        as near as linked rows are.
+        """
         size, parts = len(self.points), []
         for rows in np.array_split(np.arange(size), -(-size // (2 * _PROBES))):
             near = self.nearest(rows)

@@ -15,7 +15,10 @@ _CHANCE = 1e-4  # that an unrelated column looks as pure
 
 
 def fixes_label(values: Table, labels: Numbers, *, is_measured: bool) -> bool:
-    """Whether rows with one value differ in their labels at most half as often as any two rows do.
+    """Whether a column has many repeated values that largely decide the label, as a donor's id may.
+
+    Rows with one value must differ in their labels less than half as often as any two rows do, and
+    beyond chance. At least ten values must repeat, and there must be 1.5 values for each class.
 
     Args:
         values: A number or a text for each row.
@@ -54,5 +57,8 @@ def fixes_label(values: Table, labels: Numbers, *, is_measured: bool) -> bool:
 
 
 def are_amounts(values: Table) -> bool:
-    """Whether a column that is no feature holds amounts. Whole numbers and texts may be names."""
+    """Whether some value is a float with a fraction, so that the column holds measured amounts.
+
+    Whole numbers and texts may be names, and give False.
+    """
     return values.dtype.kind == "f" and bool((values % 1 > 0).any())

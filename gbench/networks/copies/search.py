@@ -79,7 +79,10 @@ def find_exact_copies(inputs: NDArray[Any], labels: Numbers) -> Copies | None:
 
 
 def _partial_copies(table: Table, equal: Numbers, labels: Numbers, tested: int) -> Copies | None:
-    """Finds rows that share a block of columns, and their label more often than by chance."""
+    """Finds rows that share a block of columns, and their label more often than by chance.
+
+    It returns None if there are too few, or if they are all equal in full, as `equal` numbers them.
+    """
     if not (block := repeating_block(table)):
         return None
     same = equal_rows(table[:, block])
@@ -97,7 +100,11 @@ def _partial_copies(table: Table, equal: Numbers, labels: Numbers, tested: int) 
 def _near_copies(
     inputs: NDArray[Any], same: Numbers, labels: Numbers, tested: int
 ) -> Copies | None:
-    """Finds near copies. It compares all rows only if a sample of them shows some."""
+    """Finds near copies beyond chance, or returns None. `same` numbers the equal rows.
+
+    It compares all rows only if a sample of them shows some. If there are too many rows for that,
+    it returns the exact copies alone, marked `are_mixed`.
+    """
     table, rows = inputs.reshape(len(inputs), -1), firsts(same)
     around = Neighbourhoods(table[rows], labels[rows], by_column=inputs.ndim == 2)
     if around.largest < 2:
@@ -118,7 +125,11 @@ def _near_copies(
 
 
 def _undo_repetition(same: Numbers, labels: Numbers) -> Numbers | None:
-    """Numbers each sample's original if the whole set was repeated, or else returns None."""
+    """Numbers each sample's original if the whole set was repeated, or else returns None.
+
+    `same` numbers the equal inputs. A set was repeated if it has 20 or more different pairs of an
+    input and a label, and their counts share a divisor above 1.
+    """
     samples = numbered(zip(same.tolist(), labels.tolist(), strict=True))
     counts = np.bincount(samples)
     if len(counts) < _LEAST_MULTIPLES or (times := np.gcd.reduce(counts)) == 1:
@@ -166,7 +177,10 @@ def _unexplained(
 
 
 def _mixed_share(numbers: Numbers, labels: Numbers) -> float:
-    """Returns the share of the repeats whose input comes with several labels."""
+    """Returns the share of the repeated rows whose number occurs with more than one label.
+
+    Rows with equal `numbers` repeat each other, and the first of them is not counted.
+    """
     repeats = np.bincount(numbers) - 1
     is_mixed = np.bincount(numbers, labels != labels[firsts(numbers)][numbers]) > 0
     return float(repeats[is_mixed].sum() / max(1, repeats.sum()))

@@ -26,7 +26,11 @@ _Found = tuple[dict[str, Array], list[Keys], list[str]]  # the arrays, their rol
 
 
 def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
-    """Reads the samples in a .npz or .mat file. `test` is a second file with the test set."""
+    """Reads the inputs, labels and any groups in a .npz or .mat file, with notes for the user.
+
+    `test` is a second file, whose samples replace any test set in the first. `options` says which
+    arrays to use.
+    """
     if test is None:
         return _read(path, options, is_training=True)
     own = dataclasses.replace(options, test=None)
@@ -44,7 +48,10 @@ def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
 
 
 def read_inputs(path: Path) -> Array:
-    """Reads the one array of a .npz file that is no mere list of labels or ids."""
+    """Returns the one array of a .npz file that has two or more axes, and ignores the others.
+
+    It refuses a file with none or several, or one whose array would not fit in memory.
+    """
     with _reading(".npz"):
         headers = {name: x for name, x in archive_headers(path).items() if len(x[0]) > 1}
         require(len(headers) == 1, f"it must hold one array of inputs, and has {len(headers)}.")
@@ -121,7 +128,10 @@ def _plain(array: Array) -> Array:
 
 
 def _has_samples_last(arrays: dict[str, Array], chosen: list[Keys]) -> bool:
-    """Whether the last axis counts the samples, as is usual in MATLAB."""
+    """Whether the last axis counts the samples, as is usual in MATLAB.
+
+    It goes by the number of labels, and refuses inputs whose first and last axes both match it.
+    """
 
     def fits(keys: Keys, axis: int) -> bool:
         labels = arrays[keys.labels]

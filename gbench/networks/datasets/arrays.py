@@ -46,7 +46,9 @@ def dataset_from(
 ) -> Dataset:
     """Checks what a reader found, and makes a data set. With no test set, it holds a fifth out.
 
-    `shape` makes an image of each row, and `channels` says which of an image's axes holds them.
+    Labels become numbers from 0, in sorted order. It refuses a single class, and a given test set
+    with a label that no training sample has. `shape` makes an image of each row. `channels` is
+    "first", "last" or "auto", and says which axis of an image holds the channels.
     """
     parts = contents.parts
     images = [_images(_reshaped(part.inputs, shape), channels) for part in parts]
@@ -81,7 +83,11 @@ def dataset_from(
 
 
 def as_inputs_of(data: Dataset, inputs: Array, channels: str) -> Array:
-    """Checks further inputs against a data set's own, and returns them in the same form."""
+    """Returns further inputs with the shape [count, *data.shape] and the dtype of a data set's.
+
+    It refuses another shape, and images that are bytes where the data set's are not, or the
+    reverse. `channels` is as in `dataset_from`, for inputs that do not have that shape already.
+    """
     is_flat = inputs.ndim == 2 and inputs.shape[1] == math.prod(data.shape)
     is_ready = is_flat or inputs.shape[1:] == data.shape
     inputs = _images(
@@ -136,7 +142,10 @@ def _stored_type(parts: list[Array]) -> type[Any]:
 
 
 def _needs_float64(table: Array) -> bool:
-    """Whether a column varies too little for its size, as the Unix times of one hour do."""
+    """Whether float32 would round a column by over a thousandth of its standard deviation.
+
+    Such a column varies too little for its size, as the Unix times of one hour do.
+    """
     if np.can_cast(table.dtype, np.float32):
         return False
     exact = table.astype(np.float64, copy=False)

@@ -33,7 +33,10 @@ class Cells:
 
 
 class Column:
-    """A column of the training file and of any test file. Each different text is read once."""
+    """One column of a table, with the rows of the training file and then those of any test file.
+
+    `texts` has each file's different cell texts, and `codes` has each row's index into them.
+    """
 
     def __init__(self, name: str, files: Sequence[Cells]) -> None:
         self.name, self._files = name, files
@@ -48,7 +51,7 @@ class Column:
         self.codes: Array = np.concatenate(codes)  # for each row, its place in `texts`
 
     def place(self, code: int) -> str:
-        """Names the first line that has `texts[code]`, for a message."""
+        """Returns words such as "line 7" for the first row that has `texts[code]`."""
         row = int(np.argmax(self.codes == code))
         lines = [(line, cells.source) for cells in self._files for line, _ in cells.table.rows]
         return "line {}{}".format(*lines[row])
@@ -84,9 +87,11 @@ class Column:
         return np.array([bool(pattern.fullmatch(text)) for text in self.texts])
 
     def numbers(self, way_on: str, largest: float = 3e38, *, allows_gaps: bool = False) -> Array:
-        """Returns each row's number. With `allows_gaps`, a cell with no value gives NaN.
+        """Returns each row's number as a float, with true as 1 and false as 0.
 
-        `way_on` ends the message about a cell that is no number, or is beyond ±`largest`.
+        With `allows_gaps`, an empty cell or a mark such as NA gives NaN, unless all cells are such.
+        It refuses any other cell that is no number or is beyond ±`largest`, with a message that
+        ends in `way_on`. It also refuses points or commas that could be thousands separators.
         """
         is_gap = self._is_missing
         is_fine = (np.abs(self._values) <= largest) | (is_gap & allows_gaps & ~is_gap.all())
@@ -119,7 +124,7 @@ class Column:
             )
 
     def words(self) -> Array:
-        """Returns the text of each row, with one spelling for each accent."""
+        """Returns the text of each row, in Unicode's composed form (NFC)."""
         words: Array = np.array([composed(text) for text in self.texts])[self.codes]
         return words
 
@@ -132,7 +137,8 @@ class Column:
     def check_spellings(self, what: str, keep: str) -> None:
         """Refuses two texts that differ only in case or spacing, such as Cat and cat.
 
-        The message calls a cell `what`, and offers the override `keep`.
+        Single letters that are all common pass, unless they are answers such as y and n. The
+        message calls a cell `what`, and offers the override `keep`.
         """
         words = [composed(text) for text in self.texts]
         plain = [" ".join(word.lower().split()) for word in words]
@@ -152,7 +158,8 @@ class Column:
     def labels(self, keep: str | None) -> Array:
         """Returns each row's label, and refuses labels that look mistyped or are no classes.
 
-        `keep` is the override that a refusal offers. With None, only empty cells are refused.
+        The labels are floats if every cell is a number, and else texts. `keep` is the override that
+        a refusal offers. With None, only empty cells are refused.
         """
         if self.has_gaps:
             raise InputError(f"{self.place(self.texts.index(''))} has no label.")
@@ -187,10 +194,10 @@ class Column:
                 )
 
     def groups(self, is_kept: bool, keep: str) -> Array:
-        """Returns each row's group, as text.
+        """Returns the name of each row's group, as text. It refuses an empty cell.
 
-        Unless the column `is_kept`, p7 is P7, 7.0 is 7, and a mark such as NA is refused with a
-        message that offers `keep`.
+        With `is_kept`, names stay as they are typed. Without, P7 becomes p7 and 7.0 becomes 7, and
+        a mark such as NA is refused with a message that offers the override `keep`.
         """
         self.require_filled("Every row needs a group.")
         if is_kept:
@@ -207,7 +214,8 @@ class Column:
     def codes_or_amounts(self) -> Array:
         """Returns a number for each row, which is equal where the cells mean the same.
 
-        Numbers with fractions stay as they are. Each cell with no value gets a number of its own.
+        A column of numbers of which some have fractions keeps its values. Any other gets integer
+        codes that ignore case, and each cell with no value gets a negative code of its own.
         """
         if self.is_numbers and (self._values % 1 > 0).any():
             return np.asarray(self._values[self.codes])

@@ -17,7 +17,11 @@ Shape = tuple[int, ...]  # of one input: channels, height and width; or a table'
 
 
 def filled(inputs: NDArray[Any]) -> NDArray[Any]:
-    """Returns a table with each NaN replaced by its column's mean, or by 0 if there is none."""
+    """Returns a table [rows, columns] with each NaN replaced by its column's mean.
+
+    A column that is all NaN becomes 0. The given array is not changed, and one that is not 2-D,
+    such as images, is returned as it is.
+    """
     if inputs.ndim != 2 or not (gaps := np.isnan(inputs)).any():
         return inputs
     means = np.nansum(inputs, axis=0, dtype=np.float64) / (~gaps).sum(axis=0).clip(min=1)
@@ -57,11 +61,14 @@ class Split:
         return int(self.units.max(initial=-1)) + 1
 
     def members(self, units: Labels) -> Labels:
-        """Returns the indices of the rows that belong to these units."""
+        """Returns the indices of the rows in the groups that `units` numbers from 0.
+
+        If the split has no groups, each row is a unit, and it returns `units` itself.
+        """
         return units if self.groups is None else np.flatnonzero(np.isin(self.units, units))
 
     def representatives(self, seed: int) -> Labels:
-        """Returns the index of one row for each unit, drawn at random from its members."""
+        """Returns the index of one random row of each group, or of every row without groups."""
         order = permutation(len(self.labels), seed, "representatives")
         return order[np.unique(self.units[order], return_index=True)[1]]
 
@@ -75,7 +82,10 @@ class Split:
         return Split(images, labels, np.concatenate([self.groups, other.groups]), columns)
 
     def scaled(self, scaling: str) -> "Split":
-        """Returns the split in floating point. Bytes are divided by 255, unless with "none"."""
+        """Returns a copy with float32 inputs, and bytes divided by 255 unless `scaling` is "none".
+
+        It never standardises. With "standard", float64 inputs stay float64.
+        """
         keeps_digits = self.images.dtype == np.float64 and scaling == "standard"
         images: NDArray[Any] = self.images.astype(np.float64 if keeps_digits else np.float32)
         if self.images.dtype == np.uint8 and scaling != "none":
@@ -122,15 +132,20 @@ class Dataset:
 
     @classmethod
     def held_out(cls, name: str, whole: Split, classes: int) -> "Dataset":
-        """Makes a data set that tests on a fifth of the units, the same fifth for every seed."""
+        """Splits `whole` into a data set that tests on a random fifth, the same for every seed.
+
+        If it has groups, the test set is a fifth of the groups, and no group is divided.
+        """
         order = permutation(whole.size, 0, "split")
         train, test = (whole.take(whole.members(x)) for x in np.split(order, [len(order) * 4 // 5]))
         return cls(name, train, test, classes, is_held_out=True)
 
     def setting_aside(self, validation: float, holdout: float) -> "Dataset":
-        """Moves these shares of the training units into `aside`, the same ones for every seed.
+        """Returns a copy with these shares of the training set moved to `aside`, by their names.
 
-        They come from the two ends of one order, so that neither depends on the other's share.
+        The shares count groups if there are any. They come from the two ends of one fixed random
+        order, so that neither depends on the other or on a seed. It refuses to leave a part empty,
+        and drops `constants`. If both shares are 0, it returns the data set itself.
         """
         order = permutation(size := self.train.size, 0, "set aside")
         first, last = round(validation * size), size - round(holdout * size)
@@ -201,10 +216,11 @@ class Dataset:
     def sample(
         self, m: int | None, seed: int, *, pooled: bool, label_noise: float, scaling: str
     ) -> Sample:
-        """Returns a job's training and test sets, in floating point.
+        """Returns a job's training set, test set and parts set aside, in floating point.
 
-        `m`, `seed` and `pooled` choose the rows, as in `rows`. Each label of both sets is drawn
-        again with probability `label_noise`.
+        `m`, `seed` and `pooled` choose the rows, as in `rows`, and `scaling` is as in
+        `Split.scaled`. Each label of every part is drawn again from all classes with probability
+        `label_noise`.
         """
         clean, parts = self.train + self.test, {"train": self.train, "test": self.test}
         noisy = [self._noisy(part.labels, label_noise, seed, name) for name, part in parts.items()]

@@ -19,9 +19,11 @@ from gbench.networks.datasets.parts import purpose_of
 def read_features(
     columns: Sequence[Column], labels: Array, kept: Collection[str], options: Options
 ) -> tuple[list[Array], list[str]]:
-    """Returns each column's inputs [rows, features], and notes. Categories become one-hot.
+    """Returns each column's inputs [rows, features], and notes for the user.
 
-    `labels` are those of the training file, and `kept` names the columns of dataset.keep.
+    A column of numbers gives one feature, with NaN for a missing value. Any other gives a boolean
+    one-hot feature for each category, in sorted order. A column that looks like ids is refused
+    unless it is in `kept`, which is dataset.keep. `labels` are those of the training file.
     """
     require(columns, "it has no column of features.")
     are_pixels = bool(options.shape) and len(columns) == math.prod(options.shape)

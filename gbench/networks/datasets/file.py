@@ -57,7 +57,10 @@ class DatasetFile(DatasetSpec):
     @field_validator("test")
     @classmethod
     def _anchored(cls, test: str | None, info: ValidationInfo) -> str | None:
-        """Makes a test path absolute if it depends on the working directory."""
+        """Makes `test` absolute if it is found from the working directory, and not near `path`.
+
+        Any other value, such as the name of a column, stays as it is.
+        """
         path = Path(info.data.get("path") or "")
         if test is None or _near(path, test):
             return test
@@ -132,11 +135,17 @@ def _form(path: Path) -> str:
 
 
 def _near(path: Path, test: str) -> Path | None:
-    """Finds the file or folder `test` in `path` or beside it, unless it is absolute."""
+    """Finds `test` in `path` or beside it, or as an absolute path, or else returns None.
+
+    It must be a folder if `path` is one, and else a file.
+    """
     return next((p for p in (path / test, path.parent / test) if _is_like(p, path)), None)
 
 
 def _is_like(other: Path, path: Path) -> bool:
-    """Whether both are folders or both are files. Unlike Path's, these tests take any text."""
+    """Whether `other` is a folder if `path` is one, and else whether it is a file.
+
+    Unlike Path's, these tests take any text.
+    """
     is_kind = os.path.isdir if os.path.isdir(path) else os.path.isfile  # noqa: PTH112
     return is_kind(other)

@@ -41,7 +41,10 @@ def read_image_folders(
 
 
 def image_files(folder: Path) -> Iterator[Path]:
-    """Yields the files in a folder and below it that must be images."""
+    """Yields the files in a folder and below it, in sorted order, to be read as images.
+
+    It skips hidden files and notes such as .txt or .csv, and opens nothing.
+    """
     for path in visible(folder):
         if path.is_dir():
             yield from image_files(path)

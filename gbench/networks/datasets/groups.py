@@ -23,7 +23,12 @@ _FEW_ORIGINALS = 10  # of a class. With fewer, merging its copies leaves too lit
 
 
 def kept_apart(data: Dataset, *, independent: bool, groups_copies: bool) -> Dataset:
-    """Returns the data with no group in both sets, and with any `doubt` of its independence.
+    """Returns the data with no group, and no set of copies, in both the training and the test set.
+
+    A test set that gbench chose is drawn again by groups. A given one loses the samples whose group
+    is in training, and is refused if none is left. `doubt` is set if copies, or a column that fixes
+    the label, speak against independent draws. Neither is looked for in a published set, or with
+    `independent` alone.
 
     Args:
         data: As it was read.
@@ -89,7 +94,11 @@ def _copies_in(whole: Split, tested: int) -> Copies | None:
 
 
 def _with_copies(data: Dataset, whole: Split, copies: Copies, are_chosen: bool) -> Dataset:
-    """Adds a note on the copies, and a doubt unless dataset.group=copies settles them."""
+    """Returns the data with a note on its copies, and a `doubt` unless the user has settled them.
+
+    `are_chosen` means dataset.group=copies, which settles copies that are clearly told apart.
+    Without it, a class that is mostly copies of a few samples is refused.
+    """
     total = len(copies.numbers)
     if data.train.groups is None:
         note = (
@@ -130,7 +139,7 @@ def _names(data: Dataset, labels: "np.typing.ArrayLike") -> str:
 
 
 def _leak(data: Dataset, whole: Split) -> str:
-    """Returns the doubt that a column raises by fixing the label, or "" if none does."""
+    """Returns a message on the first column whose repeated values fix the label, or else ""."""
     some = whole if whole.groups is None else whole.take(firsts(whole.units))
     columns = [(name, values, are_amounts(values)) for name, values in some.columns.items()]
     if some.images.ndim == 2:

@@ -26,7 +26,12 @@ def is_id_name(name: str) -> bool:
 
 
 def are_id_numbers(name: str, values: Array, labels: Array) -> bool:
-    """Whether a column's numbers name the rows, or things that have several rows each."""
+    """Whether a column's numbers look like ids, of the rows or of things with several rows each.
+
+    They must be whole, with ten or more different values. Then the header `name` must call them
+    ids, or they must be nearly all distinct and either lie as densely as serial numbers or be
+    sorted while `labels` come in runs.
+    """
     rows, different = len(values), len(np.unique(values))
     if different < _FEWEST or (values % 1).any():
         return False

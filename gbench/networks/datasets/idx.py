@@ -31,9 +31,10 @@ def is_idx_name(path: Path) -> bool:
 
 
 def find_idx_files(path: Path) -> list[Path] | None:
-    """Finds an IDX set in a folder, or beside one of its files. Returns None if there is none.
+    """Returns the four files of the IDX set in a folder, or beside one of its files, or else None.
 
-    The order is training images, training labels, test images, test labels.
+    The order is training images, training labels, test images, test labels. It refuses an
+    incomplete set, and a folder of several sets unless one has no prefix in its names.
     """
     folder, sets = path.parent if path.is_file() else path, dict[str, dict[Any, Path]]()
     for file in sorted(folder.glob("*"), key=lambda file: file.name.lower()):
@@ -85,7 +86,10 @@ def read_idx_set(name: str, paths: list[Path]) -> Dataset:
 
 
 def read_idx(path: Path, kind: str) -> NDArray[Any]:
-    """Reads "images" [count, height, width] or "labels" [count], as `kind` says."""
+    """Reads an IDX file, gzipped or not, of "images" [count, height, width] or "labels" [count].
+
+    It refuses a file that is not of this `kind`, or whose length does not match its header.
+    """
     with path.open("rb") as raw:
         # Browsers unpack a .gz and keep its name, so the name is no guide.
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw

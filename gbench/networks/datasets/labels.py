@@ -20,7 +20,10 @@ _MANY_CLASSES = 20
 
 
 def one_each(array: Array, what: str) -> Array:
-    """Flattens a row or a column to [samples], and refuses gaps. Messages call it `what`."""
+    """Returns a vector, or a matrix of one row or column, as an array [samples].
+
+    It refuses any other shape, and a missing value such as NaN or None. Messages call it `what`.
+    """
     if array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
     require(array.ndim == 1, f"its {what} have shape {array.shape}. Give one for each sample.")
@@ -37,7 +40,11 @@ def is_one_hot(array: Array) -> bool:
 
 
 def refuse_quantity(labels: Array, name: str, way_on: str) -> None:
-    """Refuses numbers that look like a regression's target. `way_on` ends the message."""
+    """Refuses numeric labels that look like a regression's target. Texts always pass.
+
+    They do if any is not whole, or if over ten different values are spread unlike classes. The
+    message calls them `name`, and ends in `way_on`.
+    """
     if labels.dtype.kind not in "iuf":
         return
     values, counts = np.unique(labels.astype(np.float64), return_counts=True)
@@ -64,7 +71,9 @@ def _is_spread_like_a_quantity(values: Array, counts: Array) -> bool:
 
 
 def sorted_numbers(parts: Sequence[Array]) -> tuple[list[Labels], tuple[str, ...]]:
-    """Numbers the values of all parts from 0, in sorted order. Returns the numbers and names.
+    """Numbers the different values of all parts together from 0, in sorted order.
+
+    It returns an array of numbers for each part, and the text of the value behind each number.
 
     >>> sorted_numbers([np.array([7.0, 2.0]), np.array([7.0])])
     ([array([1, 0]), array([1])], ('2', '7'))

@@ -14,17 +14,18 @@ _HIDDEN = (".", "__macosx", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
 
 
 def visible(folder: Path) -> list[Path]:
-    """Lists a folder in sorted order, without the files that operating systems leave in it."""
+    """Lists a folder in sorted order, without hidden entries and those such as Thumbs.db."""
     return sorted(path for path in folder.iterdir() if not path.name.lower().startswith(_HIDDEN))
 
 
 def choose_folders(
     folder: Path, test: Path | None, are_classes: bool
 ) -> tuple[list[Classes], list[str]]:
-    """Returns the class folders of the training set and of any test set, and notes.
+    """Returns the folder of each class by its name, for training and for any test set, and notes.
 
-    `test` is the test set's folder, if the user names it. With `are_classes`, each sub-folder is a
-    class whatever it is named or holds.
+    The first list has one mapping, or two with a test set. `test` is the test set's folder, if the
+    user names it. With `are_classes`, each sub-folder is a class whatever it is named or holds.
+    Without, it refuses folders that could be either classes or parts such as `train`.
     """
     top = {name: x for name, x in _classes(folder).items() if not (test and x.samefile(test))}
     require(

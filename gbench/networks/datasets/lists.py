@@ -27,7 +27,7 @@ class Lists:
 
     @classmethod
     def of(cls, data: Dataset, rows: Split) -> "Lists":
-        """Returns the classes that `rows` have, and all columns but the categories they lack."""
+        """Lists the classes that `rows` have, and all columns but one-hot ones that they lack."""
         lacking = {column for column in data.one_hot if not rows.images[:, column].any()}
         columns = [column for column in range(data.shape[0]) if column not in lacking]
         return cls(columns, np.unique(rows.labels).tolist())
@@ -37,9 +37,10 @@ class Lists:
         return (len(self.columns), len(self.classes)) == (data.shape[0], data.classes)
 
     def applied(self, rows: Split, classes: int) -> Split:
-        """Returns the rows with only the listed columns, and their labels numbered by `order`.
+        """Returns the rows with only the listed columns, and with their labels renumbered.
 
-        `classes` is the number of classes in the whole data set.
+        The listed classes come first. `classes` is the number of classes in the whole data set. No
+        row is dropped.
         """
         labels = np.argsort(self.order(classes))[rows.labels]
         return replace(
@@ -52,9 +53,10 @@ class Lists:
 
 
 def with_training_lists(data: Dataset) -> Dataset:
-    """Returns the data with no input and no output for what only its test rows have.
+    """Returns the data without the one-hot inputs and the classes that no training row has.
 
-    Such a category is 0 in all of its column's inputs, and such a class is always an error.
+    A row of such a category is 0 in all of its column's inputs. Such a class is numbered after the
+    others, and is always an error. Notes say so. A published set is returned as it is.
     """
     if data.is_published or (lists := Lists.of(data, data.train)).are_whole(data):
         return data
@@ -82,9 +84,10 @@ def with_training_lists(data: Dataset) -> Dataset:
 
 
 def list_bits(data: Dataset, free: Split, counted: Split, places: Labels) -> int:
-    """Returns the bits of a prefix code for the lists, for a reader who has the `free` rows.
+    """Returns the bits that a certificate pays for classes and categories only in counted rows.
 
-    The code names the first counted sample that has each entry which those rows lack.
+    They are the length of a prefix code that names the first counted sample with each one that the
+    `free` rows lack, plus 7 bits for each sample so named. With none, it is 1 bit.
 
     Args:
         data: The data set whose lists they are.

@@ -33,7 +33,10 @@ class Keys:
 
 
 def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], list[str]]:
-    """Chooses the arrays of the training set and of any test set, with notes on the others.
+    """Chooses, by their names, the arrays of the training set and of any test set.
+
+    It returns their `Keys`, training first, and notes such as which arrays are not used. It refuses
+    names that show no single pair of training inputs and labels.
 
     >>> choose_arrays(["X", "y", "seed"], Options())
     ([Keys(inputs='X', labels='y', groups=())], ['These arrays are not used: seed.'])
@@ -66,7 +69,11 @@ def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], l
 
 
 def part_of(arrays: Mapping[str, Array], keys: Keys, options: Options, is_training: bool) -> Part:
-    """Collects the arrays of one part. If it `is_training`, its labels must look like classes."""
+    """Returns the inputs, labels and groups that `keys` names, with one-hot labels as numbers.
+
+    Other arrays with a value for each sample become its `columns`. With `is_training`, it refuses
+    labels that look like a regression's target, unless `options.keep` names them.
+    """
     labels = arrays[keys.labels]
     if is_one_hot(labels):
         labels = labels.argmax(axis=1)
@@ -88,7 +95,7 @@ def part_of(arrays: Mapping[str, Array], keys: Keys, options: Options, is_traini
 
 
 def is_vector(shape: Sequence[int]) -> bool:
-    """Whether an array of this shape could hold one value for each sample, such as a patient."""
+    """Whether exactly one axis of this shape is longer than 1, as in a list of patients' ids."""
     return sum(size > 1 for size in shape) == 1
 
 
@@ -144,7 +151,10 @@ def _pairs(names: Sequence[str], options: Options) -> dict[str, tuple[str, str]]
 
 
 def _named_test(names: Sequence[str], pairs: dict[str, tuple[str, str]], typed: str) -> str:
-    """Returns the part that dataset.test names, as val or x_new,y_new, and puts it in `pairs`."""
+    """Returns the part that dataset.test names, as val or x_new,y_new.
+
+    Two arrays that are no known pair are added to `pairs` as a new part. Other names are refused.
+    """
     given = [item.strip() for item in typed.removeprefix("[").removesuffix("]").split(",")]
     for part, pair in pairs.items():
         if typed.lower() == part or all(matching(item, pair) for item in given):
@@ -160,7 +170,10 @@ def _named_test(names: Sequence[str], pairs: dict[str, tuple[str, str]], typed: 
 
 
 def _groups(names: Sequence[str], part: str, typed: str, is_training: bool) -> str:
-    """Finds a part's array of groups, such as patient_test for dataset.group=patient."""
+    """Returns the name of a part's array of groups, such as patient_test for dataset.group=patient.
+
+    The training part may also use the bare name. A missing array is refused.
+    """
     stem = _stem(typed)
     found = [name for name in names if _part_named(name, [stem]) == part]
     if not found and is_training:

@@ -37,13 +37,19 @@ def purpose_of(name: str) -> str | None:
 
 
 def named_for(purpose: str, names: Iterable[str]) -> list[str]:
-    """Returns the names with this purpose. A plain one, such as test, outranks test_blurred."""
+    """Returns the names that speak of `purpose`, which is "train", "test" or "validation".
+
+    If some are the plain word, such as test, those such as test_blurred are left out.
+    """
     found = [name for name in names if purpose_of(name) == purpose]
     return [name for name in found if re.fullmatch(_PURPOSES[purpose], name.lower())] or found
 
 
 def choose_test(names: Sequence[str]) -> str | None:
-    """Chooses the part that is named for testing, or else for validation, if there is one."""
+    """Returns the name that speaks of testing, or else of validation, or else None.
+
+    It refuses several names that are equally good.
+    """
     found = named_for("test", names) or named_for("validation", names)
     if len(found) > 1:
         choices = " or ".join(override("dataset.test", name) for name in found)

@@ -78,9 +78,11 @@ class _Survey:
 
 
 def read_images(paths: Sequence[Path], size: int | None) -> tuple[Array, list[str]]:
-    """Reads images [count, channels, height, width], resized to any `size`, and notes on them.
+    """Returns the images in these files as [count, channels, height, width], and notes on them.
 
-    They are bytes, or float32 if some have more levels than a byte holds.
+    They have one channel if all are gray, and else three. They are bytes, or float32 if some have
+    more levels than a byte holds. Each is resized to `size` by `size` pixels. With None, images
+    that differ in size are refused.
     """
     survey = _Survey()
     for path in paths:

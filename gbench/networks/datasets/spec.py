@@ -61,7 +61,7 @@ class DatasetSpec(Component):
 
     @property
     def unlabelled_inputs(self) -> Split | None:
-        """The inputs that `unlabelled` names, not yet scaled."""
+        """The inputs at the path `unlabelled`, unscaled and labelled 0, or None if it is unset."""
         return _unlabelled(self) if self.unlabelled else None
 
     @property
@@ -70,7 +70,7 @@ class DatasetSpec(Component):
 
     @property
     def group_columns(self) -> tuple[str, ...]:
-        """The columns or arrays that `group` names."""
+        """The columns or arrays that `group` names, without the special word `copies`."""
         return tuple(name for name in self._group_names if name != COPIES)
 
     @property
@@ -85,7 +85,10 @@ class DatasetSpec(Component):
         return "standard" if len(self.data.shape) == 1 else "unit"
 
     def check(self, m: int | None) -> None:
-        """Refuses settings that the data cannot meet, and an `m` above its training units."""
+        """Refuses a `scaling` or a `group` that does not suit the data, and too large an `m`.
+
+        `m` may be at most the number of training samples, or of groups if there are any.
+        """
         data, available = self.data, self.data.train.size
         require(
             not (self.group_columns and data.is_published),
@@ -116,7 +119,11 @@ class DatasetSpec(Component):
         return self.data.rows(m, seed, pooled=self.split == "random")
 
     def sample(self, m: int | None, seed: int) -> Sample:
-        """Returns the training set of `m` units and the test set, scaled and with label noise."""
+        """Returns a job's training and test sets, in floating point and with any label noise.
+
+        `m` counts training samples, or groups if there are any, and None takes them all. `seed`
+        draws them and the noise. The inputs are not yet standardised.
+        """
         return self.data.sample(
             m,
             seed,
@@ -126,10 +133,11 @@ class DatasetSpec(Component):
         )
 
     def standardisation(self, inputs: NDArray[Any], customary: bool = True) -> Standardisation:
-        """Returns the shift and scale for a network that trains on `inputs` [count, *shape].
+        """Returns the mean and standard deviation by which to standardise `inputs` [count, *shape].
 
-        Each column of a table gets its own. With `customary`, a well-known set gets its published
-        constants, which come from all of its training images.
+        They are (0, 1) unless the scaling is "standard". Images get two numbers, and a table gets
+        two lists with a value for each column. A deviation of 0 becomes 1. With `customary`, a
+        well-known set gets its published constants, which come from all of its training images.
         """
         if self.chosen_scaling != "standard":
             return UNCHANGED
@@ -156,7 +164,7 @@ _COMMON = ("scaling", "label_noise", "split", "independent", "aside", "unlabelle
 
 
 class UsersDataset(Adapter, DatasetSpec):
-    """A function that returns a mapping with the arrays that a user's .npz may hold."""
+    """A data set made by a user's function, which returns arrays by name, as a .npz holds them."""
 
     @override
     def build(self) -> Dataset:

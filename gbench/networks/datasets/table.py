@@ -36,7 +36,11 @@ _File = dict[str, Cells]
 
 
 def read_feature_table(path: Path, test: Path | None, options: Options) -> Contents:
-    """Reads the samples in a table. `test` is a table with the same columns, for the test set."""
+    """Reads a table's features, labels and any groups, with notes for the user.
+
+    Every column with no other use in `options` is a feature, and categories become one-hot. The
+    test set is the table `test`, or the rows that the column `options.test` marks, or absent.
+    """
     first, notes = _read(path, options)
     names = list(first)
     label = _label_name(names, options)
@@ -88,9 +92,10 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
 
 
 def read_unlabelled_table(path: Path, data: Dataset, options: Options) -> Array:
-    """Reads the columns from which a data set's inputs come, as inputs [rows, features].
+    """Reads a table as further inputs [rows, features] for `data`, encoded as its own are.
 
-    They are found by their names, so any others are passed over.
+    Columns are found by their names, so any others are passed over. A missing number is NaN, and an
+    unknown category is 0 in all of its inputs. It refuses a `data` that is no table.
     """
     names = data.input_names
     require(names, f"{data.name} is no table of features, so give a .npz file or a folder.")
@@ -196,7 +201,10 @@ def _find(typed: str, names: list[str], what: str = "column") -> str:
 def _read_test(
     path: Path, used: list[str], ignored: set[str], options: Options
 ) -> tuple[_File, list[str]]:
-    """Reads the test file's columns, in any order, under the training file's names."""
+    """Returns the test file's columns under the training file's names, and notes on the others.
+
+    It must have the `used` columns, in any order. Any of the `ignored` ones are returned too.
+    """
     try:
         columns, notes = _read(path, options, f" of {path.name}")
         names = list(columns)
@@ -213,7 +221,10 @@ def _read_test(
 
 
 def _split_by(column: Column) -> tuple[list[Array], list[str]]:
-    """Returns the training rows and the test rows that a column marks, and notes on the rest."""
+    """Returns the indices of the training and the test rows that a column marks, and notes.
+
+    Validation rows are the test set if none says test. The notes count the rows that are not used.
+    """
     column.require_filled("Every row needs a part, such as train or test.")
     words = np.char.lower(column.words())
     names = np.unique(words).tolist()

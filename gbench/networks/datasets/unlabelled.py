@@ -17,9 +17,10 @@ from gbench.networks.datasets.table import read_unlabelled_table
 
 
 def read_unlabelled(path: Path, data: Dataset, options: Options, independent: bool) -> Split:
-    """Reads a table, a .npz file or a folder of images. Every label of the result is 0.
+    """Reads a table, a .npz file or a folder of images as inputs like `data`'s, all labelled 0.
 
-    Unless the user asserts that they are `independent`, inputs that copy others are refused.
+    It refuses a data set with groups. Unless the user asserts that they are `independent`, it also
+    refuses inputs that copy training inputs or each other beyond chance.
     """
     try:
         require(path.exists(), "there is no such file or folder.")
@@ -45,7 +46,10 @@ def _read(path: Path, data: Dataset, options: Options) -> Array:
 
 
 def _refuse_copies(data: Dataset, inputs: Array) -> None:
-    """Refuses inputs that were trained on, on which two models agree more than on new ones."""
+    """Refuses inputs that copy training inputs or each other, beyond what chance explains.
+
+    Two models agree more on inputs that they were trained on than on new ones.
+    """
     every = filled(np.concatenate([data.train.images, inputs]))
     if copies := find_copies(every, np.zeros(len(every), np.int64), len(inputs)):
         count = (np.bincount(copies.numbers)[copies.numbers[-len(inputs) :]] > 1).sum()

@@ -22,7 +22,10 @@ _RESIDUE = 1e-6  # by which arithmetic may take a probability out of [0, 1]
 
 @dataclass(frozen=True)
 class Answers:
-    """Each sample's class and the class that was predicted, as numbers from 0."""
+    """Each sample's class and the class that was predicted, as indices into `classes`.
+
+    A prediction is -1 (`NO_CLASS`) for a tie, or for an answer that is none of the classes.
+    """
 
     classes: tuple[str, ...]
     labels: Labels
@@ -39,7 +42,10 @@ class Answers:
         )
 
     def sha256(self) -> str:
-        """Hashes the classes, labels and predictions, however they were spelled."""
+        """Returns the SHA-256, in hex, of the class names and the numbered labels and predictions.
+
+        The logits are not covered.
+        """
         numbers = np.stack([self.labels, self.predicted]).astype("<i8")
         return hashlib.sha256(json.dumps(self.classes).encode() + numbers.tobytes()).hexdigest()
 
@@ -47,7 +53,11 @@ class Answers:
 def answers_of(
     predictions: Array, labels: Array, threshold: float | None = None, classes: Sequence[str] = ()
 ) -> Answers:
-    """Reads a classifier's predictions, or refuses them with the cause.
+    """Returns the labels and the predicted classes as numbers, with logits if they are known.
+
+    Of several scores the largest wins, and a tie is an error. Single scores with fractions and no
+    `threshold` are taken for logits, and refused unless they clearly are. It also refuses labels
+    that are no classes.
 
     Args:
         predictions: Classes [m], scores [m, classes], or one score [m] for the class 1.
@@ -103,7 +113,10 @@ def _of_scores(scores: Array, labels: Array, classes: Sequence[str]) -> Answers:
 
 
 def logits_of(scores: Array) -> Array | None:
-    """Turns probabilities or logits [m, classes] into logits. Others, such as votes, give None.
+    """Returns scores [m, classes] as logits, or None if they are neither logits nor probabilities.
+
+    If any is negative beyond rounding, they are returned as they are. If each row sums to 1 within
+    0.02, it returns their logarithms. Others, such as votes, give None.
 
     >>> logits_of(np.array([[1.0, 0]])), logits_of(np.array([[7.0, 3]]))
     (array([[  0., -inf]]), None)

@@ -39,7 +39,7 @@ class Certificate:
 
     @classmethod
     def read(cls, path: Path) -> "Certificate":
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote, and refuses other keys. Only `fault` checks the values."""
         try:
             return cls(**read_json(path))
         except TypeError as error:
@@ -61,9 +61,10 @@ class Certificate:
 
 
 def limits_from(counts: dict[str, Json], delta: float, balanced_by: str) -> dict[str, float]:
-    """Computes the limit on each risk in `counts`, and on the balanced error if it has classes.
+    """Returns the upper confidence limit on each risk in `counts`, by the risk's name.
 
-    The classes share one `delta`. `balanced_by` names the inequality for the balanced error.
+    Each fails with probability at most `delta`, but the classes' errors share one `delta` equally.
+    If there are classes, it adds the balanced error, by the inequality that `balanced_by` names.
     """
     classes = [name for name, own in counts.items() if "class" in own]
     limits = {

@@ -50,7 +50,8 @@ class Request:
         """Certifies the predictions in a table, which has a row for each sample.
 
         `label`, `predictions` and `group` name its columns. Several `predictions` are a score for
-        each class.
+        each class. With `group`, one row of each group counts. It refuses rows that are marked as
+        training rows and, unless `independent`, rows that seem to belong together.
         """
         require(path.is_file(), f"{path} is not a file.")
         try:

@@ -38,7 +38,10 @@ def _spelled(text: str) -> str:
 
 
 def declared(names: Sequence[object]) -> tuple[str, ...]:
-    """Returns the classes that the user lists, in that order, spelled as `numbered` does."""
+    """Returns the classes that the user lists, in that order, spelled as `numbered` does.
+
+    An empty list gives (). It refuses a single class, and one that is listed twice.
+    """
     if not len(names):
         return ()
     places, spelled = numbered(np.array([str(name) for name in names]))
@@ -47,9 +50,10 @@ def declared(names: Sequence[object]) -> tuple[str, ...]:
 
 
 def with_labels(known: tuple[str, ...], labels: Array) -> tuple[str, ...]:
-    """Returns the classes that a model knows, and then the labels that it does not.
+    """Returns the classes `known` to a model, followed by the labels that are not among them.
 
-    It is empty if the model knows none of the labels, so that `refuse_other_coding` can say so.
+    It is empty if the labels are not a vector, or if the model knows none of them, so that
+    `refuse_other_coding` can say so.
     """
     if not known or labels.ndim > 1 or (places_in(known, labels) == NO_CLASS).all():
         return ()
@@ -62,7 +66,11 @@ def names_outside(classes: Sequence[str], values: Array) -> tuple[str, ...]:
 
 
 def places_in(classes: Sequence[str], values: Array) -> Labels:
-    """Returns each value's place among the classes, or NO_CLASS. True is 1, and false is 0."""
+    """Returns each value's index among the classes, or -1 (`NO_CLASS`) if it is none of them.
+
+    True and yes also match 1, and false and no match 0. It refuses any other value that differs
+    from a class only in its capitals.
+    """
     codes, names = numbered(values)
     places = {_TRUTHS.get(name, name): place for place, name in enumerate(classes)}
     places |= {name: place for place, name in enumerate(classes)}
@@ -78,7 +86,10 @@ def places_in(classes: Sequence[str], values: Array) -> Labels:
 
 
 def binary_classes(labels: Array) -> tuple[str, ...]:
-    """Names the class 0 and the class 1 of labels such as 0 and 1, -1 and 1, or no and yes."""
+    """Returns the names of the negative and the positive class, in that order.
+
+    The labels must be 0 and 1, -1 and 1, false and true, or no and yes. It refuses any others.
+    """
     names = numbered(labels)[1]
     for pair in (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")):
         if set(names) <= set(pair):
@@ -94,7 +105,11 @@ def binary_classes(labels: Array) -> tuple[str, ...]:
 
 
 def scored_classes(labels: Array, count: int) -> tuple[str, ...]:
-    """Names the classes of `count` scores a sample: 0 to count - 1, or the sorted labels."""
+    """Returns the class for which each of a sample's `count` scores stands.
+
+    They are "0" to `count` - 1 if every label is among those. Else they are the sorted labels,
+    which are refused unless there are `count` of them and none looks like a mark for no label.
+    """
     names, from_zero = numbered(labels)[1], tuple(map(str, range(count)))
     if set(names) <= set(from_zero):
         return from_zero
@@ -108,7 +123,11 @@ def scored_classes(labels: Array, count: int) -> tuple[str, ...]:
 
 
 def refuse_markers(labels: Array, suspects: Sequence[str]) -> None:
-    """Refuses a label among the `suspects` that lies apart from the others, as -100 or 255 do."""
+    """Refuses a label among the `suspects` that may mean "no label", as -100 or 255 do.
+
+    Of three or more numeric classes, that is the only negative one, or a largest one that is above
+    twice the next plus 10.
+    """
     names = numbered(labels)[1]
     if len(names) < 3 or not all(map(NUMBER.fullmatch, names)):
         return
@@ -123,7 +142,12 @@ def refuse_markers(labels: Array, suspects: Sequence[str]) -> None:
 
 
 def refuse_other_coding(labels: Array, predictions: Array) -> None:
-    """Refuses predictions that seem to name the classes otherwise than the labels do."""
+    """Refuses predictions that seem to name the classes otherwise than the labels do.
+
+    They do if no prediction is ever a label, or if a label is never predicted while a prediction is
+    never a label, each in five rows or more. A label that is never predicted is also refused if it
+    looks like a mark for no label, such as -100.
+    """
     (label_codes, classes), (answer_codes, answers) = numbered(labels), numbered(predictions)
     places = places_in(classes, np.array(answers))
     is_stray = places == NO_CLASS

@@ -17,14 +17,21 @@ _BATCH = 4096
 
 
 def risk_options(names: Sequence[str], config_dir: Path | None) -> list[RiskOption]:
-    """Finds the risks with these names, among gbench's own and those in `config_dir`."""
+    """Returns the risks with these names, from `config_dir` or else among gbench's own.
+
+    The plain "error" is left out, since it is always counted.
+    """
     names = [name for name in names if name != "error"]
     found = (RiskOption.find(name, config_dir) for name in names)
     return chosen_risks(names, "network", filter(None, found))
 
 
 def counts_of(answers: Answers, options: Sequence[RiskOption]) -> dict[str, Json]:
-    """Counts the errors and the losses under these risks, in the form of `Certificate.counts`."""
+    """Returns the counts behind each risk by its name, in the form of `Certificate.counts`.
+
+    "error" is always there. Any built-in risk in `options` adds each class's errors. A user's risk
+    adds a histogram of its losses, and is refused if the answers have no logits.
+    """
     wrong = answers.predicted != answers.labels
     counts: dict[str, Json] = {"error": {"wrong": int(wrong.sum()), "samples": len(wrong)}}
     if any(option.origin.source is None for option in options):  # a built-in risk, by class

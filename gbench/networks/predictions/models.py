@@ -40,7 +40,11 @@ def as_array(values: Any) -> Array:
 
 
 def batches_of(inputs: Any, labels: Any) -> Iterator[tuple[Batch, Array]]:
-    """Yields batches with their labels. Without `labels`, `inputs` is a DataLoader or Dataset."""
+    """Yields batches of inputs, each with its labels as an array.
+
+    With `labels`, it cuts both into batches of 64. With None, `inputs` is a Dataset or a DataLoader
+    that has the labels, and a sampler that may repeat or favour samples is refused.
+    """
     if labels is not None:
         labels = as_array(labels)
         require(
@@ -90,7 +94,11 @@ def _take(batch: Batch, rows: slice) -> Batch:
 
 
 def predictions_of(model: Any, batch: Batch) -> Array:
-    """Runs the model on a batch, in eval mode, and returns its outputs [samples, outputs]."""
+    """Runs a model on a batch without gradients, and returns its outputs [samples, outputs].
+
+    A module runs in eval mode, and any other model by its `predict` or by a call. A result that has
+    `logits` gives those. It refuses outputs that are not a value or a row for each sample.
+    """
     with torch.no_grad():
         if isinstance(model, nn.Module):
             with evaluating(model):
@@ -120,9 +128,10 @@ def _called(module: nn.Module, batch: Batch) -> Any:
 
 
 def check_each_alone(model: Any, batch: Batch, together: Array) -> str:
-    """Refuses a model whose outputs for single inputs differ from those it gave `together`.
+    """Refuses a model whose outputs for the batch's first 8 inputs change when each is run alone.
 
-    Returns a sentence on what it has checked.
+    `together` is what it gave for the whole batch. Floats may differ by 2% of the largest output.
+    It returns a sentence on what it has checked.
     """
     message = (
         "The model's output for one input changes from call to call, or depends on the rest of "

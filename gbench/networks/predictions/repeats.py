@@ -26,7 +26,7 @@ class Repeats:
         self._count = self._bytes = 0
 
     def add(self, batch: Any) -> None:
-        """Takes note of a batch of inputs."""
+        """Records a batch for `check`: each input's hash, and the numbers up to 2 GiB in all."""
         rows = _rows(batch)
         self._count, self._bytes = self._count + len(rows), self._bytes + rows.nbytes
         is_numeric = rows.dtype.kind in "biuf"
@@ -41,7 +41,11 @@ class Repeats:
                 self._kept = None
 
     def check(self, labels: Labels) -> str:
-        """Refuses more copies than chance explains. Returns a sentence on what it has checked."""
+        """Refuses the added inputs if they hold more copies than chance explains.
+
+        `labels` has each one's class, in the order of adding. It returns a sentence on what it has
+        checked.
+        """
         require(
             not (copies := self._copies(labels)),
             f"The samples do not look independent: {copies:,} inputs are copies or near copies of "

@@ -22,7 +22,7 @@ from gbench.networks.predictions.classes import NO_CLASS, places_in
 
 @dataclass(frozen=True)
 class PredictionTable:
-    """The columns of a file, by their use."""
+    """The columns of a file of predictions: the label, the predictions, any group, and the rest."""
 
     label: Column
     predictions: list[Column]
@@ -33,9 +33,10 @@ class PredictionTable:
     def read(
         cls, path: Path, label: str, predictions: Sequence[str], group: str | None
     ) -> "PredictionTable":
-        """Finds the columns with these names, in any letter case.
+        """Reads a table, and finds the columns with these names in any letter case.
 
-        A prediction's name with commas, which no header has, is a list of names.
+        A prediction's name with commas, which no header has, is a list of names. It refuses a
+        missing column, and a table with no rows.
         """
         typed = [label, *predictions, *(x for name in predictions for x in name.split(","))]
         wanted = f"the columns {label} and {listed(predictions)}"
@@ -80,7 +81,11 @@ class PredictionTable:
         return _cells(self.label, classes)
 
     def predicted(self, classes: Sequence[str], *, are_scores: bool) -> Array:
-        """Returns classes or scores [rows, columns]. Without `are_scores`, the cells show which."""
+        """Returns the predicted classes [rows, 1], or the scores [rows, columns].
+
+        They are scores with `are_scores`, with several columns, or if most cells are numbers with
+        fractions. A missing value is refused, but a mark such as NA may be one of `classes`.
+        """
         first = self.predictions[0]
         fractions = np.array([_is_fraction(digits) for digits in first.digits])[first.codes]
         if not (are_scores or self.predictions[1:] or fractions.mean() > 0.5):
@@ -105,7 +110,11 @@ class PredictionTable:
         )
 
     def check_rows(self, answers: Answers, *, independent: bool) -> None:
-        """Refuses training rows, and rows that seem to belong together unless `independent`."""
+        """Refuses the file if an unused column marks training rows, or rows that belong together.
+
+        They belong together if an id repeats and no groups are named, or if a column's repeated
+        values fix the label. With `independent`, only training rows are refused.
+        """
         groups = self.groups()
         rows = slice(None) if groups is None else firsts(np.unique(groups, return_inverse=True)[1])
         for column in self.others:
