@@ -39,14 +39,18 @@ class Curves:
         return rows + [place | point for point in self.overlays]
 
     def gains(self, targets: Mapping[str, float]) -> list[Json]:
-        """Returns the rows of gains.csv. `targets` maps "ber" or "fer" to the rate to read at."""
+        """Returns the rows of gains.csv: each job's gains over the baselines, at each target.
+
+        `targets` maps "ber" or "fer" to the error rate at which the gains are read.
+        """
         return [gains(rows, *target) for target in targets.items() for rows in self.by_job]
 
 
 def write_curves(curves: Curves, found: Sequence[Json], folder: Path) -> list[tuple[str, Path]]:
-    """Writes the curves' files, given the rows of gains.csv in `found`.
+    """Writes curve.csv, gains.csv, any failed frames, and their tables and figures to `folder`.
 
-    Returns a label and a path for each file that the user may want to open.
+    `found` holds the rows of gains.csv. A report that is in the folder is rewritten. Returns a
+    label and a path for each file that the user may want to open.
     """
     write_atomically(folder / "curve.csv", format_csv(curves.rows))
     write_atomically(folder / "gains.csv", format_csv(found))
@@ -63,9 +67,10 @@ def write_curves(curves: Curves, found: Sequence[Json], folder: Path) -> list[tu
 
 
 def keep_earlier(curves: Curves, folder: Path) -> int | None:
-    """Renames the folder's curve files, as in curve.1.csv, if they have a point that `curves` lack.
+    """Renames the folder's curve files, as in curve.1.csv, if they have a row that `curves` lack.
 
-    Returns the number in their names, or None if nothing was renamed.
+    The rows of curve.csv are compared, without their intervals. The gains, failures, figures and
+    tables are renamed too. Returns the number in their names, or None if nothing was renamed.
     """
     if not (folder / "curve.csv").exists():
         return None
@@ -86,5 +91,5 @@ def _reader(table: str) -> "csv.DictReader[str]":
 
 
 def _points(table: str, columns: Sequence[str]) -> set[tuple[str, ...]]:
-    """Returns the cells of `columns` in each row of a CSV text."""
+    """Returns the distinct rows of a CSV text, each cut down to `columns`, with "" for no value."""
     return {tuple(str(row.get(name) or "") for name in columns) for row in _reader(table)}

@@ -54,7 +54,9 @@ def write_report(
 ) -> Report:
     """Writes report.html, with its figures, tables and verdicts.csv, to `folder`.
 
-    The report says how many samples bring the gap under `target`. Any `plot` comes first.
+    The report says how many samples bring the gap under `target`. `look` styles the figures, and is
+    refused if it names a bound that no sweep has. Any `plot` comes first. An earlier report with
+    other figures or tables is moved to `<folder>.N`, unless the folder is a sweep's own.
     """
     look = look or Look()
     known = {name for results in sweeps for name in bounds_in(results.frame)}
@@ -116,13 +118,13 @@ def _page(
 
 
 def write_table(table: Table, folder: Path) -> None:
-    """Writes a table as Markdown and as LaTeX."""
+    """Writes a table to `folder`/tables, as `<name>.md` and `<name>.tex`."""
     write_atomically(folder / "tables" / f"{table.name}.md", table.markdown())
     write_atomically(folder / "tables" / f"{table.name}.tex", table.latex())
 
 
 def write_picture(picture: Picture, folder: Path) -> Path:
-    """Writes a figure as PDF and as PNG. Returns the path of the PNG file."""
+    """Writes a figure to `folder`/figures, as PDF and as PNG. Returns the path of the PNG file."""
     write_atomically(folder / "figures" / f"{picture.name}.pdf", picture.pdf)
     write_atomically(folder / "figures" / f"{picture.name}.png", picture.png)
     return folder / "figures" / f"{picture.name}.png"

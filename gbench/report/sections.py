@@ -33,7 +33,7 @@ Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files
 
 @dataclass
 class Section:
-    """A part of the page. It shows pictures, our own questions, notes and tables, in order."""
+    """A part of the page. It shows pictures, verdicts on claims, notes and tables, in order."""
 
     anchor: str
     title: str
@@ -49,7 +49,8 @@ class Section:
 def sweep_sections(named: Named) -> Iterator[Section]:
     """Yields a section for each of the papers' figures, then one for each sweep that is in none.
 
-    A sweep of `gbench bound` joins the measured sweep whose figure draws it.
+    `named` pairs each sweep with the name of its files. A sweep of `gbench bound` joins the
+    measured sweep whose figure draws it.
     """
     slugs = dict(named)
     partners = {results: bound_sweep_for(results, list(slugs)) for results in slugs}
@@ -81,7 +82,10 @@ def _own_section(results: Results, partner: Results | None, slugs: dict[Results,
 
 
 def search_section(named: Named) -> Section:
-    """Returns the section with the trials of each sweep that is a search's winner."""
+    """Returns the section with a figure and tables of the trials of each search's winning sweep.
+
+    It is empty if no sweep has a trial with a validation error.
+    """
     section = Section("trials", "Trials")
     for results, slug in named:
         if any(trial["val_error"] is not None for trial in results.trials):
@@ -92,7 +96,10 @@ def search_section(named: Named) -> Section:
 
 
 def curve_section(named: Named) -> Section:
-    """Returns the section with the curves that `gbench curve` last stored for each sweep."""
+    """Returns the section with the curves that `gbench curve` last stored for each sweep.
+
+    It reads curve.csv, gains.csv and any failures.csv. A damaged file gives a note, not an error.
+    """
     section = Section("curves", "Curves")
     for results, slug in named:
         if results.folder and (results.folder / "curve.csv").exists():
@@ -134,7 +141,11 @@ def certificate_section(named: Named) -> Section:
 
 
 def ranking_section(named: Named) -> Section:
-    """Returns the section that ranks each sweep with measures or with a stored ranking."""
+    """Returns the section on how well each sweep's measures and bounds predict its gap.
+
+    A sweep that varies its models is ranked afresh if it has measures or a ranking.csv. One that
+    cannot be ranked gets a note with the reason.
+    """
     section = Section("rankings", "Rankings")
     for results, slug in named:
         has_measures = any(column.startswith("measure_") for column in results.frame)
@@ -155,7 +166,10 @@ def ranking_section(named: Named) -> Section:
 
 
 def summary_section(sweeps: Sequence[Results], target: float) -> Section:
-    """Returns the overview figure and the tables on how useful the bounds are."""
+    """Returns the section with the overview figure and the tables on how useful the bounds are.
+
+    One table says how many samples bring the gap under `target`.
+    """
     tables = [table for table in usefulness_tables(sweeps, target) if table.rows]
     return Section("tables", "Summary", [*filter(None, [overview(sweeps)])], tables=tables)
 

@@ -21,9 +21,10 @@ _TITLES = {"osd": "OSD-2", "ecct": "ECCT", "ensemble": "Ensemble"}
 
 
 def write_short_codes(codes: Sequence[ShortCode], points: Sequence[Json], folder: Path) -> Table:
-    """Writes short-codes.csv and both tables to `folder`, and returns that of the error rates.
+    """Writes short-codes.csv, a table of −ln(BER) and a table of costs to `folder`.
 
-    `points` are the simulated points, with the columns of curve.csv and any costs.
+    Returns the table of −ln(BER). `points` are the simulated points, with the columns of curve.csv
+    and any costs. The published BERs of `codes` are added at each Eb/N0 that was simulated.
     """
     kept = (*_COLUMNS, *_COUNTS, *_COSTS, "job_id")
     measured = [{key: row.get(key) for key in kept} | {"source": _MEASURED} for row in points]
@@ -66,7 +67,10 @@ def rates_table(rows: Sequence[Json]) -> Table:
 
 
 def costs_table(rows: Sequence[Json]) -> Table:
-    """Tabulates what each measured decoder costs, at the point where it was timed."""
+    """Tabulates each timed decoder's weights, training time, iterations and frames per second.
+
+    `rows` are those of short-codes.csv. Only those with a `frames_per_s` are listed.
+    """
     forms = ("{:,.0f}", "{:.1f}", "{:.2f}", "{:,.0f}")
     lines = [
         [row["code"], _title(row)]

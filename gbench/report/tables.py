@@ -13,7 +13,10 @@ from gbench.tasks import TASKS
 
 
 def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
-    """Tabulates which bounds say anything, and how many samples a gap of `target` takes."""
+    """Returns two tables: which bounds say anything, and how many samples a gap of `target` takes.
+
+    Sweeps with no test errors are left out, and either table may have no rows.
+    """
     measured = [results for results in sweeps if results.is_measured]
     return [
         Table(
@@ -49,7 +52,10 @@ def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
 
 
 def means_table(results: Results, slug: str) -> Table:
-    """Tabulates the errors and bounds at each point of a sweep, as means over its seeds."""
+    """Tabulates the errors and bounds at each point of a sweep, as means over its seeds.
+
+    Runs that diverged or collapsed are left out. The table's files are called `means-<slug>`.
+    """
     frame = results.frame
     errors = TASKS[results.task].summary(results.rows)
     columns = {name: column_title(name) for name in errors if frame[name].notna().any()}

@@ -15,7 +15,10 @@ _LEAST_TRIALS = 8  # for any word on which keys mattered
 
 
 def trials_figure(results: Results, name: str) -> Picture:
-    """Draws the validation error against the trial's number, and against each searched key."""
+    """Draws a search's validation errors against the trial's number, and against each searched key.
+
+    `name` is that of the figure's files.
+    """
     trials = pd.DataFrame(results.trials).dropna(subset="val_error")
     keys, errors = ["trial", *_searched(trials)], trials["val_error"]
     best, sheet = errors.idxmin(), Sheet.flowing(len(keys), 2.1, sharey=True, most=3)
@@ -43,7 +46,11 @@ def trials_figure(results: Results, name: str) -> Picture:
 
 
 def trials_tables(results: Results, suffix: str) -> list[Table]:
-    """Tabulates which keys mattered, and then all trials from the best to the worst."""
+    """Returns a table of how much each searched key mattered, and one of all trials, best first.
+
+    The first is left out unless there are 8 trials, two keys and two different validation errors.
+    `suffix` ends the tables' file names.
+    """
     trials = pd.DataFrame(results.trials).sort_values("val_error", kind="stable")
     keys = _searched(trials)
     rows = [
@@ -70,9 +77,10 @@ def trials_tables(results: Results, suffix: str) -> list[Table]:
 
 
 def importances(trials: Frame, keys: list[str]) -> Frame:
-    """Returns each key's share in deciding the order of the trials, from the largest down.
+    """Returns a Series of each key's share in deciding the order of the trials, largest first.
 
-    Ranks keep one trial that diverged from outweighing all the others.
+    The shares are the feature importances of a forest fitted to the ranks of `val_error`. Ranks
+    keep one trial that diverged from outweighing all the others.
     """
     from sklearn.ensemble import ExtraTreesRegressor  # slow to import
 

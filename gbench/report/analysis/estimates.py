@@ -28,13 +28,17 @@ class Estimate:
     high: float = math.inf
 
     def verdict(self, low: float = -math.inf, high: float = math.inf) -> Verdict:
-        """Judges the claim that the true value lies between `low` and `high`."""
+        """Judges the claim that the true value lies between `low` and `high`.
+
+        It holds if the whole interval is within them, and does not hold if the whole interval is
+        outside. Otherwise it is too noisy to say.
+        """
         if low <= self.low and self.high <= high:
             return "holds"
         return "does not hold" if self.high < low or self.low > high else "too noisy to say"
 
     def exp(self) -> "Estimate":
-        """Turns the estimate of a logarithm into that of the number."""
+        """Returns the estimate with the exponential taken of its value and of both its ends."""
         with np.errstate(over="ignore"):
             return Estimate(*np.exp([self.value, self.low, self.high]).tolist())
 
@@ -49,7 +53,10 @@ class Estimate:
 
 
 def around(value: float, standard_error: float, freedom: float) -> Estimate:
-    """Returns `value` with Student's 95% interval, for `freedom` degrees of freedom."""
+    """Returns `value` with Student's 95% interval, for `freedom` degrees of freedom.
+
+    The interval is unbounded if `freedom` is below 1 or the standard error is not finite.
+    """
     if freedom < 1 or not math.isfinite(standard_error):
         return Estimate(value)
     half = float(stats.t.ppf(0.975, freedom)) * standard_error
@@ -57,7 +64,10 @@ def around(value: float, standard_error: float, freedom: float) -> Estimate:
 
 
 def jackknife_variance(left_out: Any) -> float:
-    """Returns a statistic's variance from its values with each seed or group left out in turn."""
+    """Returns a statistic's variance from its values with each seed or group left out in turn.
+
+    It is NaN for fewer than two values.
+    """
     return float((len(left_out) - 1) * np.var(left_out)) if len(left_out) > 1 else math.nan
 
 
@@ -67,7 +77,10 @@ def mean_over_seeds(values: Any) -> Estimate:
 
 
 def exact_slope(x: Any, y: Any) -> Estimate:
-    """Returns the least-squares slope of noise-free values, with an interval of no width."""
+    """Returns the least-squares slope of noise-free values, with an interval of no width.
+
+    Points that are not finite are left out. The value is NaN unless two different x remain.
+    """
     usable = np.isfinite(x) & np.isfinite(y)
     if len(set(x[usable])) < 2:
         return Estimate(math.nan)
@@ -76,13 +89,21 @@ def exact_slope(x: Any, y: Any) -> Estimate:
 
 
 def slope_over_seeds(x: Any, y: Any, seeds: Any) -> Estimate:
-    """Averages a slope for each seed, since points that share a seed are not independent."""
+    """Returns the mean of each seed's least-squares slope of y on x, with its 95% interval.
+
+    The three Series have an entry for each run. Points that share a seed are not independent, so
+    they are not pooled in one fit.
+    """
     slopes = [exact_slope(x[seeds == seed], y[seeds == seed]).value for seed in seeds.unique()]
     return mean_over_seeds(pd.Series(slopes).dropna())
 
 
 def best_gaps(frame: Frame) -> Frame:
-    """Returns the rows with the paired gap in `gap` and `gap_se`, where a decoder has one."""
+    """Returns the rows with the paired gap in `gap` and `gap_se`, for decoders that have weights.
+
+    The paired gap has the untrained decoder's gap on the same frames subtracted, and so less noise.
+    Other rows keep their plain gap, and `frame` is not changed.
+    """
     if "gap_paired" not in frame:
         return frame
     paired = frame["gap_paired"].notna() & (frame["w"].notna() | (frame["n_params"] > 0))
@@ -100,8 +121,9 @@ def shares_test_set(frame: Frame) -> bool:
 def gap_points(frame: Frame, key: str | list[str]) -> Frame:
     """Returns a row for each value of `key`, with the mean `gap` and its range, `low` to `high`.
 
-    `se` is the larger of the standard errors `between` seeds and `within` them. A gap is `clear` if
-    it is over two of those from 0, and `saturated` if the train error is near 0.
+    Decoders with weights use their paired gap. `se` is the larger of the standard errors `between`
+    seeds and `within` them. A gap is `clear` if it is over two of those from 0, and `saturated` if
+    the train error is below a tenth of the test error.
     """
     rows = best_gaps(frame).dropna(subset="gap")
     groups = rows.assign(variance=rows["gap_se"] ** 2).groupby(key)

@@ -27,7 +27,7 @@ _FEWEST_ERRORS = 10  # of a point that is to show how its curve bends
 
 @dataclass(frozen=True)
 class _Crossing:
-    """Where a curve falls to the target, and how surely."""
+    """Where a curve falls to the target rate, and how surely. `at` is None if it does not."""
 
     at: float | None = None
     # Where it lies with each group of frames left out in turn (the jackknife). Every decoder loses
@@ -44,10 +44,11 @@ class _Crossing:
 
 
 def gains(rows: Sequence[Json], rate: str, target: float) -> Json:
-    """Returns a row of gains.csv from one job's rows of a curve. A gain is never extrapolated.
+    """Returns a row of gains.csv: one job's gain over each baseline, with a 95% interval.
 
-    It is read where `rate`, which is "ber" or "fer", falls to `target`. For a curve over p it is
-    how much more p the decoder can bear.
+    `rows` are the curve's points for the job and its baselines. A gain is the Eb/N0 in dB that the
+    job saves, or the further p that it bears, where `rate` ("ber" or "fer") falls to `target`. It
+    is never extrapolated, and is None if either curve does not cross the target.
     """
     axis = axis_of(rows[0])
     sign, unit = (-1, "p") if axis == "p" else (1, "db")
@@ -90,7 +91,10 @@ def _interpolated(own: _Crossing, other: _Crossing, target: float, gain: float) 
 
 
 def _half_width(*pair: _Crossing) -> float | None:
-    """Returns half the width of the 95% interval on the difference of two crossings."""
+    """Returns half the width of the 95% interval on the difference of two crossings.
+
+    It is None if the noise of either is unknown.
+    """
     if any(each.shifts is None and each.variance is None for each in pair):
         return None
     first, second = (np.zeros(GROUPS) if each.shifts is None else each.shifts for each in pair)
@@ -99,7 +103,10 @@ def _half_width(*pair: _Crossing) -> float | None:
 
 
 def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
-    """Solves a formula for its crossing, which is exact wherever the points lie."""
+    """Solves a formula's curve for where `rate` falls to `target`, exactly wherever its points lie.
+
+    The crossing is empty if the formula has no such rate or never reaches the target.
+    """
     row = curve[0]
     ends = _RANGES.get(row["channel"], (-10.0, 100.0))
 
@@ -112,7 +119,11 @@ def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
 
 
 def _crossing(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
-    """Interpolates a simulated curve's crossing along the rows' `quiet`, which is Eb/N0 or -p."""
+    """Interpolates where a simulated curve's `rate` falls to `target`, and estimates its noise.
+
+    The position is along the rows' `quiet`, which is Eb/N0 or -p. The crossing is empty if no two
+    neighbouring points enclose the target.
+    """
     known = sorted((row for row in curve if row[rate] is not None), key=lambda row: row["quiet"])
     for pair in itertools.pairwise(known):
         if (at := crossing_at([(row["quiet"], row[rate]) for row in pair], target)) is not None:

@@ -9,7 +9,9 @@ Span = tuple[float, float]
 
 
 def crossing_at(points: Sequence[Point], target: float) -> float | None:
-    """The x at which a curve of (x, y) first falls to the target, with ln y taken as linear.
+    """Returns the x where a curve of (x, y) first falls to the target, taking ln y as linear.
+
+    It is None unless two neighbouring points with y > 0 enclose the target on the way down.
 
     >>> crossing_at([(1, 1e-1), (2, 1e-2), (4, 1e-4)], 1e-3)
     3.0
@@ -21,10 +23,11 @@ def crossing_at(points: Sequence[Point], target: float) -> float | None:
 
 
 def crossing_span(points: Sequence[Point], target: float) -> Span | None:
-    """The range in which the true curve through these points first falls to the target.
+    """Returns the range of x in which the true curve through the points first falls to the target.
 
     A curve whose logarithm bends one way lies between the chord of its two points and the lines
     that continue the neighbouring chords. With no neighbour, it may cross anywhere between the two.
+    Returns None if the points with y > 0 do not fall through the target.
 
     >>> crossing_span([(1, 1e-1), (2, 1e-5)], 1e-3)
     (1, 2)

@@ -31,20 +31,27 @@ _FLOOR = 0.15
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """A fitted exponent, with the values of x left out because the train error was near 0."""
+    """The fitted exponent of gap ≈ scale · x^exponent.
+
+    `saturated` holds the values of x that were left out because the train error was near 0.
+    """
 
     exponent: Estimate
     saturated: tuple[float, ...] = ()
 
     def described(self, name: str) -> str:
-        """Describes the law in words, with `name` for x."""
+        """Writes out the exponent, its interval and any values of x left out. `name` names x."""
         left_out = ", ".join(map(show, self.saturated))
         note = f", without {name} = {left_out}, where the train error is near 0" if left_out else ""
         return f"exponent {self.exponent}{note}"
 
     @classmethod
     def fit(cls, rows: Frame, column: str) -> "PowerLaw":
-        """Fits the gap against `column`. Gaps at or below 0 count like any others."""
+        """Fits the gap as a power of `column`. Gaps at or below 0 count like any others.
+
+        The exponent is NaN unless two points have a positive gap clear of its noise, or if its size
+        would be 4 or more.
+        """
         points = gap_points(rows, column)
         saturated = tuple(points.index[points["saturated"]])
         points = points[(points.index > 0) & points["se"].notna() & ~points["saturated"]]

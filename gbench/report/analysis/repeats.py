@@ -15,7 +15,8 @@ _APART = "its own file, or name every key that varies in the column swept"
 def distinct_runs(rows: Sequence[Json], source: Path) -> list[Json]:
     """Returns the rows of one sweep's results.csv, with each point and seed once.
 
-    Rows that would be averaged, though they differ in more than their seed, are refused.
+    It refuses rows of one point that differ in a setting which is not swept, and rows of one point
+    and seed whose results differ. `source` only names the file in those errors.
     """
     task, keys = TASKS[rows[0]["task"]], str(rows[0].get("swept") or "").split()
     # A data set may give its seeds training sets of slightly different sizes.

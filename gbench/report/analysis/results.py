@@ -34,7 +34,10 @@ _NEEDED = ("swept", "seed", "train_error", "test_error", "gap", "gap_se", "bound
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A sweep's rows, with its history and its record where those are known."""
+    """A sweep's rows of results.csv, with its training history, plan and folder where known.
+
+    A report reads them as DataFrames, of which `frame` is the one for means and figures.
+    """
 
     name: str
     rows: list[Json]
@@ -44,7 +47,11 @@ class Results:
 
     @classmethod
     def load(cls, source: Path) -> "Results":
-        """Reads a sweep's folder, or a CSV file alone."""
+        """Reads a sweep's folder, or a CSV file alone, and refuses one with no finished job.
+
+        A CSV file is also refused if it mixes sweeps, lacks a needed column or has conflicting
+        rows.
+        """
         if source.is_file():
             rows = read_results(source)
             require(rows, f"{source} has no finished job: there is no row under its header.")
@@ -69,7 +76,7 @@ class Results:
 
     @cached_property
     def trials(self) -> list[Json]:
-        """The rows of trials.csv, or none if the sweep is no search's."""
+        """The rows of trials.csv, or an empty list if the sweep did not come from a search."""
         return read_trials(self.folder) if self.folder else []
 
     @property
@@ -86,24 +93,24 @@ class Results:
 
     @property
     def swept(self) -> list[str]:
-        """The axes that change a model, an error or a bound."""
+        """The swept keys but `certify` and `holdout`, which change no model, error or bound."""
         return [key for key in self.axes if key not in CERTIFICATION_KEYS]
 
     @cached_property
     def frame(self) -> Frame:
-        """The rows of `everything` whose run neither diverged nor collapsed."""
+        """The runs that neither diverged nor collapsed, as the rows of `everything` that remain."""
         return self.everything[is_ok(self.everything)]
 
     @cached_property
     def everything(self) -> Frame:
-        """The rows of `labelled`, with a job that several methods certified only once."""
+        """All runs, failed ones too, with one row however many methods certified each."""
         if self.axes == self.swept:
             return self.labelled
         return self.labelled.drop_duplicates([*self.swept, "seed"])
 
     @cached_property
     def certified(self) -> Frame:
-        """The rows that have a certificate for their own channel that is not violated."""
+        """The rows with a certificate that is not violated and is not for another Eb/N0."""
         rows = self.labelled.dropna(subset="certificate")
         if "certified_ebn0_db" in rows:
             rows = rows[rows["certified_ebn0_db"].isna()]
@@ -111,7 +118,7 @@ class Results:
 
     @cached_property
     def labelled(self) -> Frame:
-        """All rows as a DataFrame, with text for the values of any key that is not all numbers."""
+        """All rows as a DataFrame, in which a swept key that is not all numbers becomes text."""
         frame = self._table(self.rows)
         for key in self.axes:
             if key.endswith(".path"):
@@ -128,9 +135,10 @@ class Results:
 
     @cached_property
     def history(self) -> Frame:
-        """A line for each job and recorded epoch, with the job's values of `trained_by`.
+        """A row for each usable job and recorded epoch, with the job's values of `trained_by`.
 
-        Its `delta` and `gamma` are those of the command that trained the job.
+        Its `delta` and `gamma` are those of the command that trained the job. The bounds are NaN
+        for a job whose guarantees are withheld.
         """
         lines = self._table(list(self.history_rows)).drop(columns=self.trained_by)
         is_withheld = lines["job_id"].isin(self.frame.dropna(subset="withheld")["job_id"])
@@ -139,7 +147,11 @@ class Results:
         return lines.merge(jobs, on="job_id")
 
     def scorings(self) -> list[tuple[str, "Results"]]:
-        """Returns the rows for each way of scoring the models, with a label like "delta=0.05"."""
+        """Splits the usable rows by the swept keys that only score a model again, such as `delta`.
+
+        Returns a label like "delta=0.05" and a `Results` for each part. With no such key there is
+        one part, labelled "".
+        """
         return [
             (label, Results(self.name, [self.rows[index] for index in part.index]))
             for label, part in self.slices(*self.trained_by)
@@ -159,7 +171,10 @@ class Results:
         return bool(self.frame["test_error"].notna().any())
 
     def slices(self, *along: str) -> list[tuple[str, Frame]]:
-        """Groups `frame` by the swept keys other than `along`, with a label for each group."""
+        """Splits `frame` into groups within which, of the swept keys, only those in `along` vary.
+
+        Returns a label such as "decoder=nnms" and the rows for each group.
+        """
         return grouped(self.frame, [key for key in self.swept if key not in along])
 
 
@@ -192,7 +207,10 @@ def is_ok(frame: Frame) -> Frame:
 
 
 def grouped(frame: Frame, keys: list[str]) -> list[tuple[str, Frame]]:
-    """Groups the rows by `keys`, each group with a label such as "m=100, decoder=nnms"."""
+    """Returns a label such as "m=100, decoder=nnms" and the rows for each setting of `keys`.
+
+    With no keys, all the rows are one group with the label "".
+    """
     if not keys:
         return [("", frame)] if len(frame) else []
     return [
@@ -202,7 +220,10 @@ def grouped(frame: Frame, keys: list[str]) -> list[tuple[str, Frame]]:
 
 
 def bounds_in(frame: Frame) -> dict[str, str]:
-    """Returns the status of each bound that has a value in these rows, by the bound's name."""
+    """Returns the status of each bound that has a value in these rows, by the bound's name.
+
+    Several statuses are joined, as in "proved/violated". A user's bound is marked as their claim.
+    """
     names = [column.removeprefix("bound_") for column in frame if column.startswith("bound_")]
     statuses = {}
     for name in sorted(names):
@@ -218,12 +239,18 @@ def bounds_in(frame: Frame) -> dict[str, str]:
 
 
 def theorems_in(frame: Frame) -> dict[str, str]:
-    """Returns `bounds_in` without the variants that only redraw the CNN paper's figures."""
+    """Returns each bound's status by its name, for the bounds that have a value in these rows.
+
+    The `_as_plotted` variants, which only redraw the CNN paper's figures, are left out.
+    """
     return {name: status for name, status in bounds_in(frame).items() if not name.endswith(SUFFIX)}
 
 
 def sound_bounds(frame: Frame) -> dict[str, str]:
-    """Returns `theorems_in` without the bounds that are refuted or violated."""
+    """Returns the status, by name, of each bound in the rows that is not refuted or violated.
+
+    Such a bound need not be proved. The `_as_plotted` variants are left out.
+    """
     statuses = theorems_in(frame).items()
     return {name: s for name, s in statuses if "refuted" not in s and "violated" not in s}
 

@@ -11,7 +11,10 @@ from gbench.tasks import TASKS
 
 
 def guarantee(frame: Frame, bound: str) -> Frame:
-    """Returns the limit that a bound puts on the true error, for each row that has the bound."""
+    """Returns the limit that the named bound puts on the true error, for each row that has it.
+
+    That is the bound plus the margin error for a network, or plus any train error for a decoder.
+    """
     base = frame["margin_error"] if "margin_error" in frame else frame["train_error"].fillna(0)
     return (frame[f"bound_{bound}"] + base).dropna()
 
@@ -25,7 +28,11 @@ def vacuous(frame: Frame, bound: str) -> Frame:
 
 
 def usefulness_rows(results: Results) -> Iterator[list[str]]:
-    """Yields each bound's name, status, ratio to the gap, count of useful rows and Kendall's τ."""
+    """Yields five cells of text for each bound of a sweep, on whether it is of any use.
+
+    They are its name, its status, the range of its ratio to the gap, how many of its rows beat
+    guessing, and its Kendall's τ with the gap.
+    """
     keys, matrix = results.swept or ["task"], RunMatrix([Runs.of(results)])
     for bound, status in theorems_in(results.frame).items():
         rows = results.frame.dropna(subset=f"bound_{bound}")
@@ -37,7 +44,10 @@ def usefulness_rows(results: Results) -> Iterator[list[str]]:
 
 
 def _tau(matrix: RunMatrix, column: str) -> str:
-    """Formats a column's τ with the gap, on the runs that a ranking uses so that the two agree."""
+    """Formats a column's τ with the gap, on the runs that a ranking uses so that the two agree.
+
+    It is "" for fewer than three settings, a constant column, or gaps that differ only by noise.
+    """
     rows = matrix.frame.dropna(subset=column)
     points = gap_points(rows, "setting")
     if len(points) < 3 or rows[column].nunique() < 2 or not differ_beyond_noise(points):

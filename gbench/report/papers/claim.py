@@ -23,7 +23,7 @@ _UNKNOWN_TIGHTNESS = "tightness too noisy to say"
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """One statement, who makes it, and what the rows say."""
+    """A paper's statement or a question of our own, with what was measured and the verdict."""
 
     about: Literal["bound", "gap"]
     statement: str
@@ -37,12 +37,16 @@ class Claim:
 
 
 def band_around(exponent: float) -> tuple[float, float]:
-    """Returns the range of exponents that count as equal to this one."""
+    """Returns the range of exponents that count as equal to this one: those within ±0.25."""
     return exponent - EXPONENT_TOLERANCE, exponent + EXPONENT_TOLERANCE
 
 
 def tightness(found: Estimate, claimed: float) -> str:
-    """Says whether a measured exponent matches that of a claim of O(·), which is an upper limit."""
+    """Says in words whether a claim of O(x^`claimed`) is tight, given the measured exponent.
+
+    It is tight if the whole interval is within ±0.25 of `claimed`, and not tight if all of it is
+    outside. Otherwise it is too noisy to say.
+    """
     verdict = found.verdict(*band_around(claimed))
     if verdict != "does not hold":
         return "tight in rate" if verdict == "holds" else _UNKNOWN_TIGHTNESS
@@ -50,10 +54,10 @@ def tightness(found: Estimate, claimed: float) -> str:
 
 
 def tightness_in_m(found: Estimate, has_floor: bool) -> str:
-    """Says whether O(1/√m) is tight, from the exponent of the mean gap.
+    """Says in words whether O(1/√m) is tight, from the exponent `found` for the mean gap.
 
-    A bound limits a quantile of the gap. Where that has a floor of order 1/√m, the rate is tight
-    however much faster the mean falls.
+    A bound limits a quantile of the gap. If that `has_floor` of order 1/√m, the rate is tight
+    however much faster the mean falls. Only a slower fall is called not tight.
     """
     low, high = band_around(-0.5)
     verdict = found.verdict(-math.inf if has_floor else low, high)
@@ -84,7 +88,10 @@ def quantile_floor(rows: Frame, test_size: str) -> str:
 
 
 def against_bound(rows: Frame, column: str) -> tuple[str, str]:
-    """Returns "violated" or "not violated" for the gaps along `column`, and the reason."""
+    """Returns "violated" or "not violated" for the gaps along `column`, and the reason in words.
+
+    It is violated if a point's mean gap is over two standard errors above its mean `bound`.
+    """
     points = gap_points(rows, column).assign(bound=rows.groupby(column)["bound"].mean())
     if (points["gap"] - 2 * points["se"] > points["bound"]).any():
         return "violated", "a gap is above the bound"

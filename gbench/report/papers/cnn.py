@@ -38,7 +38,11 @@ _OWN = "Theorem 3.2"
 
 
 def cnn_claims(results: Results) -> Iterator[Claim]:
-    """Judges the CNN paper's claims. Runs that had not settled give a number, but no verdict."""
+    """Yields the judged claims that a sweep of networks bears on: the CNN paper's, and our own.
+
+    A run has settled if it converged and took at least 1,000 steps. Others are left out, and if too
+    few remain, all runs give a number but no verdict.
+    """
     rows = results.frame[results.frame["cnn"].isin(("conv", "local"))].dropna(subset="bound")
     if results.preset == "epochs" or not results.swept:
         chosen = rows[(rows[list(_FIGURE_1)] == list(_FIGURE_1.values())).all(axis=1)]
@@ -75,7 +79,10 @@ def _judged(
 
 
 def _worst(rows: Frame, keys: list[str], column: str, limit: float) -> Estimate:
-    """Returns the geometric mean at the point that speaks most against being below `limit`."""
+    """Returns `column`'s geometric mean over seeds, at the setting least surely below `limit`.
+
+    A setting is one of `keys`. The estimate is NaN if no row has a value.
+    """
     logs = [np.log(point[column]).dropna() for _, point in grouped(rows, keys)]
     means = [mean_over_seeds(each).exp() for each in logs if len(each)]
     if not means:
@@ -84,7 +91,11 @@ def _worst(rows: Frame, keys: list[str], column: str, limit: float) -> Estimate:
 
 
 def _levels(rows: Frame, results: Results) -> Iterator[Claim]:
-    """Judges the claims of Figure 1, at the end of training and, as plotted, throughout it."""
+    """Judges the claims of Figure 1: that Theorem 3.2 is below the other bounds, and close to 1.
+
+    Both are judged at the end of training, and the first also throughout it, against the bounds as
+    plotted. The corrected theorem is judged as a question of our own.
+    """
     present, swept, end = bounds_in(rows), results.swept, "At the end of training"
     plotted = [name + SUFFIX for name in RIVALS if name + SUFFIX in present]
     if "galanti" in present:
@@ -149,9 +160,10 @@ class _Trend:
         return self._claim("bound", subject, figure, f"exponent {found}", found)
 
     def of_rivals(self, rows: Frame, figure: str, subject: str, pick: Any) -> Iterator[Claim]:
-        """Judges the rivals as plotted, and then by their sources as a question of our own.
+        """Yields a claim on the rival bounds as the paper plots them, and one by their sources.
 
-        `pick` is `max` where the worst verdict counts, and `min` where the best does.
+        The second is a question of our own. `pick` is `max` where the worst rival's verdict counts,
+        and `min` where the best does.
         """
         for suffix, manner in ((SUFFIX, "as plotted"), ("", "by its source")):
             names = [name for name in RIVALS if name + suffix in bounds_in(rows)]
@@ -182,7 +194,10 @@ class _Trend:
 
 
 def _width(rows: Frame) -> Iterator[Claim]:
-    """Judges the paper's claim that the width influences none of its five bounds."""
+    """Judges the paper's claim that the width influences none of its five bounds.
+
+    It also asks, as a question of our own, whether the gap is flat in the width.
+    """
     band = band_around(0)
     flat = _Trend("width", "is flat in the width", band, f"the exponent is within ±{band[1]:g}")
     if "galanti" in bounds_in(rows):
@@ -206,9 +221,9 @@ def _decay(rows: Frame) -> Iterator[Claim]:
 
 
 def _exponential(rows: Frame) -> Iterator[Claim]:
-    """Tells exponential growth from a power of L by the logarithm of each layer's factor.
+    """Judges whether Theorem 3.2 grows exponentially with the depth L, given three depths or more.
 
-    That stays level for the first, and falls as 1/L for the second.
+    The logarithm of each layer's factor stays level if it does, and falls as 1/L for a power of L.
     """
     logs = np.log(rows.groupby(["seed", "depth"])["bound"].mean()).reset_index()
     steps = logs.groupby("seed")[["depth", "bound"]].diff()
@@ -229,7 +244,10 @@ def _exponential(rows: Frame) -> Iterator[Claim]:
 
 
 def _depth(rows: Frame) -> Iterator[Claim]:
-    """Judges Figure 3. Golowich's bound as plotted is a fixed multiple, so it needs no claim."""
+    """Judges Figure 3: Theorem 3.2 grows exponentially with depth, but more slowly than Golowich's.
+
+    Golowich's bound as plotted is a fixed multiple, so it needs no claim.
+    """
     yield from _exponential(rows)
     if "golowich" in bounds_in(rows):
         ratios = np.log(rows["bound_golowich"] / rows["bound"])

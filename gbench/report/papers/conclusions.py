@@ -15,7 +15,10 @@ _OPPOSITES = (
 
 
 def reversed_verdicts(pair: Pair) -> Iterator[str]:
-    """Yields a sentence for each claim with opposite verdicts. "Too noisy" opposes nothing."""
+    """Yields a sentence for each claim on whose truth or tightness two sweeps say the opposite.
+
+    "Too noisy to say" opposes nothing.
+    """
     others = {(claim.statement, claim.part): claim for claim in claims_on(pair.second)}
     for claim in claims_on(pair.first):
         if other := others.get((claim.statement, claim.part)):

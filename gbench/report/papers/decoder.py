@@ -21,7 +21,10 @@ _OTHER_FACTORS = {"code.k": "k", "code.d_c": "d_c"}
 
 
 def decoder_claims(results: Results) -> Iterator[Claim]:
-    """Judges the paper's claims about each swept key of which it speaks."""
+    """Yields judged claims on how a decoder's gap depends on a swept m, T, n, d_v, k or d_c.
+
+    There is one for each setting of the other swept keys that has a bound and measured gaps.
+    """
     for key in (key for key in (*_LAWS, *_OTHER_FACTORS) if key in results.swept):
         others = [other for other in results.swept if other not in (key, "decoder")]
         for _, rows in results.slices(key):

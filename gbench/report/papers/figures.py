@@ -42,7 +42,10 @@ class PaperFigure:
 
 
 def paper_figures(partners: Partners) -> Iterator[PaperFigure]:
-    """Draws the papers' figures that these sweeps cover, in the papers' order."""
+    """Draws and yields the papers' figures that these sweeps cover, in the papers' order.
+
+    `partners` maps each sweep to the sweep of `gbench bound` that has its bounds, or to None.
+    """
     sweeps = sorted(partners, key=lambda results: (not results.preset, not results.is_measured))
     panels = [next((r for r in sweeps if _is_panel(r, key)), None) for key in decoder.FIGURES]
     if len(found := [results for results in panels if results]) == len(panels):
@@ -64,7 +67,10 @@ def _is_panel(results: Results, key: str) -> bool:
 
 
 def _covers(results: Results, preset: str, key: str) -> bool:
-    """Whether a sweep can draw a CNN figure. A user's own needs the paper's network and data."""
+    """Whether a sweep can draw the CNN paper's figure whose preset is `preset` and x axis is `key`.
+
+    A sweep with no preset needs the paper's network and data, and cannot draw the one along epochs.
+    """
     rows = results.frame
     if results.task != "cnn" or set(rows["cnn"]) != {"conv"}:
         return False

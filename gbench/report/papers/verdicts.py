@@ -31,7 +31,7 @@ _TIGHTNESS = {
 
 @dataclass(frozen=True)
 class Verdict:
-    """A claim, over all the panels of one sweep."""
+    """The verdict on one claim in one sweep, joined over the settings of its other swept keys."""
 
     paper: str  # the task
     figure: str  # empty for a question of our own
@@ -49,7 +49,11 @@ class Verdict:
 
 
 def verdicts_on(results: Results, claims: Sequence[Claim]) -> list[Verdict]:
-    """Joins the claims that differ only in their panel. The least favourable verdict counts."""
+    """Returns one verdict for each statement and figure among a sweep's claims.
+
+    Of claims that differ only in their `part`, which is the setting of the other swept keys, the
+    least favourable verdict counts.
+    """
     alike: dict[tuple[str, str], list[Claim]] = {}
     for claim in claims:
         alike.setdefault((claim.figure, claim.statement), []).append(claim)
@@ -98,7 +102,10 @@ def verdicts_csv(verdicts: Sequence[Verdict]) -> str:
 
 
 def leading(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """Returns the verdicts on each of the papers' figures, from the first sweep that has any."""
+    """Returns the verdicts on each of the papers' figures, from the first sweep that has any.
+
+    Our own questions, which have no figure, are left out.
+    """
     firsts = {verdict.place: verdict.sweep for verdict in reversed(verdicts)}
     return [each for each in verdicts if each.figure and firsts[each.place] == each.sweep]
 

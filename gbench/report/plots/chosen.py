@@ -42,7 +42,9 @@ class Plot:
 def chosen_figure(sweeps: Sequence[Results], plot: Plot) -> Picture:
     """Draws the plot, from the first that has its columns: the trials, the results or the history.
 
-    Along a setting it draws lines through the means over seeds, and else a point for each run.
+    Along a swept key, epoch or step it draws lines through the means over seeds, and else a point
+    for each run. It refuses columns that no one table has, a y that is not numeric, and over 12
+    panels.
     """
     source, rows = _rows(sweeps, plot)
     settings = list(dict.fromkeys(["name", *(key for each in sweeps for key in each.swept)]))
@@ -103,7 +105,10 @@ def _results(results: Results) -> Frame:
 
 
 def _history(results: Results) -> Frame:
-    """Returns the lines of the history, each with its job's settings but none of its results."""
+    """Returns the training history's rows, with each job's settings but none of its results.
+
+    Failed runs are left out, and the bounds are empty for a job whose guarantees are withheld.
+    """
     lines = pd.DataFrame(gather_history(results.folder, results.rows) if results.folder else [])
     if lines.empty:
         return lines
@@ -119,7 +124,10 @@ def _is_numeric(values: Frame) -> bool:
 
 
 def _colours(sheet: Sheet, rows: Frame, hue: str | None) -> dict[Any, Any]:
-    """Gives each value of `hue` a colour, from a scale with a bar if there are many."""
+    """Returns a colour for each value of the column `hue`.
+
+    More than seven values must be numbers, and get a colour scale, whose bar is added to `sheet`.
+    """
     values = sorted(rows[hue].unique()) if hue else []
     if not hue or len(values) <= len(SERIES):
         return dict(zip(values, SERIES, strict=False))
@@ -135,7 +143,10 @@ def _colours(sheet: Sheet, rows: Frame, hue: str | None) -> dict[Any, Any]:
 def _draw(
     axes: Axes, rows: Frame, x: str, y: str, settings: list[str] | None, style: dict[str, Any]
 ) -> None:
-    """Draws a point for each row or, given `settings`, a line for each combination of those."""
+    """Draws a point for each row or, given `settings`, a line for each setting of those columns.
+
+    A line goes through the means at each x, in a band from the lowest value to the highest.
+    """
     rows = rows.dropna(subset=y)
     if not _is_numeric(rows[x]):
         rows = rows.assign(**{x: rows[x].astype(str).map(literal)}).sort_values(x)
@@ -153,7 +164,11 @@ def _draw(
 
 
 def _scale(values: Frame, chosen: str | None, is_time: bool = False) -> str:
-    """Returns the scale of an axis. A log axis is refused if it would hide a point."""
+    """Returns "log" or "linear" for an axis: the `chosen` one, or log for a positive 50-fold range.
+
+    Text is always linear, and time is unless log is chosen. A chosen log axis is refused if it
+    would hide a point, except along time.
+    """
     if not all(_is_numeric(values[column]) for column in values):
         return "linear"
     low, high = values.min().min(), values.max().max()

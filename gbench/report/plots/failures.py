@@ -21,7 +21,10 @@ _LAYOUT_STEPS = 200
 
 
 def commonest(rows: Sequence[Json]) -> list[list[Json]]:
-    """Returns each job's commonest patterns, at the quietest point at which it failed."""
+    """Returns each job's six commonest rows of failures.csv, most common first.
+
+    They are those at the highest SNR, or the lowest p, at which the job failed.
+    """
     patterns = []
     for job in dict.fromkeys(row["job_id"] for row in rows):
         own = [row for row in rows if row["job_id"] == job]
@@ -59,7 +62,11 @@ def _counts(row: Json) -> tuple[str, str]:
 
 
 def failure_pictures(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
-    """Draws the commonest failures of the first few jobs, where a pattern has an example."""
+    """Yields a picture of the commonest failures on the Tanner graph, for each of up to six jobs.
+
+    `rows` are those of failures.csv, of which only those with an `example` are drawn. `suffix` ends
+    the file names.
+    """
     drawable = [[row for row in own if row.get("example")] for own in commonest(rows)]
     for page, own in enumerate(list(filter(None, drawable))[:_MOST_JOBS], start=1):
         with current_look().applied():

@@ -35,9 +35,10 @@ CAPTIONED = {
 
 
 def sweep_figure(results: Results, partner: Results | None, slug: str) -> Picture | None:
-    """Draws a sweep as the figure `slug`, or returns None if it has only one point.
+    """Draws a sweep as the figure `slug`, or returns None with no usable run or only one point.
 
-    `partner` is a sweep of `gbench bound` to take the bounds from.
+    A network with nothing swept is drawn through its epochs, if it has a history. `partner` is a
+    sweep of `gbench bound` to take the bounds from.
     """
     if results.frame.empty:
         return None
@@ -61,7 +62,10 @@ def training_lines(results: Results) -> Frame | None:
 
 
 def x_key(results: Results) -> str:
-    """Returns the swept key that goes along the x axis."""
+    """Returns the swept key that goes along the x axis, or "task" if nothing is swept.
+
+    That is the preset's own key, or else the one with the most values, preferring numeric keys.
+    """
     if _PRESET_KEYS.get(results.preset or "") in results.swept:
         return _PRESET_KEYS[results.preset or ""]
     keys = results.swept or ["task"]
@@ -71,7 +75,10 @@ def x_key(results: Results) -> str:
 
 
 def bound_sweep_for(results: Results, sweeps: Sequence[Results]) -> Results | None:
-    """Finds a sweep of `gbench bound` with the same axes that covers a measured one's points."""
+    """Returns the first sweep of `gbench bound` that covers a measured decoder sweep's points.
+
+    It must sweep the same keys, apart from `decoder`. Returns None if there is no such sweep.
+    """
 
     def settings(sweep: Results) -> set[tuple[Any, ...]]:
         return set(sweep.frame[["decoder", *_THEOREM_INPUTS]].itertuples(index=False))
@@ -87,7 +94,10 @@ def bound_sweep_for(results: Results, sweeps: Sequence[Results]) -> Results | No
 
 
 def facets_of(rows: Frame, keys: list[str], most: int = 4) -> tuple[list[tuple[str, Frame]], str]:
-    """Returns up to `most` evenly spread groups by `keys`, and a sentence if some are left out."""
+    """Returns up to `most` evenly spread groups of the rows by `keys`, and a note for the caption.
+
+    Each group is a label and its rows. The note says how many are drawn, or is "" if all are.
+    """
     facets = grouped(rows, keys)
     if len(facets) <= most:
         return facets, ""
@@ -176,9 +186,10 @@ def cnn_facet_keys(results: Results, rows: Frame, key: str) -> list[str]:
 
 
 def runs_in_facet(results: Results, part: Frame, key: str) -> tuple[Frame, Frame]:
-    """Returns all runs at the setting of the panel `part`, lost ones too, and the certified ones.
+    """Returns all runs at one panel's setting, failed ones too, and then the certified ones.
 
-    If `key` is "epoch", they are placed at the last epoch.
+    `part` holds the panel's rows, and `key` is along its x axis. If that is "epoch", the runs are
+    placed at the last epoch.
     """
     keys = results.trained_by if key == "epoch" else cnn_facet_keys(results, part, key)
     runs, certified = (
@@ -200,7 +211,7 @@ def cnn_settings(results: Results, rows: Frame) -> str:
 
 
 def _main_bounds(rows: Frame) -> list[str]:
-    """Returns the CNN paper's bound and its correction, the least sound bound, and the user's."""
+    """Names the CNN paper's bound, its correction, the smallest sound bound, and the user's."""
     least = sorted(sound_bounds(rows), key=lambda name: rows[f"bound_{name}"].median())[:1]
     own = [name for name in theorems_in(rows) if name not in Bound.builtin()]
     return [CNN.theorem({}), CNN.proved({}), *least, *own]

@@ -55,9 +55,10 @@ class Look:
             _CURRENT.reset(token)
 
     def chosen(self, present: dict[str, str], usual: Sequence[str]) -> dict[str, str]:
-        """Returns the bounds to show out of `present`, which maps names to statuses.
+        """Returns the entries of `present`, which maps bounds to statuses, that are to be shown.
 
-        A choice among one task's bounds leaves the other task its `usual` ones.
+        Those are the user's `bounds` if any is present, and else the `usual` ones. So a choice
+        among one task's bounds leaves the other task its usual ones.
         """
         wanted = self.bounds if self.bounds and present.keys() & self.bounds else usual
         return {name: present[name] for name in wanted if name in present}
@@ -72,7 +73,10 @@ def current_look() -> Look:
 
 
 def read_style(path: Path) -> dict[str, Any]:
-    """Reads a Matplotlib style file, and refuses unknown keys, missing fonts and text.usetex."""
+    """Returns the settings in a Matplotlib style file.
+
+    It refuses an empty file, unknown keys, bad values, a font that is missing, and text.usetex.
+    """
     with tempfile.TemporaryDirectory() as folder:
         # Matplotlib would take a byte-order mark for a part of the first key.
         plain = Path(folder, path.name)

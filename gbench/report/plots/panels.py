@@ -38,7 +38,11 @@ def mark_within_a_decade(axis: Axis) -> None:
 
 
 def shown_bounds(rows: Frame, usual: Sequence[str] = ()) -> dict[str, str]:
-    """Returns the bounds to draw, with their statuses: the user's choice, `usual`, or all."""
+    """Returns the statuses, by name, of the bounds to draw out of those in `rows`.
+
+    They are the user's choice, or else the `usual` ones, or else all but the `_as_plotted`
+    variants.
+    """
     return current_look().chosen(bounds_in(rows), usual or list(theorems_in(rows)))
 
 
@@ -108,7 +112,10 @@ class Panel:
         self.axes.axhline(1, color=GREY, linewidth=1, label="1: no guarantee above this")
 
     def vacuity(self, rows: Frame) -> None:
-        """Draws the levels above which a bound says nothing."""
+        """Draws the levels above which a bound says nothing.
+
+        They are a BER of 0.5 for decoders, and for networks both 1 and 1 less the margin error.
+        """
         # An invisible point, which keeps the levels within the limits of the axis.
         self.axes.plot([float(self._x(pd.Index(self.values[:1]))[0])], [0.4], alpha=0)
         if "margin_error" not in rows:
@@ -121,7 +128,10 @@ class Panel:
             self.line(room, "room", label="1 − margin error: no use above this", **style)
 
     def certificates(self, rows: Frame, colour: str, whose: str = "") -> None:
-        """Draws a line of certificates for each method and size of hold-out."""
+        """Draws a line of certificates for each method and size of hold-out.
+
+        `whose` starts the lines' labels.
+        """
         methods = rows.reindex(columns=["certificate_method"]).iloc[:, 0].fillna("compression")
         markers = itertools.cycle(_CERTIFICATE_MARKERS)
         for method, own in rows.groupby(methods):
@@ -134,7 +144,11 @@ class Panel:
                 self.line(part, "certificate", label=label.strip(), **style)
 
     def gap(self, rows: Frame, label: str, colour: str, marker: str = "o") -> None:
-        """Draws the gap, hollow if it is within noise. A log axis shows a negative gap's size."""
+        """Draws the mean gap in a band over the seeds, with hollow markers if it is within noise.
+
+        Decoders with weights show their paired gap. A log axis shows a negative gap's size, and a
+        ring marks a point whose train error is near 0.
+        """
         points = gap_points(rows, self.key)
         x, gap, clear = self._x(points.index), points["gap"].to_numpy(), points["clear"].to_numpy()
         band = points[["low", "high"]].to_numpy().T
@@ -156,7 +170,10 @@ class Panel:
             self._points(x[ringed], gap[ringed], "o", GREY, 9, name, mfc="none")
 
     def marks(self, rows: Frame) -> None:
-        """Marks the points with runs that are in no verdict. `rows` include the lost runs."""
+        """Marks each x at which a run diverged, collapsed or had not settled.
+
+        The marks are along the top of the axes. `rows` must include the failed runs.
+        """
         kinds = {"a run diverged or collapsed": (~is_ok(rows), "X", "#CC3311", 1.0)}
         if "converged" in rows:
             judged = rows["cnn"].isin(("conv", "local")) | rows["stop_loss"].notna()
@@ -181,7 +198,11 @@ class Panel:
         self._points(x, y, marker, colour, size, label, transform=transform, clip_on=False)
 
     def finish(self, label: str, title: str = "") -> None:
-        """Sets the scales and the labels, once everything is drawn on axes that it shares."""
+        """Sets the scales, the ticks, the y axis's `label` and the title.
+
+        On a log axis it also marks the means that are exactly 0. Call it once everything is drawn,
+        also on any axes that share this one's scale.
+        """
         axes = self.axes
         for x, colour in self._zeros:
             self._on_frame(x, 0, "*", colour, 7, "exactly 0")

@@ -10,7 +10,10 @@ from gbench.report.text.ranking import Ranking
 
 
 def ranking_figure(ranking: Ranking, name: str = "ranking") -> Picture:
-    """Draws a heat map of τ, with a row for each measure and a column for each key."""
+    """Draws a heat map of each predictor's τ with the gap, as the figure `name`.
+
+    It has a row for each predictor, and a column for each key, the granulated τ and Kendall's τ.
+    """
     columns = [*(f"tau_{key}" for key in ranking.keys), "granulated_tau", "kendall_tau"]
     taus = np.array([[row[column] for column in columns] for row in ranking.rows], float)
     labels = [_label(row["name"], row["kind"]) for row in ranking.rows]

@@ -31,7 +31,7 @@ _STATUS_LINES = {"proved": ("-", "o"), "published": ("--", "s"), "refuted": ("-.
 
 
 def bound_style(name: str, status: str) -> dict[str, Any]:
-    """Returns a bound's line style: its own colour, with the dashes and marker of its status."""
+    """Returns a bound's keywords for `plot`: label, colour, and its status's dashes and marker."""
     fallback = _USERS_COLOURS[zlib.crc32(name.encode()) % len(_USERS_COLOURS)]
     line, marker = _STATUS_LINES.get(status.split(",")[0], (":", "."))
     style = {"color": _BOUND_COLOURS.get(name.removesuffix(SUFFIX), fallback), "linestyle": line}

@@ -32,7 +32,10 @@ _BELOW_SIMULATION = 30  # how many times lower than any other line a formula may
 
 
 def waterfalls(rows: Sequence[Json], suffix: str = "") -> Iterator[Picture]:
-    """Draws the rows of curve.csv, in a picture for each code and channel."""
+    """Yields a picture of the FER and BER curves for each code and channel.
+
+    `rows` are those of curve.csv, and `suffix` ends the file names.
+    """
     settings = by_setting([upgraded_row(row) for row in rows])
     for page, (code, own) in enumerate(settings, start=1):
         lines = lines_of(own)

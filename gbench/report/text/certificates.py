@@ -12,7 +12,7 @@ from gbench.tasks import TASKS
 
 
 def is_violated(row: Json) -> bool:
-    """Whether the certified predictor's test error contradicts its certificate beyond chance."""
+    """Whether the row's tests contradict any of its certificates beyond chance."""
     return any(name.startswith("certificate") for name in violated_in(row))
 
 
@@ -22,7 +22,10 @@ def standing(rows: Sequence[Json]) -> list[Json]:
 
 
 def as_certified(row: Json) -> Json:
-    """Returns the row with `ebn0_db` set to the Eb/N0 at which it was certified."""
+    """Returns a copy of the row with `ebn0_db` set to any other Eb/N0 at which it was certified.
+
+    A row that was not certified elsewhere is returned as it is.
+    """
     elsewhere = row.get("certified_ebn0_db")
     return row if elsewhere is None else row | {"ebn0_db": elsewhere}
 
@@ -86,7 +89,10 @@ def _is_of_trained(row: Json) -> bool:
 
 
 def certificate_advice(rows: Sequence[Json], swept: Sequence[str]) -> Iterator[str]:
-    """Yields sentences on what the rows' certificates mean, and which one to quote."""
+    """Yields sentences on what the rows' certificates mean, and which one to quote.
+
+    The `swept` keys label the job that is quoted. It yields nothing if no row has a certificate.
+    """
     rows = attempted(rows)
     given = [row for row in rows if row.get("certificate") is not None]
     if (look := max((row.get("look") or 0 for row in given), default=0)) > 1:

@@ -66,13 +66,16 @@ def arithmetic(row: Json) -> list[str]:
 
 
 def shared_words(lines: Sequence[CurveLine]) -> list[str]:
-    """Returns the words of `arithmetic` that hold for every decoder of the sweep."""
+    """Returns the words on schedule, iterations and bit width that all the jobs' lines share.
+
+    An example is ["T = 5", "5 bits"]. Baselines do not count.
+    """
     own = [arithmetic(line.rows[0]) for line in lines if line.role == "job"]
     return [word for word in own[0] if all(word in words for words in own)] if own else []
 
 
 def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
-    """Groups the rows by code and channel, each group under a title that tells it apart."""
+    """Groups the rows of curve.csv by code and channel, as pairs of a title and its rows."""
     settings = dict.fromkeys(row["baselines"] for row in rows)
     groups = [[row for row in rows if row["baselines"] == setting] for setting in settings]
     titles = [_code_title(own[0]) for own in groups]
@@ -83,7 +86,10 @@ def by_setting(rows: Sequence[Json]) -> list[tuple[str, list[Json]]]:
 
 
 def _swept_code(row: Json) -> str:
-    """Returns the swept code and channel keys as the end of a title, or else the seed."""
+    """Returns the end of a title, such as ", n = 96", from the job's swept code and channel keys.
+
+    With no such key it names the seed, or else is "".
+    """
     pairs = _OVERRIDE.findall(str(row["job"]))
     own = [pair for pair in pairs if pair[0].startswith(("code", "channel"))]
     title = settings_title(own or [pair for pair in pairs if pair[0] == "seed"])
@@ -99,9 +105,10 @@ def _code_title(row: Json) -> str:
 
 
 def lines_of(rows: Sequence[Json], by_seed: bool = False) -> list[CurveLine]:
-    """Sorts one setting's rows into a line for each job, then one for each distinct baseline.
+    """Sorts the rows of one code and channel into a line for each job, then each distinct baseline.
 
-    With `by_seed`, jobs that would share a title are told apart by their seeds.
+    Published points come last. With `by_seed`, jobs that would share a title are told apart by
+    their seeds.
     """
     found: dict[tuple[object, ...], dict[float, Json]] = {}
     order, axis = ["job", *BASELINES, "overlay"], axis_of(rows[0])

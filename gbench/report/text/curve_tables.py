@@ -17,9 +17,11 @@ _OF_GAINS = f"{_BRACKETS} They include the error of interpolation, which closer 
 
 
 def gains_tables(gains: Sequence[Json], suffix: str = "") -> Iterator[Table]:
-    """Yields the tables of gains over the baselines, and of distances from the yardsticks.
+    """Yields a table of gains over the baselines, and one of distances from the yardsticks.
 
-    `gains` are the rows of gains.csv, and `suffix` ends the tables' file names.
+    The yardsticks are OSD, the lower bound on ML decoding and the normal approximation. A table
+    with nothing to compare is left out, but a curve with no baselines still gets the first. `gains`
+    are the rows of gains.csv, and `suffix` ends the tables' file names.
     """
     compared = " ".join(upgraded_gain(gain)["compared_with"] or "" for gain in gains).split()
     roles = [role for role in BASELINES if role in compared and role not in _YARDSTICKS]
@@ -66,7 +68,10 @@ def _table(
 
 
 def ber_table(rows: Sequence[Json], suffix: str = "") -> Table | None:
-    """Tabulates −ln(BER) at 4, 5 and 6 dB, as papers do. Returns None without such points."""
+    """Tabulates −ln(BER) at 4, 5 and 6 dB, as papers do. Returns None without such points.
+
+    `rows` are those of curve.csv, and `suffix` ends the table's file name.
+    """
     upgraded, lines = [upgraded_row(row) for row in rows], []
     for code, own in by_setting(upgraded):
         for line in lines_of(own, by_seed=True):

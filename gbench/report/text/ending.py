@@ -47,14 +47,18 @@ def ending(
 
 
 def _is_missed(task: Task, row: Json, column: str) -> bool:
-    """Whether a user would miss this empty column. Most built-in bounds are often empty."""
+    """Whether a user would miss this empty column.
+
+    That is any column but a built-in bound other than the task's two main ones, since those others
+    are often empty.
+    """
     expected = (task.theorem(row), task.proved(row))
     name = column.removeprefix("bound_")
     return name == column or name in expected or name not in builtin_options("bound")
 
 
 def _guaranteed(task: Task, rows: Sequence[Json], shown: Sequence[str]) -> Iterator[str]:
-    """Yields a sentence on the paper's bound, and one on the proved limit."""
+    """Yields a sentence on the paper's bound if it is `shown`, and one on any proved limit."""
     papers = [row for row in rows if row.get("bound") is not None]
     if "bound" in shown and papers:
         yield _papers_bound(task, papers)

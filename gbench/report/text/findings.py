@@ -26,7 +26,10 @@ from gbench.tasks import TASKS
 
 
 def findings(sweeps: Sequence[Results]) -> Iterator[str]:
-    """Yields the report's opening paragraphs: a few for each task, over all its sweeps."""
+    """Yields the report's opening paragraphs, on the errors, the best bound and the certificates.
+
+    There are a few for each task, over all its sweeps, and then any on violations.
+    """
     for name, task in TASKS.items():
         own = [results for results in sweeps if results.task == name and len(results.frame)]
         if measured := [results for results in own if results.is_measured]:

@@ -56,13 +56,16 @@ def proved_limit(task: Task, rows: Sequence[Json]) -> str:
 
 
 def is_test_limit_smaller(task: Task, row: Json, limit: float) -> bool:
-    """Whether the row's `test_error_hi` is below `limit` and beats guessing."""
+    """Whether the test set's own limit, `test_error_hi`, is below `limit` and beats guessing."""
     own = row.get("test_error_hi")
     return own is not None and own < limit and beats_guessing(task, row, own)
 
 
 def limit_by_test(task: Task, rows: Sequence[Json]) -> str:
-    """Returns a clause which says that the rows' `test_error_hi` is the smaller limit."""
+    """Returns a clause which says that the test set's own limit, `test_error_hi`, is the smaller.
+
+    It gives the range over the rows, and does not check that the limit is smaller.
+    """
     figures = span_of([upper_figure(row["test_error_hi"], 3) for row in rows])
     return (
         f"the test set's own limit on the trained {task.noun} is smaller, at {figures} "

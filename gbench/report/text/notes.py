@@ -21,7 +21,11 @@ class Note:
 
 
 def next_steps(results: Results) -> Iterator[Note]:
-    """Yields advice for a sweep that is partial, lost runs, is all noise, or guarantees nothing."""
+    """Yields advice, with any command to run, on each thing that a sweep lacks.
+
+    It may be unfinished, have runs that diverged or collapsed, have every gap within its noise, or
+    have no bound that beats guessing and no attempt at a certificate.
+    """
     frame = results.frame
     folder, resume = results.folder if results.sweep else None, ""
     if results.sweep and folder and len(results.rows) < len(results.sweep.jobs):

@@ -30,7 +30,10 @@ _LEGEND = (
 
 @dataclass(frozen=True)
 class Ranking:
-    """The rows of ranking.csv, best first. They have no scores if the gaps allow no ranking."""
+    """How well each measure and bound predicts the gap, as the rows of ranking.csv, best first.
+
+    They have no scores if the gaps allow no ranking, and `note` then says why.
+    """
 
     rows: list[Json]
     note: str
@@ -53,7 +56,11 @@ class Ranking:
 
 
 def rank(sweeps: Sequence[Runs]) -> Ranking:
-    """Scores each measure and bound of these sweeps, beside what chance scores."""
+    """Scores how well each measure and bound of these sweeps predicts the gap, beside chance.
+
+    The scores are None with fewer than two settings, or if the gaps differ only by noise. Over
+    2,000 settings are refused.
+    """
     matrix = RunMatrix(sweeps)
     settings, seeds = matrix.shape
     require(

@@ -20,7 +20,8 @@ _CERTIFIED = (
 def risk_view(rows: Sequence[Json], swept: Sequence[str], suffix: str = "") -> Table | None:
     """Tabulates each job's risks with any certificates, or returns None if there is no risk.
 
-    The `swept` keys label the jobs, and `suffix` ends the table's file name.
+    A risk is a tested loss besides the error, such as one class's error. The `swept` keys label the
+    jobs, and `suffix` ends the table's file name.
     """
     lines = [_line(row, risk, swept) for row in rows for risk in _risks_in(row)]
     if not lines:

@@ -19,7 +19,11 @@ _FURTHEST = 10  # times the largest m at which the gap was measured
 
 
 def sample_size_rows(results: Results, target: float) -> Iterator[list[str]]:
-    """Yields [slice, measured m, bound, the bound's m] for a gap of `target`, if m is swept."""
+    """Yields rows of text on how many samples bring the gap under `target`, if m is swept.
+
+    Each has the setting of the other swept keys, the m by the measurements, a bound's title, and
+    the m by that bound. Of networks' bounds, only Theorem 3.2 and its correction are listed.
+    """
     for label, rows in results.slices("m") if "m" in results.swept else []:
         measured, last = measured_size(rows, target), rows[rows["m"] == rows["m"].max()]
         for bound, status in bounds_in(last).items():

@@ -10,7 +10,10 @@ _MOST_REASONS = 3
 
 
 def violation_notes(rows: Sequence[Json]) -> Iterator[str]:
-    """Yields a sentence for each violated bound or certificate, and on withheld guarantees."""
+    """Yields a sentence for each violated bound or certificate, with its count of rows.
+
+    Then it yields one for each of the three commonest reasons why guarantees are withheld.
+    """
     counts = collections.Counter(name for row in rows for name in violated_in(row))
     for name, count in counts.items():
         what = f"The {name}" if name.startswith("certificate") else f"The bound {name}"

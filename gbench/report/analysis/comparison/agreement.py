@@ -8,7 +8,7 @@ CHANGE = 0.25
 
 
 class Agreement(StrEnum):
-    """The three answers, as compare.csv spells them."""
+    """Whether two sweeps agree, differ or are too noisy to tell, as compare.csv spells it."""
 
     AGREES = "agrees"
     DIFFERS = "differs"
@@ -17,7 +17,11 @@ class Agreement(StrEnum):
 
 @dataclass(frozen=True)
 class Difference:
-    """One quantity's means at one point. They are geometric, except for a gap's."""
+    """Two sweeps' means of one quantity at one point, and the verdict on whether they agree.
+
+    Means that were tested are geometric, except for gaps and shares of failed runs. A mean is None
+    if its sweep has no value.
+    """
 
     point: str
     quantity: str

@@ -46,7 +46,7 @@ class _Estimate:
     freedom: float | None  # Student's degrees; None where `error` is a plain tolerance
 
     def reach(self, chance: float) -> float:
-        """Returns how far noise moves the difference upwards with at most this chance."""
+        """Returns the one-sided margin that noise exceeds with this chance, or the tolerance."""
         if self.freedom is None:
             return self.error
         return -float(special.stdtrit(self.freedom, chance)) * self.error
@@ -54,7 +54,7 @@ class _Estimate:
 
 @dataclass(frozen=True)
 class _Test:
-    """One quantity at one point."""
+    """The evidence on whether two sweeps differ in one column at one point, ready to be judged."""
 
     point: str
     column: str
@@ -80,7 +80,12 @@ class _Test:
 
 
 def differences(pair: Pair) -> list[Difference]:
-    """Compares the outcomes, errors, risks, gaps, bounds and certificates that both sweeps have."""
+    """Returns whether two sweeps agree in each error, risk, gap, bound and certificate.
+
+    There is a `Difference` for each quantity at each point. The shares of failed runs are compared
+    too. A value that one sweep lacks, though it was asked for, differs. Certificates from different
+    methods are not compared.
+    """
     points = pair.points()
     found, tests = compare_outcomes(points), []
     columns = [name for name in pair.columns if is_compared(name)]
@@ -107,20 +112,30 @@ def differences(pair: Pair) -> list[Difference]:
 
 
 def overall(found: Sequence[Difference]) -> Agreement:
-    """Returns the verdict on two sweeps as a whole, from their `differences`."""
+    """Returns the verdict on two sweeps as a whole, from their `differences`.
+
+    They differ if any quantity does. Otherwise they agree, unless some difference is `undecided`.
+    """
     if any(each.verdict == Agreement.DIFFERS for each in found):
         return Agreement.DIFFERS
     return Agreement.UNCLEAR if undecided(found) else Agreement.AGREES
 
 
 def undecided(found: Sequence[Difference]) -> list[Difference]:
-    """Returns the differences that prevent agreement, since a change in them could go unseen."""
+    """Returns the differences with the verdict "cannot tell" that keep two sweeps from agreeing.
+
+    Only test results, certificates and shares of failed runs count, unless `found` has none.
+    """
     decisive = [x for x in found if is_decisive(x.quantity) or x.quantity == FAILED_RUNS]
     return [each for each in decisive or found if each.verdict == Agreement.UNCLEAR]
 
 
 def _was_asked(column: str, rows: Seeds, names_methods: bool) -> bool:
-    """Whether these rows, all of which leave the column empty, were meant to fill it."""
+    """Whether these rows, all of which leave the column empty, were meant to fill it.
+
+    A bound was if it has a status. A certificate was if a row names its method, or if the sweep
+    names none (`names_methods` is false). Any other column was if there are rows.
+    """
     if column.startswith("bound_"):
         column = column.replace("bound", "status", 1)
     elif is_of_certificate(column) and names_methods:
@@ -151,7 +166,7 @@ def _are_alike(first: Json, second: Json, columns: Sequence[str]) -> bool:
 
 
 def _welch(first: list[float], second: list[float], scale: Scale) -> Iterator[_Estimate]:
-    """Yields Welch's estimate, if there are three values or more.
+    """Yields Welch's estimate of the difference of two means, given three values or more in all.
 
     A few seeds can agree by luck, so the pooled spread and the samples' noise are floors.
     """

@@ -12,9 +12,10 @@ _FALSE_ALARMS = 0.02
 
 
 def compare_outcomes(points: Sequence[tuple[str, list[Json], list[Json]]]) -> list[Difference]:
-    """Compares the shares of failed runs by Pearson's test, at each point with one and pooled.
+    """Compares two sweeps' shares of runs that diverged or collapsed, by Pearson's test.
 
-    `points` holds each point's label, with its rows in either sweep.
+    `points` holds each point's label, with its rows in either sweep. Returns a `Difference` for
+    each point with a failed run, and one for those points pooled if there are several.
     """
     tested = [point for point in points if not all(map(is_usable, [*point[1], *point[2]]))]
     if tested[1:]:

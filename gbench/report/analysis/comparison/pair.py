@@ -31,7 +31,11 @@ class Pair:
 
     @classmethod
     def of(cls, first: Results, second: Results) -> "Pair":
-        """Cuts two sweeps down to their shared points, and refuses them if there is none."""
+        """Cuts two sweeps down to their shared points, and refuses them if there is none.
+
+        It also refuses different tasks, a trained sweep beside one of bounds alone, and a key that
+        one sweeps and the other has no column for.
+        """
         names = f"{first.name} and {second.name}"
         require(first.task == second.task, f"{names} are of different tasks.")
         require(
@@ -57,7 +61,7 @@ class Pair:
 
     @property
     def columns(self) -> list[str]:
-        """The columns that both sweeps have, though they may be empty."""
+        """The columns that both sweeps have, though they may be empty, without the swept keys."""
         first, second = _columns(self.first), _columns(self.second)
         return [name for name in first if name in second and name not in self.keys]
 
@@ -116,7 +120,10 @@ class Pair:
 
 
 def _along(results: Results, keys: Sequence[str]) -> Results:
-    """Returns the sweep with `keys` as its axes. An unswept key is read from its column."""
+    """Returns the sweep with `keys` as its swept keys.
+
+    A key that it does not sweep is read from its column, and refused if it has none.
+    """
     rows = [row | {"swept": " ".join(keys)} for row in results.rows]
     for key in (key for key in keys if key not in results.axes):
         column = {"certify": "certificate_method"}.get(key, key.split(".")[-1])

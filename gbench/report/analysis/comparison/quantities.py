@@ -31,7 +31,7 @@ def is_of_certificate(column: str) -> bool:
 
 
 def is_decisive(column: str) -> bool:
-    """Whether two sweeps agree only once a change in this column could have been seen.
+    """Whether a column holds a test result or a certificate, which must agree for sweeps to agree.
 
     Train errors, gaps and bounds can show that sweeps differ. But they are often near 0 or vary
     widely with the seed, and then no number of seeds that anyone runs would show them equal.
@@ -41,7 +41,11 @@ def is_decisive(column: str) -> bool:
 
 @dataclass(frozen=True)
 class Scale:
-    """How one quantity is compared at one point."""
+    """The scale on which two sweeps' values of one quantity are compared, where 0.01 is about 1%.
+
+    Errors and limits become logarithms. A gap may be negative, so it is divided by `unit`, which is
+    about the test error.
+    """
 
     floors: tuple[float, float]  # the least deviation that a seed can have, in either sweep
     offset: float = 0.0  # added before the logarithm, since a count of errors may be 0
@@ -63,13 +67,13 @@ class Scale:
         return cls((min(a / x, 1), min(b / y, 1)), offset)
 
     def place(self, value: float) -> float:
-        """Puts a value on the scale."""
+        """Returns value / `unit` for a gap, and otherwise ln(value + `offset`), kept finite."""
         if self.unit:
             return value / self.unit
         return math.log(min(max(value + self.offset, 1e-300), 1e300))
 
     def value(self, place: float) -> float:
-        """Turns a place on the scale back into a value."""
+        """Returns place · `unit` for a gap, and otherwise exp(place) − `offset`, at least 0."""
         return place * self.unit if self.unit else max(math.exp(place) - self.offset, 0.0)
 
     def change(self, distance: float) -> float:

@@ -17,7 +17,11 @@ _DRAWS = 200
 
 
 def chance_scores(matrix: RunMatrix) -> dict[str, dict[str, float]]:
-    """Returns the mean scores of many random measures, and their 95% range, for each baseline."""
+    """Returns the mean scores of many random measures, and their 95% ranges, for two baselines.
+
+    "random" is pure noise, and "random_keys" is a random linear function of the swept keys. Each
+    maps ranking.csv's score columns to values, with `_lo` and `_hi` for the ranges.
+    """
     rng = np.random.default_rng(0)
     return {
         "random": _summary(matrix, (rng.random(matrix.shape) for _ in range(_DRAWS))),

@@ -14,7 +14,11 @@ RANGES = {"kendall_tau": (-1, 1), "granulated_tau": (-1, 1), "sign_error": (0, 1
 
 
 def with_intervals(matrix: RunMatrix, values: Values) -> dict[str, float]:
-    """Scores `values`, [settings, seeds], adding `_lo` and `_hi` to each score in `RANGES`."""
+    """Returns the scores of `values`, [settings, seeds], as a predictor of the gap, by name.
+
+    Each score in `RANGES` gets a 95% interval in `<name>_lo` and `<name>_hi`, from a jackknife over
+    the seeds. Those are NaN with fewer than two seeds.
+    """
     found, columns = matrix.scores(values), {}
     is_run = ~np.isnan(values) & ~np.isnan(matrix.gaps)
     seeds = np.flatnonzero(is_run.any(axis=0)).tolist()
@@ -55,9 +59,10 @@ def _without_noise(tau: float, alone: list[float]) -> float:
 
 
 def _interval(centres: list[float], without: list[float], step: float) -> tuple[float, float]:
-    """Returns an interval that covers all `centres`, from the scores `without` each seed.
+    """Returns a 95% interval that covers all `centres`, from the scores `without` each seed.
 
-    Reversing one pair of settings moves the score by `step`.
+    Reversing one pair of settings moves the score by `step`. The ends are NaN with fewer than two
+    seeds, or if a score is NaN.
     """
     seeds = len(without)
     if seeds < 2 or np.isnan([*centres, *without]).any():

@@ -16,7 +16,7 @@ _INDEX = re.compile(r"unnamed: \d+", re.IGNORECASE)  # what pandas calls an inde
 
 
 def other_columns(row: Json) -> list[str]:
-    """Returns the columns of a table that may be keys."""
+    """Returns the columns of a row that may be keys: all but the seed, ids and known results."""
     return [n for n in row if not (n in NO_KEYS or n.startswith(NUMERIC) or _INDEX.fullmatch(n))]
 
 

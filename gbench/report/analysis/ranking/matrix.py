@@ -23,7 +23,12 @@ _KINDS = {"measure": "measure", "bound": "bound", SLACK: "certificate"}
 
 
 class RunMatrix:
-    """The usable runs of some sweeps. A job that two of them share counts once."""
+    """The usable runs of some sweeps, arranged in arrays of [settings, seeds] for ranking.
+
+    A setting is one combination of the keys' values. A job that two sweeps share counts once, and
+    two different rows with the same keys and seed are refused. `left_out` counts the unusable runs
+    by their reason.
+    """
 
     def __init__(self, sweeps: Sequence[Runs]) -> None:
         self.scalings: dict[str, str] = {name: m.scaling for name, m in Measure.builtin().items()}
@@ -48,7 +53,10 @@ class RunMatrix:
         return Pairs.within(list(self._groups))
 
     def scores(self, values: Values, seeds: list[int] | slice = slice(None)) -> dict[str, float]:
-        """Scores a predictor on the columns `seeds` of its array."""
+        """Returns the τs and sign errors with which `values` predict the gap, by name.
+
+        `values` is [settings, seeds], and only the columns that `seeds` indexes count.
+        """
         value, gap, noise = (array[:, seeds] for array in (values, self.gaps, self.noise))
         return all_scores(value, gap, noise, self.pairs, self.keys)
 
@@ -59,7 +67,11 @@ class RunMatrix:
         return table
 
     def predictors(self) -> Iterator[tuple[str, str, Values]]:
-        """Yields the kind, name and array of each measure, bound and certificate, and n_params."""
+        """Yields the kind, name and array of each measure, bound and certificate, and n_params.
+
+        Arrays are [settings, seeds]. Measures are rescaled by m where all runs have one, and a
+        certificate has the trained model's train error subtracted.
+        """
         frame = self.frame
         for column in frame:
             kind, _, name = column.partition("_")
@@ -104,7 +116,11 @@ class RunMatrix:
         return frame.sort_values(["setting", "seed"])
 
     def _setting(self, jobs: Sequence[str], row: Json, keys: list[str]) -> int:
-        """Numbers a point. Points that share a job are one, though one may have more seeds."""
+        """Returns the index in `points` of these jobs' setting, which is added if it is new.
+
+        Points that share a job are one, though one may have more seeds. `row` gives the keys'
+        values.
+        """
         known = (self._setting_of_job[job] for job in jobs if job in self._setting_of_job)
         number = next(known, len(self.points))
         if number == len(self.points):
@@ -126,7 +142,11 @@ def _fault(row: Json) -> str:
 
 
 def _per_sample(values: Frame, m: Frame, scaling: str) -> Frame:
-    """Rescales a measure by m, so that runs of different m compare as a bound's would."""
+    """Rescales a measure v by m, so that runs of different m compare as a bound's would.
+
+    The scaling "root" gives √(|v|/m) with v's sign, "log" gives (v − ln m)/2, and any other gives
+    v.
+    """
     if scaling == "root":
         return np.sign(values) * np.sqrt(values.abs() / m)
     return (values - np.log(m.astype(float))) / 2 if scaling == "log" else values

@@ -29,7 +29,7 @@ class Runs:
 
     @property
     def is_untrained(self) -> bool:
-        """Whether these are the rows of `gbench bound`."""
+        """Whether these are the rows of `gbench bound`, which have bounds but no job and no gap."""
         trained = (row.get(name) for row in self.rows for name in ("job_id", "outcome", "gap"))
         return "swept" in self.rows[0] and all(value is None for value in trained)
 
@@ -42,7 +42,11 @@ class Runs:
 
     @classmethod
     def read(cls, path: Path, keys: Sequence[str] | None = None) -> "Runs":
-        """Reads any CSV file with a `gap` column. Without `keys`, they are inferred from it."""
+        """Reads any CSV file with a `gap` column, and refuses one with nothing to rank.
+
+        `keys` name the columns that set a model, in any letter case. Without them, they come from
+        the column `swept`, or else are inferred from what tells the runs apart.
+        """
         rows = read_csv(path, present=("gap",))
         require(rows, f"{path} has no rows.")
         require(
@@ -94,7 +98,7 @@ class Runs:
 
 
 def _column(key: str, row: Json, path: Path) -> str:
-    """Returns the header that matches a key in any letter case."""
+    """Returns the header that matches a key in any letter case, and refuses a key that has none."""
     names = {name.lower(): name for name in row}
     require(key.lower() in names, f"{path} has no column {key}. {suggest(key, other_columns(row))}")
     return names[key.lower()]

@@ -19,7 +19,11 @@ Values = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Pairs:
-    """The pairs of settings that differ in one key. A group's settings agree in all the others."""
+    """The pairs of settings that differ in one key, as four arrays of indices, each [pairs].
+
+    `first` and `second` are the two settings, and `key` is the one in which they differ. A `group`
+    is a set of settings that agree in all the other keys.
+    """
 
     first: NDArray[np.int64]
     second: NDArray[np.int64]
@@ -38,7 +42,10 @@ class Pairs:
 
 
 def differ_beyond_noise(points: Frame) -> bool:
-    """Whether some `gap_points` differ by Cochran's test at 5%, or at all if an `se` is unknown."""
+    """Whether the mean gaps in a table from `gap_points` differ, by Cochran's χ² test at 5%.
+
+    If a standard error is unknown, any difference counts.
+    """
     if points["se"].isna().any():
         return bool(points["gap"].nunique() > 1)
     weights = 1 / np.maximum(points["se"], 1e-12) ** 2
@@ -73,7 +80,7 @@ def _mean_of_seeds(values: Values) -> Values:
 
 
 def _averaged(values: Values, gaps: Values) -> tuple[Values, Values]:
-    """The mean value and the mean gap, over the seeds that have both."""
+    """Returns each setting's mean value and mean gap, over the seeds that have both."""
     missing = np.isnan(values) | np.isnan(gaps)
     value, gap = (_mean_of_seeds(np.where(missing, np.nan, each)) for each in (values, gaps))
     return value, gap
@@ -101,7 +108,11 @@ def kendall(values: Values, gaps: Values) -> tuple[float, float]:
 
 
 def tau_by_key(values: Values, gaps: Values, pairs: Pairs, keys: int) -> Values:
-    """Returns the mean τ of each key's groups, as [keys]. Their mean is the granulated τ."""
+    """Returns, as [keys], the τ of values with gaps among settings that differ only in each key.
+
+    Each is the mean over that key's groups of settings, and their mean is the granulated τ.
+    `values` and `gaps` are [settings, seeds], and are averaged over the seeds first.
+    """
     value, gap = _averaged(values, gaps)
     agreement = _order(value[pairs.first], value[pairs.second])
     agreement *= _order(gap[pairs.first], gap[pairs.second])
@@ -111,10 +122,11 @@ def tau_by_key(values: Values, gaps: Values, pairs: Pairs, keys: int) -> Values:
 
 
 def sign_errors(values: Values, gaps: Values, noise: Values, pairs: Pairs) -> Values:
-    """Returns the share of seed pairs that are ordered wrongly, for each pair of settings.
+    """Returns, as [pairs], the share of seed pairs that `values` order otherwise than `gaps` do.
 
-    A tie counts as half. Seed pairs whose gaps differ by less than their noise do not count, and a
-    pair of settings with fewer than half left has no score.
+    The arrays are [settings, seeds], and `noise` is each gap's standard error. A tie counts as
+    half. Seed pairs whose gaps differ by less than their noise do not count, and a pair of settings
+    with fewer than half left is NaN.
     """
 
     def across(array: Values) -> tuple[Values, Values]:
@@ -131,7 +143,11 @@ def sign_errors(values: Values, gaps: Values, noise: Values, pairs: Pairs) -> Va
 def all_scores(
     values: Values, gaps: Values, noise: Values, pairs: Pairs, keys: Sequence[str]
 ) -> dict[str, float]:
-    """Returns all of a predictor's scores, by the names of ranking.csv's columns."""
+    """Returns the τs and sign errors with which `values` predict `gaps`, named as in ranking.csv.
+
+    The arrays are [settings, seeds], and `noise` is each gap's standard error. Each of `keys` gets
+    a `tau_<key>`. A score that cannot be computed is NaN.
+    """
     taus = tau_by_key(values, gaps, pairs, len(keys))
     errors = sign_errors(values, gaps, noise, pairs)
     return {
