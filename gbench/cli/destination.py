@@ -18,7 +18,10 @@ def sources_of(arguments: Arguments) -> list[Path]:
 
 
 def source_of(word: str, root: Path) -> Path:
-    """Returns the sweep's folder or the CSV file that a word names."""
+    """Returns the CSV file that a word names, or the folder of a sweep by its name or path.
+
+    A sweep's own results.csv gives its folder. It refuses a word that names neither.
+    """
     return Path(word) if _is_a_table(Path(word)) else find_sweep(word, root)
 
 
@@ -32,7 +35,11 @@ def _is_a_table(path: Path) -> bool:
 
 
 def destination(arguments: Arguments, sources: list[Path], default: str) -> Path:
-    """Returns the folder to write to: that of `name=`, a single sweep's own, or `default`."""
+    """Returns the folder to write to: <root>/<name> if `name=` is given, or else <root>/<default>.
+
+    Without `name=`, a single source that is a sweep's folder is returned itself. It refuses a
+    folder with other results, or a user's own.
+    """
     name = arguments.text("name")
     if name is None and len(sources) == 1 and sources[0].is_dir():
         return sources[0]

@@ -75,7 +75,10 @@ Exit status: 0 done, 1 a job failed or two sweeps differ, 2 bad input, 3 `compar
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Runs the `gbench` command. An error that a user can mend is printed as one line."""
+    """Runs the `gbench` command with `argv`, or else `sys.argv`, and returns its exit status.
+
+    Bad input or an unusable file is printed as one line, with status 2. An interruption gives 130.
+    """
     # A large sweep is a million small objects that all stay. Looking for garbage as often as
     # Python does would take a tenth of a command's time.
     gc.set_threshold(100_000)

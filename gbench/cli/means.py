@@ -27,7 +27,10 @@ def run_and_show(plan: SweepPlan) -> int:
 
 
 def _show_means(sweep: Sweep, rows: list[Json]) -> None:
-    """Prints a line for each point, any certificates and risks, and a few sentences."""
+    """Prints a table of the means over seeds at each swept point, any certificates and risks.
+
+    A few sentences on the findings follow.
+    """
     for key in (key for key in sweep.swept if key.endswith(".path")):
         names = short_paths(row[key] for row in rows if row.get(key))
         rows = [row | {key: names.get(row.get(key, ""))} for row in rows]

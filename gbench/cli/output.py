@@ -47,7 +47,8 @@ def show_table(
 ) -> None:
     """Prints a table, split by columns if it is wider than the terminal or `width` characters.
 
-    Each part repeats the first `keys` columns.
+    Each part repeats the first `keys` columns. Floats get four significant digits, and None is
+    empty.
     """
     lines = [list(headers), *([number(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]

@@ -18,7 +18,12 @@ from gbench.store.sweep import SHORT_CODES
 
 
 def reproduce_short_codes(arguments: Arguments) -> int:
-    """Simulates the points that the table lacks, writes it, and returns the exit status."""
+    """Runs `gbench reproduce short-codes`, and returns the exit status: 1 if a job failed.
+
+    It trains and simulates what is not stored yet, one Eb/N0 after another, and then writes and
+    prints the table of −ln(BER). If it is interrupted or leaves jobs with Slurm, it writes no
+    table.
+    """
     plan = plan_table(arguments)
     folder = report_folder(plan.root, arguments.text("name") or "report", [])
     if plan.launch.is_slurm:

@@ -8,7 +8,11 @@ from gbench.runner.planning.arguments import Arguments
 
 
 def run_trusting(command: Callable[[list[str]], int], argv: list[str]) -> int:
-    """Runs a command without its `trust=` word, trusting what that and --config-dir allow."""
+    """Calls `command` with `argv` less its `trust=` word, and returns its exit status.
+
+    Meanwhile a stored job may run any Python if trust=true. The code in --config-dir is remembered
+    as trusted for good.
+    """
     arguments = Arguments.parse(argv, names=True)
     choice = (arguments.text("trust") or "false").lower()
     require(choice in ("true", "false"), f"trust must be true or false, not {choice!r}.")

@@ -48,17 +48,24 @@ def duration(seconds: float) -> str:
 
 
 def job_seconds(work: Work, threads: int) -> float:
-    """Estimates a job's time on this CPU. A second thread adds about two thirds of the first."""
+    """Estimates the seconds that a job's `work` takes on this CPU with this many threads.
+
+    Only the divisible work speeds up, by threads**0.75.
+    """
     return (work.divisible_s / math.pow(threads, 0.75) + work.serial_s) * slowness()
 
 
 def work_of(root: Path, spec: JobSpec) -> Work:
-    """Returns the work of a job whose folder is in the store at `root`."""
+    """Returns a job's estimated time on a fast core. `root` is the store that holds its folder."""
     return spec.typed_config().work(JobFolder.of(root, spec).path)
 
 
 def forecast(root: Path, launch: Launch, untrained: Iterable[JobSpec]) -> Iterator[str]:
-    """Yields lines on how long these jobs will take to train and score, with any warnings."""
+    """Yields lines on how long the `untrained` jobs will take to train and score, and any warnings.
+
+    The time is for the jobs that `launch` puts on CPUs; those on GPUs are only counted. Jobs with
+    one job id count once. `root` is the store that holds their folders.
+    """
     specs = list({spec.job_id: spec for spec in untrained}.values())
     on_cpu, on_gpu = launch.by_device(specs)
     gpus = launch.gpus_for(specs)

@@ -80,7 +80,10 @@ def execute(spec: JobSpec, placement: Placement, notices: list[str]) -> None:
 
 
 def _complete_training(spec: JobSpec, job: Job) -> None:
-    """Trains unless the stored weights are intact, and rewrites the files that describe them."""
+    """Trains unless the stored weights are intact, and rewrites the files that describe them.
+
+    Those are the inputs' file, history.csv, config.yaml and result.json. The checkpoint is deleted.
+    """
     folder, stored = job.folder, _stored(job.folder / WEIGHTS)
     job.save_inputs()
     record = upgrade.training_record(stored[1], folder) if stored else {}
@@ -96,7 +99,11 @@ def _complete_training(spec: JobSpec, job: Job) -> None:
 
 
 def _has_initial_weights(job: Job, record: Json) -> bool:
-    """Restores lost initial weights from the seed. Returns False if torch draws other ones."""
+    """Returns whether the initial weights are stored, after restoring lost ones from the seed.
+
+    It is False, and nothing is written, if the seed gives others than the training's `record`
+    names.
+    """
     if _stored(job.folder / INITIAL_WEIGHTS):
         return True
     initial = module_arrays(job.new_model())
@@ -121,10 +128,11 @@ def _hash(weights: Arrays) -> str:
 
 
 def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
-    """Trains, stores the weights, and returns the training's record.
+    """Trains, stores the initial and the trained weights, and returns the training's record.
 
     The weights are written last and carry that record, from which the other files can be made.
-    `earlier` is the hash of any weights that they replace.
+    `earlier` is the hash of any weights that they replace. Unless the new weights equal the job's
+    previous ones, all that was computed from those is deleted.
     """
     folder, checkpoints = job.folder, job.checkpoints()
     log.info("Training: %s", spec.command)
@@ -153,7 +161,10 @@ def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
 
 @contextlib.contextmanager
 def _within_identity(job: Job) -> Iterator[None]:
-    """Fails if a user's component reads a file that the job's id omits, or one that changed."""
+    """Watches the files that a user's components read within this block.
+
+    At its end, it raises InputError if one was read that the job's id omits, or that has changed.
+    """
     config = job.config
     origins = [x.origin for x in (*config.components, *config.training.own) if x.origin.source]
     if not origins or config.reads is None:
@@ -175,7 +186,11 @@ def _forget_evaluations(job: Job) -> None:
 
 
 def _evaluate(evaluators: list[Evaluator], job: Job, outcome: str, notices: list[str]) -> None:
-    """Runs the evaluators. One that fails leaves its columns empty, and the others still run."""
+    """Runs the evaluators, and adds their records to the job's scores.json.
+
+    If one fails, the others still run, and an InputError then names the failures. A failure of
+    "errors" is raised at once. Unless training's `outcome` is "ok", the records hold no columns.
+    """
     records, failures = JobFolder(job.folder).note(SCORES).get("scores", {}), []
     saved_at, is_saved = time.monotonic(), True
     try:
@@ -203,7 +218,10 @@ def _evaluate(evaluators: list[Evaluator], job: Job, outcome: str, notices: list
 
 
 def _run(evaluator: Evaluator, job: Job) -> tuple[Score, Hashes]:
-    """Returns the score, and the hash of each file that a user's function read for it."""
+    """Runs an evaluator, and returns its score and the hash of each file that it read.
+
+    Only the files that a user's bound, measure or risk reads are hashed.
+    """
     if not evaluator.own_functions:
         with _within_identity(job):
             return evaluator.run(job), {}

@@ -24,7 +24,10 @@ def explain(error: BaseException) -> str:
 
 
 def cause_of_death(status: int) -> str:
-    """Explains why a worker process ended with this status in the middle of a job."""
+    """Returns a message on why a worker process ended in the middle of a job.
+
+    `status` is its return code, which is minus the signal's number if a signal killed it.
+    """
     if status == -signal.SIGKILL:
         return (
             "The job was killed (SIGKILL), most likely for lack of memory. Make it smaller, or "

@@ -36,10 +36,13 @@ class Display:
         self.say(text)
 
     def count(self, ended: int, total: int) -> None:
-        """Notes that `ended` of the run's `total` jobs have ended."""
+        """Is told that `ended` of the run's `total` jobs have ended. This class ignores it."""
 
     def running(self, spec: JobSpec, progress: str) -> None:
-        """Shows that a job runs. `progress` is its stage and share done, as in "training 40%"."""
+        """Is told at each poll that a job runs, and shows a line only after a minute of silence.
+
+        `progress` is the job's stage and share done, as in "training 40%".
+        """
         if time.monotonic() - self._spoke > _HEARTBEAT_S:
             self.say(self.heartbeat(spec, progress))
 
@@ -48,11 +51,15 @@ class Display:
         return f"running {spec.label}: {progress}"
 
     def ended(self, spec: JobSpec) -> None:
-        """Notes that a job has finished or failed."""
+        """Is told that a job has finished or failed. The base class shows nothing."""
 
 
 class Monitor:
-    """Polls the folders of the jobs that have not ended."""
+    """Polls the folders of running jobs, and shows their progress and their ends on a display.
+
+    `pending` holds the jobs that have not ended, by key. `total` also counts those that were done
+    beforehand. A recorded failure counts only if it has this `launch_id`.
+    """
 
     def __init__(
         self, root: Path, specs: Sequence[JobSpec], total: int, launch_id: str, display: Display
@@ -65,7 +72,11 @@ class Monitor:
         display.count(total - len(specs), total)
 
     def poll(self) -> None:
-        """Looks at each pending job's folder once, and shows its progress or its end."""
+        """Looks at each pending job's folder once, and shows its progress or its end.
+
+        Jobs that have ended leave `pending`, and `interval_s` is set to the wait before the next
+        poll.
+        """
         started = time.monotonic()
         for spec in list(self.pending.values()):
             self._look_at(spec, self._folders[spec.job_id])
@@ -73,7 +84,7 @@ class Monitor:
         self.interval_s = min(5.0, max(0.1, 20 * (time.monotonic() - started)))
 
     def fail(self, spec: JobSpec, message: str) -> None:
-        """Counts a job as ended, and shows why it failed."""
+        """Removes a job from `pending`, and shows `message` as the reason why it failed."""
         log = self._folders[spec.job_id].path / "log"
         detail = message + (f" See {log}" if log.exists() else "")
         self.display.say(f"{self._end(spec)} FAILED {spec.label}: {detail}")
@@ -103,7 +114,7 @@ class Monitor:
             self.display.done(f"  {notice}")
 
     def _end(self, spec: JobSpec) -> str:
-        """Counts the job as ended, and returns that count for the start of a line."""
+        """Removes a job from `pending`, tells the display, and returns a count like "[3/10]"."""
         del self.pending[spec.key]
         ended = self.total - len(self.pending)
         self.display.ended(spec)

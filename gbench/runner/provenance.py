@@ -30,7 +30,10 @@ def software() -> Json:
 
 
 def _commit(distribution: metadata.Distribution | None) -> str | None:
-    """gbench's commit, from the checkout or from pip's record of a git URL. A wheel has none."""
+    """Returns gbench's commit, from the checkout or from pip's record of a git URL, or else None.
+
+    It ends in "-dirty" if the checkout's tracked files have changes.
+    """
     checkout = Path(__file__).parents[2]
     if (checkout / ".git").exists() and shutil.which("git"):
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]

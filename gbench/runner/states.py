@@ -26,7 +26,10 @@ class JobState:
 
 
 def slurm_queue() -> dict[str, str] | None:
-    """Returns the state of each of the user's Slurm jobs by id, or None if squeue fails."""
+    """Returns the state of each of the user's Slurm jobs by id, such as "RUNNING" or "PENDING".
+
+    It is None if squeue is not installed, or fails.
+    """
     if not shutil.which("squeue"):
         return None
     # Without --all it leaves out hidden partitions, and SQUEUE_ variables would filter the rest.
@@ -46,7 +49,10 @@ def slurm_queue() -> dict[str, str] | None:
 
 
 def job_states(root: Path, specs: Sequence[JobSpec]) -> list[JobState]:
-    """Reads each job's state from its folder, and from Slurm if any was submitted."""
+    """Returns each job's state, in the order of `specs`, from its folder in the store `root`.
+
+    Slurm's queue is also read if any of them was submitted there.
+    """
     submissions = [JobFolder.of(root, x).note(SUBMISSION).get(x.score_id) for x in specs]
     # The queue is read before the folders, so that a job that ends meanwhile is seen as done.
     queue = slurm_queue() if any(submissions) else {}

@@ -49,17 +49,19 @@ class Outcome:
 
     @property
     def status(self) -> int:
-        """The command's exit status."""
+        """The exit status: 130 if interrupted, 1 if it ended with incomplete jobs, or else 0."""
         return {"ended": int(any(self.lacking)), "interrupted": 130, "queued": 0}[self.ending]
 
 
 def run_sweeps(
     plans: Sequence[SweepPlan], display: Display, outputs: Outputs | None = None
 ) -> Outcome:
-    """Runs the jobs that the sweeps lack, as one pool, and writes each sweep's tables.
+    """Runs the jobs that the sweeps lack, as one pool, and returns how that ended.
 
-    The plans must share one root and one launcher. With `outputs`, each sweep also gets its
-    summary and its report.
+    The plans must share one root and one launcher. Each sweep takes its named folder, where a
+    differing earlier sweep is moved aside. Its results.csv and history.csv are then written, unless
+    its jobs are left with Slurm. With `outputs` it also gets its summary and, if the plan asks for
+    one and the run was not cut short, its report.
     """
     root, launch = plans[0].root, launch_of(plans)
     if launch.is_slurm:
@@ -103,7 +105,7 @@ def run_sweeps(
 
 
 def longest_first(root: Path, specs: Iterable[JobSpec]) -> list[JobSpec]:
-    """Sorts jobs by their estimated time, so that a long one does not run alone at the end."""
+    """Returns the jobs by falling estimated time, so that no long one runs alone at the end."""
     return sorted(specs, key=lambda spec: -job_seconds(work_of(root, spec), 1))
 
 
@@ -115,9 +117,11 @@ def run_jobs(
     display: Display,
     running_locks: Sequence[Path] = (),
 ) -> Ending:
-    """Runs the pending jobs through the launcher, and says how that ended.
+    """Runs the `pending` jobs with the launcher, in the store `root`, and shows them on `display`.
 
-    `total` counts the finished jobs too. A local run holds `running_locks`, for `gbench status`.
+    Returns "ended" once all have finished or failed, "interrupted" after a signal, or "queued" if
+    it leaves them with Slurm without waiting. `total` counts the finished jobs too. A local run
+    holds `running_locks`, by which `gbench status` sees it.
     """
     monitor = Monitor(root, pending, total, uuid.uuid4().hex[:12], display)
     if launch.is_slurm:
@@ -137,14 +141,20 @@ def _state(name: str, inspections: Collection[Inspection]) -> Iterator[str]:
 
 
 def outdated_notice(inspections: Iterable[Inspection]) -> list[str]:
-    """Returns a line if finished jobs lack results that a newer release added or corrected."""
+    """Returns one line on the finished jobs that lack results which a release added or corrected.
+
+    The line is in a list, which is empty if there are no such jobs.
+    """
     outdated = [found.outdated for found in inspections if found.is_finished and found.outdated]
     names = ", ".join(dict.fromkeys(name for each in outdated for name in each))
     return [f"{len(outdated)} of them get {names} from their stored weights."] if outdated else []
 
 
 def _open(plan: SweepPlan) -> Iterator[str]:
-    """Gives the sweep its folder, and yields what the user should know before it runs."""
+    """Registers the sweep in its folder, and yields what the user should know before it runs.
+
+    An earlier sweep there with other rows moves to a numbered folder.
+    """
     yield from (*plan.notices, *plan.notes)
     if moved := register(plan.sweep, plan.root, plan.name):
         yield f"The earlier table of {plan.root / plan.name} differs, and is kept in {moved}."

@@ -30,7 +30,11 @@ log = logging.getLogger("gbench")
 
 
 def main() -> None:
-    """Serves requests until its input closes."""
+    """Runs the job of each JSON line on stdin, and answers with a JSON line on stdout.
+
+    An answer's "state" is "done", "busy" (another process has the job), "stopped" or "failed",
+    which comes with a "message". The process exits once its input closes.
+    """
     stopping = threading.Event()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
@@ -91,7 +95,10 @@ class _Notices(logging.Handler):
 
 @contextlib.contextmanager
 def _job_log(path: Path) -> Iterator[list[str]]:
-    """Sends all output to the job's log, a library's and a crash's too, and collects warnings."""
+    """Appends all output to the log at `path`, and yields a list that collects gbench's warnings.
+
+    That includes a library's output and a crash's. Stdout and stderr stay redirected afterwards.
+    """
     with path.open("a") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
@@ -110,7 +117,11 @@ def _job_log(path: Path) -> Iterator[list[str]]:
 
 @contextlib.contextmanager
 def _progress(folder: JobFolder) -> Iterator[Callable[[str, float], None]]:
-    """Yields a function that writes the stage and the share done, at most once a second."""
+    """Yields a function that writes a stage and its share done (0 to 1) to the job's progress file.
+
+    It writes at most once a second, and the file is deleted at the end. Partly written files that
+    an earlier run left in the folder are deleted first.
+    """
     path, written = folder.path / PROGRESS, time.monotonic()
 
     def report(stage: str, done: float) -> None:

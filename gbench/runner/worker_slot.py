@@ -60,7 +60,11 @@ class WorkerSlot:
     _worker: "subprocess.Popen[bytes] | None" = None
 
     def run(self, specs: Sequence[JobSpec]) -> bool:
-        """Runs each incomplete job, and returns False if it was stopped before the end."""
+        """Runs each incomplete job, and returns False only if it was stopped before the end.
+
+        A failure is recorded in the job's folder, and the others still run. It waits for jobs that
+        another process is running, and takes them over if that process dies.
+        """
         try:
             while specs:
                 busy = []

@@ -59,7 +59,11 @@ class StoredCertificate:
 
     @property
     def objection(self) -> str:
-        """Why its own test error or another row's speaks against it, or "" if none does."""
+        """Why the certificate should not be quoted, or "" if nothing speaks against it.
+
+        The reason is a test error that contradicts it, a decisive violation of another certificate
+        of the job on the same test set, or its sweep's withdrawal of it.
+        """
         siblings = self.job.certificates_tested_on(self.record["settings"].get("test"))
         if decisive := violations.first_decisive(siblings):
             return withdrawal(decisive)
@@ -68,7 +72,10 @@ class StoredCertificate:
 
 
 def stored_certificates(word: str, root: Path) -> list[StoredCertificate]:
-    """Finds the certificates of the sweep or the job that `word` names, and refuses if none."""
+    """Returns the certificates of the sweep or the job that `word` names, and refuses if none.
+
+    `word` is a sweep's name under `root`, a job's id or the start of it, or the folder of either.
+    """
     forget_inputs()
     folder = next((path for path in (root / word, Path(word)) if (path / MANIFEST).exists()), None)
     if folder is not None:
@@ -87,7 +94,11 @@ def stored_certificates(word: str, root: Path) -> list[StoredCertificate]:
 
 
 def certificates_of_sweep(folder: Path) -> tuple[list[StoredCertificate], list[str]]:
-    """Returns a sweep's certificates, and for each row without one the reason, or else ""."""
+    """Returns the certificates of the sweep in `folder`, and a reason for each row that has none.
+
+    A reason is "" if none is known, as when no certificate was asked for. Withdrawn certificates
+    are included, with `withheld` set. It refuses a sweep with no trained jobs.
+    """
     stored, found, reasons = StoredSweep.open(folder), [], []
     sweep = stored.with_jobs("has bounds alone, and no trained model to certify")
     rows = {(row["job_id"], row["score_id"]): row for row in stored.rows()}
@@ -108,9 +119,10 @@ def certificates_of_sweep(folder: Path) -> tuple[list[StoredCertificate], list[s
 
 
 def rescore_advice(folder: Path, reasons: list[str], method: str = "true") -> str:
-    """Says why a sweep has no certificate, or how to add one by `method` where rescoring would.
+    """Returns the error message for a sweep that lacks a certificate.
 
-    `reasons` are those that `certificates_of_sweep` gives.
+    `reasons` are those that `certificates_of_sweep` gives. If none is empty, it gives the first.
+    Otherwise it gives the `gbench rescore` command that adds a certificate by `method`.
     """
     if reasons and all(reasons):
         return f"{folder.name} has no certificate: {reasons[0]}"

@@ -28,7 +28,7 @@ LOCK = "lock"
 
 @dataclass
 class Inspection:
-    """What a job's folder holds of what one row asks for."""
+    """What a job's folder holds, and lacks, of the results that one row of a sweep asks for."""
 
     trained: Json | None = None  # training's columns
     records: dict[str, Json] = field(default_factory=dict)  # of the evaluators, by their names
@@ -40,15 +40,20 @@ class Inspection:
 
     @property
     def is_finished(self) -> bool:
+        """Whether the job is trained and undamaged, and has a record of each required evaluator."""
         return self.trained is not None and not self.damage and not self.lacking
 
     @property
     def is_complete(self) -> bool:
+        """Whether it is finished, and lacks no result that a newer release added or mended."""
         return self.is_finished and not self.outdated
 
     @property
     def measured(self) -> Json | None:
-        """The stored columns, if there are enough for a row."""
+        """The columns of training and of all evaluators in one dict, with `wall_s` as their total.
+
+        It is None until the job is trained and its errors are measured.
+        """
         if self.trained is None or "errors" not in self.records:
             return None
         row, wall_s = dict(self.trained), self.trained["wall_s"]
@@ -60,7 +65,7 @@ class Inspection:
 
 @dataclass(frozen=True)
 class JobFolder:
-    """One trained model, and all that was ever computed from it."""
+    """The folder of one trained model, which also holds all that was computed from it."""
 
     path: Path
 
@@ -71,7 +76,10 @@ class JobFolder:
 
     @classmethod
     def find(cls, job: str | Path, root: Path) -> "JobFolder":
-        """Finds a finished job by its path, its id, or the start of its id."""
+        """Returns a trained job's folder, by its path, or by the start of its id under `root`.
+
+        It refuses if no job with a result.json matches, or if several do.
+        """
         if (Path(job) / RESULT).is_file():
             return cls(Path(job))
         finished = (path.parent for path in root.glob(f"jobs/*/{RESULT}"))
@@ -90,17 +98,24 @@ class JobFolder:
         return result | {"config": upgrade.config(result["config"])}
 
     def failures(self) -> Json:
-        """Reads the last failure of each row that has one, by its score id."""
+        """Returns the "message" and the "launch" id of each row's last failure, by score id."""
         return upgrade.failures(self.note(FAILURE))
 
     def config(self) -> "JobConfig":
-        """Returns the settings that it was trained with, less the user's bounds and logger."""
+        """Returns its training's settings, less the user's bounds, measures and logger.
+
+        It refuses stored code that this user does not trust.
+        """
         values = self.result()["config"] | {"bounds": [], "own_measures": [], "own_logger": None}
         values |= {"logger": "none"}
         return parse_stored(values, self.path / RESULT)
 
     def inspect(self, spec: JobSpec) -> Inspection:
-        """Checks every file that the row `spec` rests on, and says what is there or lacking."""
+        """Returns what the folder holds and lacks of the results that `spec` asks for.
+
+        Training's files are checked by their sizes, and certificates' evidence by its checksums.
+        Damage is reported in the result, not raised, and a missing folder gives an empty one.
+        """
         try:
             result = upgrade.with_sizes(read_json(self.path / RESULT), self.path)
         except FileNotFoundError:
@@ -112,7 +127,7 @@ class JobFolder:
         return found
 
     def _damage_to(self, sizes: dict[str, int]) -> str:
-        """Names the first of these files that is missing or has another size, or returns ""."""
+        """Returns a message on the first file that is missing or has another size, or ""."""
         try:
             for name, size in sizes.items():
                 if os.path.getsize(f"{self.path}/{name}") != size:  # noqa: PTH202 (for speed)
@@ -122,7 +137,11 @@ class JobFolder:
         return ""
 
     def stored_records(self, spec: JobSpec) -> tuple[Json, str]:
-        """Reads the records that a row asks for, by name, and says what damage hides any."""
+        """Returns the records that `spec` asks for, by evaluator name, and a message on damage.
+
+        The message names a file of scores that cannot be read, or is "". The records' versions and
+        evidence are not checked.
+        """
         stored, damage = _read_records(_scores, self.path / SCORES)
         records = {name: stored[x.key] for name, x in spec.wanted.items() if x.key in stored}
         if len(records) < len(spec.wanted):
@@ -149,7 +168,10 @@ class JobFolder:
         found.damage = found.damage or (damage if found.lacking else "")
 
     def supports(self, record: Json) -> bool:
-        """Whether the evidence and the files that a record rests on are as they were."""
+        """Whether a record's evidence, and the files that a user's code read for it, are unchanged.
+
+        It raises DamagedFileError if the evidence is missing, or does not match its checksum file.
+        """
         if record.get("reads") and _has_changed(record["reads"]):
             return False
         if "evidence" not in record:

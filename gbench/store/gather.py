@@ -26,9 +26,11 @@ def read_results(path: Path) -> list[Json]:
 
 
 def gather(sweep: Sweep, folder: Path, inspections: Sequence[Inspection] = ()) -> list[Json]:
-    """Builds the rows of the sweep in `folder`. A row whose job is gone comes from the CSV.
+    """Returns the result rows of the sweep in `folder`, from its jobs' folders.
 
-    `inspections`, one for each job in order, save looking at the jobs' folders again.
+    A job with no measured errors keeps its row of the folder's results.csv, or else has none.
+    Violations are marked, and guarantees that they disprove are emptied. `inspections`, one for
+    each job in order, save looking at the jobs' folders again.
     """
     if sweep.computed:
         return [_row(sweep, *pair) for pair in zip(sweep.jobs, sweep.computed, strict=True)]
@@ -75,7 +77,7 @@ def _row(sweep: Sweep, spec: JobSpec, measured: Json) -> Json:
 
 
 def gather_history(folder: Path, rows: list[Json]) -> list[Json]:
-    """Joins the histories of the rows' jobs, and adds its `job_id` to each line.
+    """Returns the lines of the training histories of the rows' jobs, each with its `job_id`.
 
     A history that is lost comes from the copy in the sweep's `folder`.
     """
@@ -97,19 +99,25 @@ def _readable(path: Path) -> list[Json]:
 
 
 def write_history(folder: Path, rows: list[Json]) -> list[Json]:
-    """Rebuilds the sweep's history.csv, and returns its lines."""
+    """Joins the histories of the rows' jobs into `folder`/history.csv, and returns its lines.
+
+    With no lines, nothing is written.
+    """
     if history := gather_history(folder, rows):
         write_atomically(folder / HISTORY, format_csv(history))
     return history
 
 
 def write_results(sweep: Sweep, folder: Path, rows: list[Json]) -> None:
-    """Writes results.csv."""
+    """Writes `rows` to `folder`/results.csv, with the sweep's `result_columns` first."""
     write_atomically(folder / RESULTS, format_csv(rows, result_columns(sweep)))
 
 
 def result_columns(sweep: Sweep) -> list[str]:
-    """Lists the columns of results.csv. Each evaluator has its own, even if it has failed."""
+    """Lists the columns that a sweep's results.csv always has, in order. Its rows may add more.
+
+    Each bound and measure that a job asks for has its own, even if it has failed.
+    """
     names = dict.fromkeys(name for spec in sweep.jobs for name in spec.wanted)
     bounds = [name.removeprefix("bound_") for name in names if name.startswith("bound_")]
     certified = "certificate" in names and not sweep.computed

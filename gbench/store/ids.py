@@ -37,7 +37,10 @@ def _values(node: Json, keys: str, **defaults: Any) -> list[Any]:
 
 
 def job_id(task: str, identity: Json, content: Json) -> str | None:
-    """The id of a job, from its `model_identity` and the hashes of its training inputs."""
+    """Returns the id that the first release gave a job, or None if it uses anything newer.
+
+    `identity` is its `model_identity`, and `content` has the hashes of its training inputs.
+    """
     try:
         released = (_decoder if task == "decoder" else _cnn)(identity, content)
     except _IsNewer:
@@ -81,7 +84,10 @@ def _cnn(identity: Json, content: Json) -> Json:
 
 
 def score_id(identity: Json, content: Json) -> str | None:
-    """The id of a way to score a job, from its `score_identity`."""
+    """Returns the first release's id for a way to score a job, or None if it uses anything newer.
+
+    `identity` is the job's `score_identity`. Of its inputs' hashes `content`, only "test" is used.
+    """
     try:
         delta, certify, bounds, gamma, test = _values(identity, "delta certify bounds gamma test")
         own = (

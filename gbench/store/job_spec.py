@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Wanted(NamedTuple):
-    """An evaluator's result, as a row asks for it."""
+    """An evaluator's result that a row asks for: its key in scores.json, and its least version.
+
+    A job that lacks one that is not `required` still counts as finished.
+    """
 
     key: str
     version: int
@@ -24,7 +27,11 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class JobSpec:
-    """One row of a sweep: a trained model, and what is to be computed from it."""
+    """The plan of one row of a sweep: a model to train, and what is to be computed from it.
+
+    `job_id` identifies the trained model and names its folder. `score_id` identifies how it is
+    scored, so rows that differ only in that share a folder.
+    """
 
     job_id: str
     score_id: str
@@ -37,7 +44,7 @@ class JobSpec:
 
     @classmethod
     def plan(cls, config: "JobConfig", point: Json, command: str) -> "JobSpec":
-        """Reads a job's inputs, checks its components, and gives it its ids.
+        """Returns the job for a config, with its ids, after reading its inputs and checking it.
 
         `point` has the swept keys' values, and `command` repeats this job alone.
         """
@@ -65,7 +72,11 @@ class JobSpec:
         return replace(cls(**values), config=config, wanted=wanted)
 
     def rescored(self, config: "JobConfig", folder: Path | None = None) -> "JobSpec":
-        """Returns a copy for the same trained model, in `folder`, with `config`'s evaluators."""
+        """Returns a copy with the same job id, but with `config` and its score id and evaluators.
+
+        `config` is not checked to describe the same model. `folder` is the job's own, which may
+        hold copies of its inputs.
+        """
         return replace(
             self,
             config=config.dump(),
@@ -74,9 +85,10 @@ class JobSpec:
         )
 
     def typed_config(self, stored_in: Path = Path("sweep.json")) -> "JobConfig":
-        """Parses the settings, which imports users' components if this user trusts them.
+        """Returns the settings as a checked `JobConfig`, which imports any user's components.
 
-        A refusal names the file `stored_in`.
+        It refuses code that this user does not trust. `stored_in` is only the file that it then
+        names.
         """
         return parse_stored(self.config, stored_in)
 
@@ -100,6 +112,6 @@ def _score_id(config: "JobConfig", content: "Content") -> str:
 
 
 def short_paths(paths: Iterable[str]) -> dict[str, str]:
-    """Shortens each path to its file name, where that is enough to tell them apart."""
+    """Maps each path to its file name or, if any two names would be the same, each to itself."""
     names = {path: PurePath(str(path)).name for path in paths}
     return names if len(set(names.values())) == len(names) else {path: path for path in names}

@@ -15,7 +15,11 @@ from gbench.tasks import job_of
 
 
 def stored_model(folder: JobFolder, certificate: Json | None = None) -> nn.Module:
-    """Rebuilds the trained model or, given a `certificate`'s record, its predictor."""
+    """Returns a job's trained model, rebuilt from its `folder`, on the CPU and in eval mode.
+
+    Given a `certificate`'s record, it returns the predictor that the certificate is about. It
+    refuses untrusted code, damaged evidence, and changes to files that a user's model reads.
+    """
     job = job_of(folder.config().changed(device="cpu", backend="auto"), Placement(folder.path))
     check_unchanged(job.spec.origin.reads or {}, f"the model of job {folder.path.name}")
     if certificate is None:
@@ -32,7 +36,10 @@ def certificate_name(record: Json) -> str:
 
 
 def chosen_certificate(folder: JobFolder, certified: bool | str) -> Json:
-    """Returns the record of the certificate that `certified` names, or for True the only one."""
+    """Returns the record of the job's certificate that `certified` names, or for True the only one.
+
+    `certified` is a method or a `certificate_name`. It refuses if none matches, or if several do.
+    """
     by_name = {certificate_name(record): record for record in folder.certificates()}
     chosen = [
         x for name, x in by_name.items() if certified in (True, name, x["settings"]["method"])

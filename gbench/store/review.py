@@ -18,7 +18,7 @@ _GUARANTEES = re.compile(r"(error_)?bound|bound_.*|certificate|certificate_(?!(b
 
 @dataclass(frozen=True)
 class Entry:
-    """A row, with its job and the records from which it comes."""
+    """One row of a sweep's results, with its planned job and what that job's folder holds."""
 
     spec: JobSpec
     found: Inspection
@@ -32,7 +32,10 @@ class Entry:
 
     @property
     def decisive(self) -> Violation | None:
-        """A violation, in any row of this job, that shows one of its assumptions to be false."""
+        """A violation that shows one of the job's assumptions to be false, or else None.
+
+        It is this row's own, or that of any certificate of the job with the same test set.
+        """
         own = next((each for each in self.violated if each.is_decisive), None)
         return own or violations.first_decisive(self.found.siblings)
 
@@ -55,7 +58,12 @@ def withdrawal(violation: Violation) -> str:
 
 
 def reviewed(entries: Sequence[Entry]) -> list[Json]:
-    """Returns the rows with their violations and joint certificates, less withdrawn guarantees."""
+    """Returns copies of the entries' rows, checked against their own and each other's test errors.
+
+    It fills `declined`, `violated` and `certificate_joint`, the limit at which all certificates
+    hold together. If a violation is decisive, every row that makes the same assumptions has its
+    bounds and certificates set to None, with the reason in `withheld`. No row is dropped.
+    """
     failed = {entry.assumptions: found for entry in entries if (found := entry.decisive)}
     given = {_predictor(entry) for entry in entries if entry.row.get("certificate") is not None}
     has_records = any(entry.found.records for entry in entries)
@@ -81,7 +89,10 @@ def _predictor(entry: Entry) -> tuple[str, str]:
 
 
 def _joint(entry: Entry, count: int) -> float | None:
-    """Returns the certificate at δ/count, at which all of the sweep's hold together."""
+    """Returns the row's certificate at δ/count, at which `count` certificates hold together.
+
+    It is None if there are several and the record lacks the limit from which to compute it.
+    """
     if count == 1:
         return float(entry.row["certificate"])
     record = entry.found.records.get("certificate", {})

@@ -15,7 +15,10 @@ TRIAL_COLUMNS = ("trial", "val_error", "outcome", "best_step", "wall_s", "job_id
 
 
 def stored_proposals(folder: Path, identity: str) -> list[Json] | None:
-    """Reads the settings that this search has proposed, or None if the folder holds another."""
+    """Returns each proposed trial's settings from the folder's search.json.
+
+    It is None if the file is missing or damaged, or is of a search with another `identity`.
+    """
     with contextlib.suppress(FileNotFoundError, DamagedFileError):
         if (stored := read_json(folder / SEARCH))["identity"] == identity:
             return list(stored["proposals"])
@@ -23,7 +26,10 @@ def stored_proposals(folder: Path, identity: str) -> list[Json] | None:
 
 
 def write_proposals(folder: Path, identity: str, command: str, proposals: list[Json]) -> None:
-    """Writes search.json, from which a search goes on with the very same trials."""
+    """Writes `folder`/search.json, from which a search goes on with the very same trials.
+
+    It holds the search's `identity` hash, its `command`, and each proposed trial's settings.
+    """
     write_json(folder / SEARCH, {"identity": identity, "command": command, "proposals": proposals})
 
 
@@ -34,16 +40,17 @@ def write_trials(folder: Path, keys: Sequence[str], trials: Sequence[Json]) -> N
 
 
 def read_trials(folder: Path) -> list[Json]:
-    """Reads the rows of trials.csv, or none if the sweep is no search's."""
+    """Returns the rows of the folder's trials.csv, or an empty list if it has no such file."""
     path = folder / TRIALS
     return read_csv(path, required=["trial"], present=["val_error"]) if path.exists() else []
 
 
 def count_look(root: Path, name: str, winner: JobSpec) -> int:
-    """Records that a winner will be scored, and returns which look at the samples that is.
+    """Records a search's winner, and returns its number, from 1, among those on its test set.
 
-    A winner that was scored before keeps its number. The record lies outside the sweep's folder,
-    so that it also counts the winners of other spaces under this name.
+    Each distinct winner under this `name` is one more look at the same unseen samples, and a
+    repeated one keeps its number. The record is in <root>/.looks, outside the sweep's folder, so
+    that it also counts the winners of other spaces under this name.
     """
     frames = [winner.content, winner.config.get("channel"), winner.config["seed"]]
     samples = winner.content.get("test", "").partition("/")[0] or frames

@@ -20,7 +20,7 @@ class StoredSweep:
 
     @classmethod
     def open(cls, folder: Path) -> "StoredSweep":
-        """Reads the folder's manifest, if it has one."""
+        """Returns the stored sweep in a folder. Its `sweep` is None if there is no sweep.json."""
         return cls(folder, Sweep.read(folder) if (folder / MANIFEST).exists() else None)
 
     @classmethod
@@ -30,22 +30,28 @@ class StoredSweep:
 
     @property
     def has_jobs(self) -> bool:
-        """Whether it has trained jobs, which a table alone or a `gbench bound` has not."""
+        """Whether its manifest lists jobs to train, finished or not.
+
+        A table alone has none, nor has a sweep of `gbench bound`.
+        """
         return self.sweep is not None and not self.sweep.computed
 
     def with_jobs(self, refusal: str = "has a table but no jobs") -> Sweep:
-        """Returns the manifest. If there are no jobs, the error is the folder and `refusal`."""
+        """Returns the sweep if it `has_jobs`, or else refuses with its folder and `refusal`."""
         require(self.has_jobs, f"{self.folder} {refusal}.")
         assert self.sweep is not None
         return self.sweep
 
     def rows(self, inspections: Sequence[Inspection] = ()) -> list[Json]:
-        """Returns the finished rows. `inspections`, one for each job, save looking again."""
+        """Returns the result rows: from the jobs' folders or, with no manifest, from results.csv.
+
+        `inspections`, one for each job in order, save looking at the jobs' folders again.
+        """
         if self.sweep is None:
             return read_results(self.folder / RESULTS)
         return gather(self.sweep, self.folder, inspections)
 
     @property
     def columns(self) -> list[str]:
-        """The columns that the manifest promises, even where no row has a value."""
+        """The columns that results.csv has even if empty, or none if there is no manifest."""
         return result_columns(self.sweep) if self.sweep else []

@@ -33,7 +33,7 @@ _OURS = re.compile(
 
 @dataclass(frozen=True)
 class Sweep:
-    """The jobs of one command."""
+    """The planned jobs of one command, as its manifest, sweep.json, records them."""
 
     task: str
     preset: str | None  # the option of the sweep group
@@ -80,7 +80,7 @@ def check_name(name: str) -> None:
 
 
 def check_folder(folder: Path) -> None:
-    """Refuses a folder that holds a user's files and none of gbench's."""
+    """Refuses a path that is a file, or a folder with visible files but no results of gbench's."""
     require(
         not folder.exists() or (folder.is_dir() and (_is_ours(folder) or not _visible(folder))),
         f"{folder} exists, and gbench did not write it. Choose another name= or root=.",
@@ -123,7 +123,10 @@ def _is_ours(folder: Path) -> bool:
 
 
 def find_sweep(name: str, root: Path) -> Path:
-    """Finds a sweep's folder by its name under the root, or by the path of its folder or CSV."""
+    """Returns a sweep's folder, by its name under `root`, or by the path of it or its results.csv.
+
+    It refuses a name with no sweep.json or results.csv, such as that of an unfinished search.
+    """
     for folder in (root / name, Path(name)):
         if (folder / MANIFEST).is_file() or (folder / RESULTS).is_file():
             return folder
@@ -138,18 +141,22 @@ def find_sweep(name: str, root: Path) -> Path:
 
 @contextlib.contextmanager
 def name_locked(root: Path, name: str) -> Iterator[None]:
-    """Within this, no other command can take the name, or move its earlier versions."""
+    """Holds the lock on a sweep's name and its numbered versions, and waits until it is free.
+
+    Within this, no other command can take the name, or move those folders' files.
+    """
     base = re.sub(r"(\.\d+)+$", "", name)
     with locked(root / ".launches" / f"name-{digest(base)}.lock"):
         yield
 
 
 def register(sweep: Sweep, root: Path, name: str, staying: Collection[str] = ()) -> Path | None:
-    """Makes <root>/<name> show `sweep`.
+    """Writes the sweep's manifest to <root>/<name>, and returns where older files went, or None.
 
-    If the name shows rows that this sweep lacks, gbench's files there move to <name>.1 (or the
-    next free number), which is returned. Curves and a search's trials belong to the trained
-    weights, so they also stay if those all do. The files in `staying` are this sweep's already.
+    If the folder shows rows that this sweep lacks, gbench's files there, except those named in
+    `staying`, move to <name>.1 (or the next free number). Curves and a search's trials belong to
+    the trained weights, so they are copied back if this sweep has all the earlier job ids. It
+    refuses a folder that gbench did not write.
     """
     folder, moved = root / name, None
     with name_locked(root, name):
@@ -164,15 +171,19 @@ def register(sweep: Sweep, root: Path, name: str, staying: Collection[str] = ())
 
 
 def make_room(root: Path, name: str) -> Path | None:
-    """Moves any files of gbench's in <root>/<name> to a numbered folder, which is returned."""
+    """Moves all of gbench's files in <root>/<name> to <name>.N, and returns that new folder.
+
+    N is the first free number. It returns None if there were no such files.
+    """
     with name_locked(root, name):
         return _move_aside(root / name) if _our_files(root / name) else None
 
 
 def keep_certificate(save: Callable[[Path], None], root: Path, name: str) -> Path | None:
-    """Writes <root>/<name>/certificate.json by calling `save` with a path.
+    """Writes <root>/<name>/certificate.json by calling `save` with a temporary path.
 
-    A different certificate that was there moves to a numbered folder, which is returned.
+    If a different certificate was there, all of gbench's files in that folder first move to
+    <name>.N, which is returned. Otherwise it returns None.
     """
     path, moved = root / name / CERTIFICATE, None
     with name_locked(root, name):
@@ -187,7 +198,8 @@ def keep_certificate(save: Callable[[Path], None], root: Path, name: str) -> Pat
 def keep_other_report(folder: Path, names: Collection[str]) -> Path | None:
     """Moves a report aside if it has a figure or a table that is not among the next one's `names`.
 
-    Returns where it is now. A sweep's own report always shows that sweep, and so stays.
+    All of gbench's files in `folder` then move to <folder>.N, which is returned; otherwise it
+    returns None. `names` have no suffix. A sweep's own folder is never moved.
     """
     if (folder / RESULTS).exists() or (folder / MANIFEST).exists():
         return None
@@ -202,7 +214,10 @@ def _our_files(folder: Path, but: Collection[str] = ()) -> list[Path]:
 
 
 def _move_aside(folder: Path, staying: Collection[str] = ()) -> Path:
-    """Moves gbench's files to <folder>.1, or to the next number that is free."""
+    """Moves gbench's files, but for those in `staying`, to <folder>.N, and returns that folder.
+
+    N is the first free number from 1.
+    """
     moved = next(path for path in _versions(folder.parent, folder.name) if not path.exists())
     moved.mkdir()
     for path in _our_files(folder, staying):
@@ -221,7 +236,10 @@ def _shows_no_more_than(sweep: Sweep, folder: Path) -> bool:
 
 
 def locate(sweep: Sweep, root: Path, name: str) -> Path:
-    """Finds the sweep's folder, which has a number if another command has taken its name."""
+    """Returns the first of <root>/<name>, <name>.1 and so on that lists all the sweep's rows.
+
+    It has a number if another command has taken the name. Raises InputError if there is none.
+    """
     for folder in itertools.takewhile(Path.exists, _versions(root, name)):
         if (stored := _read_if_whole(folder)) and stored.keys >= sweep.keys:
             return folder

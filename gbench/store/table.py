@@ -24,7 +24,11 @@ def column_order(rows: Sequence[Json], columns: Iterable[str] = ()) -> list[str]
 
 
 def format_csv(rows: Sequence[Json], columns: Iterable[str] = ()) -> str:
-    """Returns the rows as CSV text, with the given `columns` first."""
+    """Returns the rows as CSV text, with the given `columns` first and then all their others.
+
+    None is an empty cell, and bools are true or false. Text that a spreadsheet would take for a
+    formula gets an apostrophe in front, which `read_csv` removes.
+    """
     names = column_order(rows, columns)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -46,10 +50,11 @@ def read_csv(
     present: Sequence[str] = (),
     numbers: Sequence[str] = (),
 ) -> list[Json]:
-    """Reads the rows of a CSV file. An empty cell is None, and is refused if `required`.
+    """Returns the rows of a CSV file as dicts of numbers, bools and text, with None if empty.
 
-    The header is the first line with all the `required` and `present` columns. Those in `numbers`
-    hold numbers, whatever a column of that name holds in results.csv.
+    The header is the first line with all the `required` and `present` columns, and only the former
+    must be filled. A column of results.csv keeps its type, unless it is among `numbers`, which are
+    floats. Others are numbers where they look so. A bad cell raises InputError with its line.
     """
     needed = (*required, *present)
     wanted = f"{' and '.join(needed) or 'columns'}. Keep gbench's headers"
@@ -77,7 +82,10 @@ _TYPES = {name: kind for task in TASKS.values() for name, kind in task.types.ite
 
 
 def _as_written(table: TextTable) -> list[str]:
-    """Restores the headers' letter case. The column `swept` has that of the swept keys."""
+    """Returns the headers in gbench's own letter case, which a spreadsheet may have changed.
+
+    The case of the swept keys comes from the column `swept`.
+    """
     lowered = [name.lower() for name in table.names]
     is_ours = "swept" in lowered and table.rows
     swept = table.rows[0][1][lowered.index("swept")].split() if is_ours else []

@@ -66,7 +66,10 @@ _DAMAGED = -1  # a size that no file has
 
 
 def manifest(content: Json) -> Json:
-    """Upgrades a sweep.json, but for the settings of its jobs. Format 1 called those orders."""
+    """Returns a sweep.json's content in the current form, except for its jobs' settings.
+
+    Format 1 called the jobs "orders".
+    """
     if "orders" not in content:
         return content | {"launcher": _launcher_words(content.get("launcher", []))}
     jobs = [
@@ -110,7 +113,10 @@ def _launcher_words(words: list[str]) -> list[str]:
 
 
 def config(settings: Json) -> Json:
-    """Upgrades a job's settings. What they name must still pass the gate of plugins/trust.py."""
+    """Returns a job's stored settings in the current form.
+
+    Any code that they name must still pass the gate of plugins/trust.py.
+    """
     parts = {group: _component(group, settings[group]) for group in _KINDS if group in settings}
     for key in ("bounds", "own_measures", "own_risks"):
         parts[key] = list(map(function, settings.get(key, [])))
@@ -135,7 +141,11 @@ def _component(group: str, node: Json) -> Any:
 
 
 def _base_graph(node: Json) -> Json:
-    """Sets graph 1 for the 5G sizes that took it before `code.graph`, when the CRC was payload."""
+    """Returns a stored 5G code's settings with `graph` 1 added, if its size implied that graph.
+
+    That concerns only settings without `graph`, whose k counted the CRC as payload. Any other
+    component's are returned unchanged.
+    """
     if "graph" in node or not re.fullmatch(r"gbench\..*\.Nr", str(node["_target_"])):
         return node
     k, rate = node["k"], node["k"] / node["n"]
@@ -144,7 +154,10 @@ def _base_graph(node: Json) -> Json:
 
 
 def function(stored: Json) -> Json:
-    """Upgrades a bound, a measure, a risk, an optimiser or a loss to the form of any component."""
+    """Returns a stored bound, measure, risk, optimiser or loss in the form of any component.
+
+    That form has `_target_`, with the arguments beside it. One that has it is returned as it is.
+    """
     if "_target_" in stored:
         return stored
     own = dict(stored)
@@ -163,7 +176,11 @@ def function(stored: Json) -> Json:
 
 
 def with_sizes(content: Json, folder: Path) -> Json:
-    """Upgrades a result.json, but for its settings. Format 1 did not record its files' sizes."""
+    """Returns a result.json's content with "files", the size in bytes of each of training's files.
+
+    Format 1 recorded none, so they are measured in the job's `folder`, with -1 for a missing or
+    damaged file. The settings are not upgraded.
+    """
     if "files" in content:
         return content
     inputs = INPUTS if content["config"]["task"] == "cnn" else CODE
@@ -189,9 +206,10 @@ def _ends_whole(path: Path) -> bool:
 
 
 def training_record(notes: Json, folder: Path) -> Json:
-    """Upgrades the notes in a weights file. The result is empty if the job must train again.
+    """Returns the training's record from a weights file's `notes`, or {} if it must train again.
 
-    Format 1 kept the history in its own file alone, and no hash of the initial weights.
+    Format 1 kept the history only in the job's `folder`, where it must be whole. It had no hash of
+    the initial weights, so "initial" is then None.
     """
     if not notes:
         return {}
@@ -255,9 +273,10 @@ def certified_columns(record: Json, columns: Json, limits: Json) -> Json:
 
 
 def _before_lists(record: Json, columns: Json, limits: Json, share: float) -> Json:
-    """No certificate paid for the lists of classes and categories, and some took a `share` of δ.
+    """Returns a certificate's `columns` by the rules of releases that charged nothing for lists.
 
-    `laplace` paid ln 64 for its prior, and the balanced error had the mean of the classes' limits.
+    Those are the lists of classes and categories. The limits are taken at this `share` of δ,
+    `laplace` pays ln 64 for its prior, and the balanced error has the mean of the classes' limits.
     """
     from gbench.bounds.limits import Limit  # NumPy is slow to import, and only `verify` comes here
 
@@ -281,7 +300,11 @@ def _before_lists(record: Json, columns: Json, limits: Json, share: float) -> Js
 
 
 def _before_betting(record: Json, columns: Json, limits: Json) -> Json:
-    """A BER had the smaller of Chernoff's and Bernstein's limits, and no weights cost a byte."""
+    """Returns a certificate's `columns` by the rules of releases without the betting inequality.
+
+    A BER has the smaller of Chernoff's and Bernstein's limits, and a description of 0 bits costs 8.
+    For a `record` of a later version, the columns are unchanged.
+    """
     from gbench.bounds import occam  # NumPy is slow to import, and only `verify` comes here
     from gbench.core.stats import Moments
 

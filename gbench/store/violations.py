@@ -28,14 +28,18 @@ class Violation:
 
 
 def limit_at(limit: Json, delta: float) -> float:
-    """Evaluates a `Limit`, given as its stored fields, at any δ."""
+    """Returns the limit that a `Limit`'s stored fields give at failure probability `delta`."""
     from gbench.bounds.limits import Limit  # slow to import, and most rows need none
 
     return Limit(**limit).at(delta)
 
 
 def of_certificate(record: Json) -> Iterator[Violation]:
-    """Yields a violation for each limit in a certificate's record that its test contradicts."""
+    """Yields a violation for each limit in a certificate's record that its test error contradicts.
+
+    The limit must lie below the error's 95% interval, and also below its lower limit when both are
+    taken at the first of `STRICT_DELTAS`. At the second, the violation is decisive.
+    """
     columns, limits = record.get("columns", {}), record.get("details", {}).get("limits", {})
     for name in limits or ["certificate"]:
         test = f"certified_test_{name.partition('_')[2] or 'error'}"
@@ -54,9 +58,10 @@ def first_decisive(records: list[Json]) -> Violation | None:
 
 
 def of_bounds(records: dict[str, Json], row: Json, base: str) -> Iterator[Violation]:
-    """Yields a violation for each of a row's bounds that its test error contradicts.
+    """Yields a violation for each of a row's bounds that its test error contradicts beyond chance.
 
-    `records` are its evaluators', by name. Each bound is added to the column `base`.
+    `records` are its evaluators', by name. A bound limits the error once it is added to the column
+    `base`. Only a built-in bound with the status "proved" can give a decisive violation.
     """
     error, low = row.get("test_error"), row.get("test_error_lo")
     if error is None or low is None or row.get(base) is None:
@@ -75,7 +80,10 @@ def of_bounds(records: dict[str, Json], row: Json, base: str) -> Iterator[Violat
 
 
 def _fails(limits: list[float | None], error: float, low: float) -> list[bool]:
-    """Says whether the limit at each of `STRICT_DELTAS` fails. An unknown one does not."""
+    """Returns, for each of `STRICT_DELTAS`, whether its limit is below the error's lower limit.
+
+    `error` is the test error, and `low` the start of its 95% interval. A limit of None gives False.
+    """
     return [
         limit is not None and limit < _lower_limit(error, low, delta)
         for limit, delta in zip(limits, STRICT_DELTAS, strict=True)
@@ -83,10 +91,10 @@ def _fails(limits: list[float | None], error: float, low: float) -> list[bool]:
 
 
 def _lower_limit(error: float, low: float, delta: float) -> float:
-    """Returns Clopper and Pearson's limit at δ, for the count whose 95% interval starts at `low`.
+    """Returns Clopper and Pearson's lower limit on a measured `error` rate, at level `delta`.
 
-    For a classifier that is the size of its test set. For a BER it is the number of coin tosses
-    that would be as precise.
+    The number of samples is the one whose 95% interval would start at `low`. For a classifier that
+    is the size of its test set. For a BER it is the number of coin tosses that would be as precise.
 
     >>> from scipy.stats import beta
     >>> print(round(_lower_limit(0.2, beta.ppf(0.025, 20, 81), 1e-6) / beta.ppf(1e-6, 20, 81), 6))

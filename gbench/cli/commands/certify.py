@@ -61,7 +61,7 @@ def main(argv: list[str]) -> int:
 
 
 def show(found: "Certificate") -> None:
-    """Prints each limit beside its counts, and what they all assume."""
+    """Prints each limit from `gbench certify` beside its counts, and what all assume."""
     for note in found.notes:
         say(note)
     say("")

@@ -52,7 +52,8 @@ def _certificates(
 ) -> dict[str, dict[str, StoredCertificate]]:
     """Returns the certificates to export, by job id and then by name.
 
-    They are those of the sweep's rows if `certified` is "true", or else all of the named method.
+    They are those of the sweep's rows if `certified` is "true", or else all with that method or
+    name. Any with an objection is left out, with a printed line. It refuses if none remains.
     """
     shown, reasons = certificates_of_sweep(folder)
     method = "true"

@@ -103,7 +103,11 @@ def _line(group: str, entry: Json) -> str:
 
 
 def _entries(group: str, config_dir: Path | None) -> dict[str, Json]:
-    """Returns each option's settings. Built-in ones are read as plain YAML, which is quick."""
+    """Returns the settings of each of a group's options by name, with the user's in `config_dir`.
+
+    A faulty one of the user's has its error as its summary. Built-in ones are read as plain YAML,
+    which is quick.
+    """
     entries = dict(builtin_options(group))
     if config_dir is not None:
         from gbench.runner.planning.functions import KINDS

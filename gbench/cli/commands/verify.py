@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
 
 
 def _certificate_file(word: str, root: Path) -> Path | None:
-    """Returns the file of `gbench certify` that the word names, if it names one."""
+    """Returns the file of `gbench certify` that a path or a name under `root` means, or None."""
     folders = [place for place in (root / word, Path(word)) if not (place / MANIFEST).exists()]
     files = [Path(word)] if word.lower().endswith(".json") else [x / CERTIFICATE for x in folders]
     return next(filter(Path.is_file, files), None)
@@ -66,6 +66,7 @@ def _verify_file(path: Path) -> int:
 def verify(certificate: StoredCertificate, data_path: str | None = None) -> str | None:
     """Computes a certificate again, and returns what is wrong with it, or None if nothing is.
 
+    It also counts as wrong if the training data has changed or a test error contradicts it.
     `data_path` replaces the job's `dataset.path`, for data that has moved.
     """
     folder, record = certificate.job, certificate.record

@@ -27,7 +27,10 @@ def has_driver() -> bool:
 
 @functools.cache
 def local_gpus() -> Gpus:
-    """Tries each GPU in a child process, since a process keeps memory on a GPU that it used."""
+    """Returns which of this machine's GPUs work with torch, and the first fault. It is cached.
+
+    They are tried in a child process, since a process keeps memory on a GPU that it used.
+    """
     command = [sys.executable, "-P", "-c", _TRIAL]
     try:
         trial = subprocess.run(command, capture_output=True, timeout=_TRIAL_S, check=True)

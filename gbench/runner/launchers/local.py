@@ -12,7 +12,7 @@ from gbench.store.job_spec import JobSpec
 
 
 def run(root: Path, launch: Launch, monitor: Monitor) -> bool:
-    """Runs the monitor's pending jobs, and returns False if it was interrupted.
+    """Runs the monitor's pending jobs on this machine, and returns False only if interrupted.
 
     Those for the CPU go first, since they use every core. Workers end when their input closes, so
     none outlives this process, however that ends.

@@ -42,7 +42,7 @@ class LauncherSettings(Settings):
 
 @dataclass
 class Launch:
-    """A launcher with its settings."""
+    """Where a command's jobs run, here or on Slurm, with the needs of the jobs checked so far."""
 
     settings: LauncherSettings
     hydra: Json  # `hydra.launcher`, which holds Slurm's parameters
@@ -94,13 +94,19 @@ class Launch:
         return float(60 * self.hydra["timeout_min"] * (1 + self.hydra["max_num_timeout"]))
 
     def gpus_for(self, specs: Sequence[JobSpec]) -> Gpus:
-        """Returns this machine's GPUs, or none if no job wants one or the jobs go to Slurm."""
+        """Returns this machine's GPUs, or none if no job wants one or the jobs go to Slurm.
+
+        It knows what a job wants from `check`, and takes an unchecked job to want the CPU.
+        """
         wanted = set(map(self._wanted, specs))
         is_asked = "cuda" in wanted or ("auto" in wanted and has_driver())
         return local_gpus() if is_asked and not self.is_slurm else Gpus([])
 
     def by_device(self, specs: Sequence[JobSpec]) -> tuple[list[JobSpec], list[JobSpec]]:
-        """Splits the jobs into those that will run on CPUs and those that will run on GPUs."""
+        """Returns the jobs that will run on CPUs, and then those that will run on GPUs.
+
+        A job gets a GPU if `check` noted "cuda" or "auto" for it, and one is usable or reserved.
+        """
         if not (self.reserves_gpu or self.gpus_for(specs).usable):
             return list(specs), []
         on_cpu = [spec for spec in specs if self._wanted(spec) == "cpu"]
@@ -110,7 +116,11 @@ class Launch:
         return self.devices.get(spec.key, "cpu")
 
     def check(self, spec: JobSpec, device: str, memory: Memory) -> None:
-        """Notes the device and the memory that a job wants, and refuses it if they are lacking."""
+        """Notes the `device` and the `memory` that a job wants, and refuses it if it cannot run.
+
+        A local job must fit in this machine's memory, and needs a working GPU for "cuda". On Slurm,
+        only the memory is checked, against any amount that the launcher asks for.
+        """
         self.largest_job = max(self.largest_job, memory.needed)
         self.devices[spec.key] = device
         if not self.is_slurm:

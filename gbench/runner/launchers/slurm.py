@@ -34,7 +34,11 @@ def check_available() -> None:
 
 
 def run(root: Path, launch: Launch, monitor: Monitor) -> Literal["ended", "interrupted", "queued"]:
-    """Submits the jobs that Slurm does not have yet, and follows all unless told not to wait."""
+    """Submits the monitor's pending jobs that Slurm does not have yet, and follows them all.
+
+    Returns "ended" once all have finished or failed, "queued" at once with launcher.wait=false, or
+    "interrupted" after a signal. In the last two cases the jobs go on in Slurm.
+    """
     pending, say = list(monitor.pending.values()), monitor.display.say
     # Signals wait, so that no job is submitted without its record.
     with locked(root / ".launches" / "submit.lock"), caught_signals() as caught:
@@ -94,7 +98,10 @@ def _refusal(error: Exception, submitted: int, total: int, arrays: list[str]) ->
 
 
 def _output_folder(root: Path, launch_id: str, array: int) -> Path:
-    """Returns an array's log folder. It avoids a root with a %, which Slurm takes for a pattern."""
+    """Returns an array's log folder, under <root>/.launches.
+
+    If the root's path has a %, which Slurm takes for a pattern, it is in the user's cache instead.
+    """
     base = root / ".launches" if "%" not in str(root) else platformdirs.user_cache_path("gbench")
     return base / launch_id / f"array-{array}"
 
@@ -130,7 +137,10 @@ def _outside_any_allocation() -> Iterator[None]:
 
 
 def _follow(root: Path, monitor: Monitor, caught: list[int]) -> None:
-    """Shows the jobs' progress until all have left Slurm's queue, or a signal has come."""
+    """Shows the jobs' progress until all have ended, or a signal has come into `caught`.
+
+    A job that leaves Slurm's queue unfinished is shown as failed.
+    """
     asked = time.monotonic()
     with monitor.display:
         while monitor.pending and not caught:

@@ -17,7 +17,10 @@ class SlurmTask(Checkpointable):
     """One job on Slurm. After a time-out submitit calls it again, and the job resumes."""
 
     def __call__(self, root: str, launch_id: str, spec: Json, needs_gpu: bool) -> None:
-        """Runs one job in a worker process."""
+        """Runs the job whose `vars` are `spec` in a worker process, and returns even if it failed.
+
+        If a signal stops it, it has submitit requeue a job that is out of time, or exits with 1.
+        """
         threads = int(os.environ.get("SLURM_CPUS_PER_TASK") or usable_cores())
         with caught_signals() as caught:
             slot = WorkerSlot(Path(root), launch_id, threads, 0, needs_gpu, lambda: bool(caught))

@@ -27,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
 
 @dataclass(frozen=True)
 class Arguments:
-    """A command line, taken apart."""
+    """A command line, as bare `words`, key=value `overrides` and dashed `options`, all as text."""
 
     words: list[str]
     overrides: dict[str, str]
@@ -39,7 +39,10 @@ class Arguments:
     def parse(
         cls, argv: list[str], options: Iterable[str] = ("--config-dir",), names: bool = False
     ) -> "Arguments":
-        """Takes a command line apart. Of two overrides of one key, the later counts.
+        """Splits a command line into words, overrides and options, and refuses an unknown option.
+
+        Of two overrides of one key, the later counts. A leading + is dropped, except on Hydra's own
+        keys, and -m and --multirun are ignored.
 
         Args:
             argv: The arguments after the command's name. All that follow `--` are words.
@@ -93,7 +96,7 @@ class Arguments:
         return [f"{key}={self.overrides[key]}" for key in self.launcher_keys]
 
     def text(self, key: str) -> str | None:
-        """Returns a key's value as typed, less any quotes around it, or None if it has none."""
+        """Returns an override's value as typed, less any quotes, or None if it was not given."""
         return unquote(self.overrides[key]) if key in self.overrides else None
 
     def settings(self, schema: type[Schema]) -> Schema:

@@ -32,7 +32,7 @@ _RECORDS = ("runtime", "overrides", "searchpath")  # what Hydra notes of a compo
 
 @contextmanager
 def config_errors() -> Iterator[None]:
-    """Turns the errors of Hydra and of YAML into one message."""
+    """Within this, an error of Hydra, OmegaConf or YAML is raised as a one-line InputError."""
     try:
         yield
     except RecursionError as error:
@@ -75,7 +75,10 @@ def _compose_defaults(
 
 
 def own_settings(folder: Path, primary: str | None, experiments: Json) -> tuple[Json, Json]:
-    """Returns the options that a user's files choose, and the values that those files set.
+    """Composes a user's config files, and returns what they choose and what they set.
+
+    The first dict has the option of each group that they name. The second has the values that they
+    set themselves, nested, except that changes to Hydra's own settings have dotted keys.
 
     Args:
         folder: The user's folder.
@@ -127,7 +130,9 @@ def _hydra_defaults(launcher: str) -> Json:
 
 
 class Composition:
-    """The config for one choice of each group.
+    """The config that Hydra composes for one option of each group. Its values can then be set.
+
+    It refuses an unknown option or task, and any setting of Hydra's that gbench does not support.
 
     Args:
         choices: The option of each group that is not to keep its default.
@@ -179,14 +184,17 @@ class Composition:
             return _plain(OmegaConf.select(self.config, key), True)
 
     def resolved(self, name: str, values: Json) -> Json:
-        """Resolves any `${...}` in outside values, by putting them at `arguments.<name>`."""
+        """Returns `values` with any `${...}` resolved against this config.
+
+        If there is one, the values are stored in the config at `arguments.<name>`, and stay there.
+        """
         if "${" not in str(values):
             return values
         self.set(f"arguments.{name}", values)
         return dict(self.get(f"arguments.{name}"))
 
     def set(self, key: str, value: Any) -> None:
-        """Overrides one value."""
+        """Sets a dotted key of this config in place, and adds the key if it is new."""
         with config_errors():
             OmegaConf.update(self.config, key, value, merge=False, force_add=True)
 

@@ -62,7 +62,11 @@ class CurvePlan:
 
 
 def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
-    """Plans and checks the jobs of `gbench curve`. `say` prints any notice."""
+    """Plans `gbench curve`: a job that simulates error rates for each trained decoder of a sweep.
+
+    `arguments` name the sweep and give the overrides. Nothing is run, and `say` prints any notice.
+    It refuses unknown keys, and a mix of channels with an Eb/N0 and with a p.
+    """
     parts = [key for key in arguments.overrides if key.split(".")[0] in ("code", "channel")]
     plain = (*_OWN_KEYS, *_Target.model_fields, "decoder.T", "post", "post.order", "threads")
     allowed = ("root", "overlay", *_AXES, "code", "channel", *plain, *parts)
@@ -105,7 +109,11 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
 
 
 def _points(arguments: Arguments, channel: ChannelSpec) -> Json:
-    """Returns the curve's points as typed. A channel with a p defaults to shares of its own p."""
+    """Returns the channel values that a curve runs over, under "ebn0_db", "esn0_db" or "p".
+
+    If none were typed, a channel with a p gets six shares of its own p, from 1 to 0.25. Any other
+    gets an empty dict, which leaves the curve's default.
+    """
     own_p = channel.number("p") if channel.number("ebn0_db") is None else None
     key = "channel.ebn0_db" if own_p is None else "channel.p"
     if "channel.esn0_db" in arguments.overrides:
@@ -118,7 +126,11 @@ def _points(arguments: Arguments, channel: ChannelSpec) -> Json:
 
 
 def _osd(typed: Json, config: Config) -> Json:
-    """Returns the OSD after the job's decoder and the baselines' order. `post.order` sets both."""
+    """Returns a curve's settings for ordered statistics decoding (OSD).
+
+    "post" is the OSD after the job's decoder, or None, and "osd_order" is the baselines' order. A
+    typed `post.order` sets both orders.
+    """
     order = {"order": typed["post.order"]} if "post.order" in typed else {}
     osd = parse(OsdSpec, (config.post.dump() if config.post else {}) | order, "post.")
     name = typed.get("post", osd.name if config.post else "none")
@@ -128,7 +140,10 @@ def _osd(typed: Json, config: Config) -> Json:
 
 
 def _channel(arguments: Arguments, config: Config, folder: Path) -> ChannelSpec:
-    """Returns the channel on which a job's curve is simulated."""
+    """Returns the job's channel with the command's overrides, on which its curve is simulated.
+
+    It refuses one that has no Eb/N0 or p to run over.
+    """
     kept = {"llr_max": config.channel.llr_max}
     channel = _changed(ChannelSpec, config.channel, arguments, kept)  # type: ignore[type-abstract]
     runs_over_p = channel.number("p") is not None and "channel.ebn0_db" not in arguments.overrides
@@ -141,7 +156,7 @@ def _channel(arguments: Arguments, config: Config, folder: Path) -> ChannelSpec:
 
 
 def _on_awgn(arguments: Arguments, folder: Path) -> str:
-    """The same command with channel=awgn, and without the keys of the channel that it replaces."""
+    """Returns the same `gbench curve` command with channel=awgn, less the old channel's keys."""
     shared = ("channel.ebn0_db", "channel.llr_max")
     words = [
         f"{key}={text}"
@@ -174,9 +189,10 @@ def _one(component: Component, key: str, text: str) -> Any:
 
 
 def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json) -> Part:
-    """The job's component with the command's overrides, or another option of its group.
+    """Returns a job's code or channel with the command's overrides, or the option that it names.
 
-    It is loaded by the group's `base` class, since the component's own knows no other option.
+    Only such another option gets the values in `kept`, unless they are overridden. It is loaded by
+    the group's `base` class, since the component's own knows no other option.
     """
     group = base.config_group
     own = {k: v for k, v in arguments.overrides.items() if k.split(".")[0] == group}

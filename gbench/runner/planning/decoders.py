@@ -20,9 +20,11 @@ Say = Callable[[str], None]
 def trained_decoders(
     arguments: Arguments, usage: str, say: Say
 ) -> tuple[Path, list[tuple[JobSpec, Config]]]:
-    """Returns the named sweep's folder, and each job that has usable weights with its config.
+    """Returns the named sweep's folder, and a (job, config) pair for each decoder that has trained.
 
-    `usage` is shown unless exactly one sweep is named. `say` prints how many jobs are left out.
+    The configs lack the user's bounds and measures. It refuses a sweep of networks, or one with no
+    usable weights. `usage` is shown unless exactly one sweep is named. `say` prints how many jobs
+    are left out.
     """
     sweep, folder = open_stored(arguments, usage)
     require(sweep.task == "decoder", f"{folder.name} is a sweep of networks, not of decoders.")

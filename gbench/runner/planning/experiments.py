@@ -18,7 +18,11 @@ _AXES = "hydra.sweeper.params."
 
 
 def with_experiment(arguments: Arguments) -> Arguments:
-    """Adds the settings of any +experiment or --config-name file. Typed overrides beat them."""
+    """Returns the arguments with any +experiment or --config-name file's settings as overrides.
+
+    Typed overrides beat the file's. It is looked for in --config-dir, or else the working
+    directory.
+    """
     typed, options = dict(arguments.overrides), dict(arguments.options)
     folder, primary = arguments.config_dir or Path.cwd(), options.pop("--config-name", None)
     groups = [key for key in typed if key.partition("/")[0] == "experiment"]

@@ -46,7 +46,10 @@ def is_argument(key: str) -> bool:
 def functions_of(
     select: Callable[[str], Any], kind: str, config_dir: Path | None, keys: Iterable[str]
 ) -> Functions:
-    """Finds the functions that a point chooses or `keys` name, and the user's bounds and measures.
+    """Returns the optimiser, loss, bounds and other functions that a config or `keys` name.
+
+    The user's bounds and measures are included, and any that does not serve `kind` is left out.
+    Each is under the prefix of its arguments' keys, such as "loss" or "bound.guess".
 
     Args:
         select: Gives the value of a dotted key of the point's config.
@@ -70,7 +73,7 @@ def functions_of(
 
 
 def takes(functions: Functions, key: str) -> bool:
-    """Whether one of the functions has the argument with this key."""
+    """Whether a dotted key, such as `loss.gamma`, names an argument of one of the functions."""
     prefix, _, name = key.rpartition(".")
     return prefix in functions and functions[prefix].takes(name)
 
@@ -82,7 +85,11 @@ def arguments_for(prefix: str, values: Json) -> Json:
 
 
 def with_functions(values: Json, functions: Iterable[FunctionComponent]) -> Json:
-    """Returns a job's settings with these functions added, except unchanged built-in ones."""
+    """Returns a copy of a job's settings with these functions, except unchanged built-in ones.
+
+    Its lists `bounds`, `own_measures` and `own_risks` are replaced, not added to. Any other
+    function goes to its own key, such as `train.own_loss`.
+    """
     own = [each for each in functions if not each.is_builtin]
     for each in own:
         if key := SINGLE.get(type(each)):

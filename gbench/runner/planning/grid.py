@@ -39,9 +39,10 @@ _SINGLE = ("task", "sweep", "scale", *_PLACEMENT, *COMMAND_KEYS)
 
 
 class Grid:
-    """Every combination of a command's values.
+    """The points of a command: every combination of the values that its keys are given.
 
-    The sweep file's axes come first, and an override of one replaces it.
+    The sweep file's axes come first, and an override of one replaces it. `axes` has each key's
+    values, and `swept` the keys with several, but for `seed`. Unknown keys are refused.
     """
 
     def __init__(self, arguments: Arguments) -> None:
@@ -78,9 +79,10 @@ class Grid:
         self._fixed: Json = {}
 
     def at(self, point: Json, fixed: Json) -> "Grid":
-        """Returns a grid of one point, whose jobs also get the settings `fixed`.
+        """Returns a copy in which each key of `point` has only that value, and counts as swept.
 
-        A key of the point that its options do not take is passed over.
+        Its jobs also get the top-level settings `fixed`. A key of the point that the chosen options
+        do not take is passed over.
         """
         grid = copy.copy(self)
         grid.axes = self.axes | {key: [value] for key, value in point.items()}
@@ -96,7 +98,11 @@ class Grid:
         return math.prod(map(len, self.axes.values()))
 
     def points(self) -> Iterator[tuple[Json, Composition]]:
-        """Yields each point with its composition, which holds its values until the next one."""
+        """Yields each combination of values, by dotted key, with a composition that is set to it.
+
+        The composition is reused, so it holds those values only until the next point. At the end,
+        it refuses a function's argument, such as `loss.gamma`, that no point took.
+        """
         unused = {key: Functions() for key in self._argument_keys}
         for choices, composition in self.variants:
             settable = composition.defaults.keys() - GROUPS
@@ -116,7 +122,10 @@ class Grid:
             raise InputError(explain_unknown_argument(*unused.popitem()))
 
     def values(self, point: Json, composition: Composition) -> Json:
-        """Returns the resolved config of a point, with the code of any user's component."""
+        """Returns the resolved, nested settings of a point that `points` has just yielded.
+
+        Input paths are made absolute, and the code of any user's component or function is included.
+        """
         values = composition.values() | self._fixed
         for key in point.keys() & set(TEXT_KEYS):
             values = with_value(values, key, point[key])
@@ -130,7 +139,12 @@ class Grid:
         return functions.with_functions(values, self.functions(point, composition).values())
 
     def functions(self, point: Json, composition: Composition) -> Functions:
-        """Returns a point's optimiser, loss and other functions, with their arguments set."""
+        """Returns a point's optimiser, loss and other functions, with their arguments set.
+
+        Each is under the prefix of its arguments' keys, such as "loss". There are none if the
+        command has no --config-dir and sets no function's argument, since the built-in ones then
+        apply.
+        """
         own = {}
         for prefix, function in self._chosen(composition).items():
             typed = functions.arguments_for(prefix, point)

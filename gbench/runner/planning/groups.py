@@ -11,7 +11,11 @@ GROUPS = ("task", *COMPONENT_GROUPS, "post", "recipe", "sweep", "scale", "launch
 
 
 def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:
-    """Returns each option's file by the option's name. A user's option replaces gbench's."""
+    """Returns the file of each option of a config group, by the option's name.
+
+    A .yaml file in `config_dir` adds an option, or replaces gbench's. It is refused if a byte-order
+    mark hides its @package line, or if it is a sweep or a scale without that line.
+    """
     files, own = option_files(group), option_files(group, config_dir) if config_dir else {}
     for path in (path for path in own.values() if path.suffix == ".yaml"):  # Hydra reads no .yml
         content = path.read_bytes()
@@ -29,7 +33,10 @@ def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:
 
 
 def summary(path: Path) -> str:
-    """Returns the first line of the comment at the top of a config file."""
+    """Returns the first line of the comment at the top of a config file, or "" if it has none.
+
+    An @package line is passed over.
+    """
     for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         if "@package" not in line:
             return line.removeprefix("#").strip() if line.startswith("#") else ""

@@ -11,14 +11,21 @@ from gbench.tasks import TASKS
 
 
 def task_of(key: str) -> str | None:
-    """The task whose groups the key belongs to, if any."""
+    """Returns the task to whose config groups a dotted key belongs, or None if there is none.
+
+    For example, `cnn.width` gives "cnn", `code.n` gives "decoder", and `train.lr` gives None.
+    """
     return next((name for name, task in TASKS.items() if key.split(".")[0] in task.groups), None)
 
 
 def explain_unknown_key(
     key: str, known: Iterable[str], choices: dict[str, str | None], config_dir: Path | None
 ) -> str:
-    """Names the options that have the key, or else the nearest key."""
+    """Returns the error message for an override whose key is not among the `known` ones.
+
+    It names the options that have the key, or else the nearest key. `choices` has the option that
+    the command chose for each group.
+    """
     if key in ("bound", "bounds"):
         return "Every bound is always computed. Add your own with --config-dir DIR alone."
     if chooser := SINGLE.get(KINDS.get(key)):  # type: ignore[arg-type]
@@ -41,7 +48,10 @@ def explain_unknown_key(
 
 
 def explain_unknown_argument(key: str, chosen: Functions) -> str:
-    """Says that no chosen function takes this argument, and suggests one that exists."""
+    """Returns the error message for a key, such as `loss.gama`, that no `chosen` function takes.
+
+    It suggests an argument that exists.
+    """
     prefix, _, name = key.rpartition(".")
     if function := chosen.get(prefix):
         hint = suggest(name, function.arguments)

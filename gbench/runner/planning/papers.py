@@ -28,9 +28,10 @@ _CERTIFY = {"decoder": "certify=fresh", "cnn": "certify=laplace"}
 
 
 def plan_papers(arguments: Arguments) -> list[SweepPlan]:
-    """Plans the figures or sweeps that the words name, or all of them if there are no words.
+    """Returns the plans of the figures or sweeps that the words name, or of all if there are none.
 
-    An override goes to the sweeps of the tasks that have its key.
+    An override goes to the sweeps of the tasks that have its key. A figure's sweep also asks for a
+    certificate, and each of "decoder-2" is followed by a plan of bounds alone.
     """
     valid = (*FIGURES, *SWEEPS)
     for word in arguments.words:
@@ -44,7 +45,10 @@ def plan_papers(arguments: Arguments) -> list[SweepPlan]:
 
 
 def _overrides(arguments: Arguments, tasks: set[str]) -> dict[str, list[str]]:
-    """Returns each task's overrides. A key that no task has goes to all, so that it is refused."""
+    """Returns the command-line words for each task: the overrides that it has, and all options.
+
+    `name` is left out. A key that none of `tasks` has goes to all, so that it is refused.
+    """
     given = {key: value for key, value in arguments.overrides.items() if key != "name"}
     keys = {task: Composition({"task": task}).defaults for task in TASKS}
     words: dict[str, list[str]] = {task: [] for task in tasks}

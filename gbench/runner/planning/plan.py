@@ -55,7 +55,9 @@ class SweepPlan:
 
 
 def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
-    """Plans and checks the jobs of a command line.
+    """Returns the checked plan of a command line, with a job for each point and seed.
+
+    It trains nothing, and raises InputError for bad settings or a job that does not fit.
 
     Args:
         argv: The overrides and options, as they are typed after `gbench`.
@@ -69,7 +71,11 @@ def plan_sweep(argv: list[str], *, bounds_only: bool = False) -> SweepPlan:
 
 
 def plan_grid(grid: Grid, typed: str, *, bounds_only: bool = False) -> SweepPlan:
-    """Plans and checks the jobs of a grid, which comes from the command line `typed`."""
+    """Returns the checked plan of a grid, with a job for each point and seed. It trains nothing.
+
+    `typed` is only recorded, as the sweep's command. With `bounds_only`, each point has one job,
+    whose bounds are computed here. The launcher's settings are remembered as trusted.
+    """
     arguments = grid.arguments
     options = ["--config-dir", str(grid.config_dir)] if grid.config_dir else []
     specs: dict[tuple[str, str], JobSpec] = {}
@@ -141,7 +147,7 @@ def _seeded(
 
 
 def _described(point: Json, config: JobConfig, swept: Sequence[str]) -> tuple[Json, list[str]]:
-    """The swept values as rows show them, and the overrides that repeat this job alone."""
+    """Returns the swept values as rows show them, and the overrides that repeat this job alone."""
     checked = dict(leaves(config.dump()))
     as_typed = (*GROUPS, *TEXT_KEYS, "certify")
     shown = {
@@ -187,6 +193,9 @@ def _default_name(sweep: Sweep, compositions: list[Composition]) -> str:
 
 
 def launch_of(plans: Sequence[SweepPlan]) -> Launch:
-    """Returns the launcher that the plans share, with room for the jobs of all of them."""
+    """Returns a copy of the plans' shared launcher that knows the needs of all their jobs.
+
+    Those are each job's device, and the memory of the largest job.
+    """
     launch = max((plan.launch for plan in plans), key=lambda x: x.largest_job)
     return replace(launch, devices={k: x for p in plans for k, x in p.launch.devices.items()})

@@ -55,7 +55,11 @@ class SearchPlan:
         return {key: dimension.values[0] for key, dimension in self.space.items()}
 
     def at(self, point: Json, look: int = 0) -> SweepPlan:
-        """Plans one job: a trial, or the winner as the `look`-th to be scored on unseen samples."""
+        """Plans a sweep of one job, with the searched keys set as in `point`.
+
+        With `look` 0 it is a trial, which sees no test sample. Otherwise it is the search's
+        `look`-th winner to be scored on the unseen samples.
+        """
         plan = plan_grid(self.grid.at(point, self.fixed | {"look": look}), self.command)
         jobs = [dataclasses.replace(spec, command=self.command) for spec in plan.sweep.jobs]
         sweep = dataclasses.replace(plan.sweep, jobs=jobs)
@@ -68,7 +72,11 @@ class SearchPlan:
 
 
 def plan_search(argv: list[str]) -> SearchPlan:
-    """Checks the overrides and options that follow `gbench search`, and each edge of the space."""
+    """Returns the checked plan of the overrides and options that follow `gbench search`.
+
+    It plans, but does not run, jobs that vary one key at a time, so that bad values are refused
+    early. It also refuses a search with no varied key, no validation samples or several seeds.
+    """
     forget_inputs()
     arguments = with_experiment(Arguments.parse(argv, OPTIONS))
     arguments.no_words()
@@ -114,7 +122,10 @@ def _check_keys(space: dict[str, Dimension], typed: dict[str, str]) -> None:
 
 
 def _edges(plan: SearchPlan) -> Iterator[Json]:
-    """Yields the first corner, and then each key's other values with the rest left there."""
+    """Yields the points to check: every key's first value, and then one key changed at a time.
+
+    A long list of numbers gives only its last. An interval of floats gives a point inside it too.
+    """
     yield plan.corner
     for key, dimension in plan.space.items():
         others = dimension.values[1:]

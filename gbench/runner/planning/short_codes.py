@@ -40,10 +40,10 @@ _FOR_ALL = ("root", "scale", "seed", "threads", "launcher", "hydra", "checkpoint
 
 @dataclass(frozen=True)
 class TablePlan:
-    """The rows of the table, and a list of jobs for each of its points.
+    """The plan of `gbench reproduce short-codes`: the table's codes, and its jobs.
 
-    A job trains its decoder unless that is stored, and simulates one point. Its `point` names its
-    "code" and its "decoder".
+    `stages` has a list of jobs for each Eb/N0, in rising order. A job trains its decoder unless
+    that is stored, and simulates that Eb/N0. Its `point` names its "code" and its "decoder".
     """
 
     codes: list[ShortCode]
@@ -53,7 +53,11 @@ class TablePlan:
 
 
 def plan_table(arguments: Arguments) -> TablePlan:
-    """Checks the command's overrides. Any but the table's own keys go to the user's decoders."""
+    """Plans `gbench reproduce short-codes`, with a job for each code, decoder and Eb/N0.
+
+    Overrides such as `scale`, `seed` and `launcher` go to every job. Others that are not the
+    table's own go to the decoders that `decoder=` names, and are refused if it names none.
+    """
     require(len(arguments.words) == 1, "Reproduce short-codes by itself, with no other figure.")
     arguments = with_experiment(arguments)
     typed = {key: x for key, x in arguments.overrides.items() if key not in _KEYS}

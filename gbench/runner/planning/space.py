@@ -28,7 +28,7 @@ class Dimension:
 
     @classmethod
     def among(cls, values: Sequence[Any]) -> "Dimension":
-        """Returns the choice among these values. Numbers are put in order."""
+        """Returns the dimension of these listed values. Numbers are sorted, without repeats."""
         typed = cls(tuple(values))
         return cls(tuple(sorted(set(values)))) if typed.is_ordered else typed
 
@@ -39,7 +39,9 @@ class Dimension:
 
 
 def dimension_of(key: str, text: str, config_dir: Path | None = None) -> Dimension | None:
-    """Parses an override, and returns its dimension, or None if it gives the key one value.
+    """Parses an override into the list or interval of values that a search may give its key.
+
+    Returns None for a single value, and for listed values of a key of Hydra or of the launcher.
 
     >>> dimension_of("cnn.width", "int(tag(log,interval(4,64)))")
     Dimension(values=(4, 64), is_interval=True, is_whole=True, is_log=True)

@@ -39,14 +39,21 @@ _INTERNAL = (*functions.SEVERAL.values(), "own_certificate", "own_logger", "drop
 
 
 def open_stored(arguments: Arguments, usage: str) -> tuple[Sweep, Path]:
-    """Returns the sweep that the command's one word names, and its folder."""
+    """Returns the stored sweep that the command's one word names, and its folder.
+
+    It refuses a sweep with no trained jobs, and shows `usage` unless there is exactly one word.
+    """
     forget_inputs()
     stored = StoredSweep.find(arguments.one_word(usage), arguments.root)
     return stored.with_jobs(), stored.folder
 
 
 def plan_launch(arguments: Arguments, stored: Iterable[str] = ()) -> Launch:
-    """Returns the command's launcher. Unless it chooses one, it adds to the `stored` words."""
+    """Returns the launcher from a sweep's `stored` launcher words, with the command's on top.
+
+    If the command chooses a launcher, as with launcher=local, the stored words are ignored. Stored
+    ones that could hold shell commands must pass the check of trust.
+    """
     given = arguments.launcher_words
     is_chosen = any(word.startswith(("launcher=", "hydra/launcher=")) for word in given)
     folder = [f"--config-dir={arguments.config_dir}"] if arguments.config_dir else []
@@ -59,7 +66,11 @@ def plan_launch(arguments: Arguments, stored: Iterable[str] = ()) -> Launch:
 
 
 def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
-    """Plans `gbench resume`, or else `gbench rescore`, which must find every job's weights."""
+    """Returns the plan of `gbench resume` if `resuming`, or else of `gbench rescore`.
+
+    `argv` names a stored sweep, whose jobs are planned again with the overrides. Only a rescore may
+    change how they are scored, and it needs every job's weights. Both refuse changed data or code.
+    """
     arguments = Arguments.parse(argv, names=True)
     usage = "resume NAME" if resuming else "rescore NAME [OVERRIDES]"
     sweep, folder = open_stored(arguments, usage)

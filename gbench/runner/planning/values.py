@@ -55,7 +55,7 @@ def check_assertions() -> None:
 
 
 def check_count(jobs: int) -> None:
-    """Refuses too many jobs for one command."""
+    """Refuses a command with more than `MAX_JOBS` jobs."""
     require(jobs <= MAX_JOBS, f"That is more than the limit of {MAX_JOBS:,} jobs. Split the sweep.")
 
 
@@ -69,9 +69,11 @@ def parser() -> overrides_parser.OverridesParser:
 def parse_values(
     key: str, text: str, *, is_list: bool = False, options: Iterable[str] = ()
 ) -> list[Any]:
-    """Parses an override into a list of its values: one, or several as in `1,2,3` or `range(1,4)`.
+    """Parses an override's text into a list of its values, as in `1,2,3` or `range(1,4)`.
 
-    With `is_list`, each value is a list. A `glob(...)` chooses among the `options`.
+    `[1,2]` gives two values, unless `is_list` says that the key's own value is a list. Keys for
+    names and paths are read as text, and one for a list of names, such as `risks`, gives one list.
+    A `glob(...)` chooses among the `options`.
 
     >>> parse_values("lr", "sort(range(1.3,0,-0.5))"), parse_values("code.path", "'a, b','c'")
     ([0.3, 0.8, 1.3], ['a, b', 'c'])
@@ -109,7 +111,7 @@ def parse_values(
 
 
 def parse_one(command: str, key: str, text: str) -> Any:
-    """Parses an override that `command` cannot sweep over, and refuses several values."""
+    """Returns the one value of an override. It refuses several, and names `command` then."""
     values = parse_values(key, text)
     require(len(values) == 1, f"{command} takes one value of {key} at a time.")
     return values[0]

@@ -34,7 +34,10 @@ class _Trial:
     plan: SweepPlan | None  # None if its settings do not go together
 
     def row(self) -> Json:
-        """Returns its row of trials.csv, from what its job's folder holds now."""
+        """Returns its row of trials.csv, from what its job's folder holds.
+
+        The outcome is "refused" if it has no plan, and "unfinished" if its job is not complete.
+        """
         row = {"trial": self.number + 1} | {key: as_cell(x) for key, x in self.point.items()}
         if self.plan is None:
             return row | {"outcome": "refused"}
@@ -48,7 +51,12 @@ class _Trial:
 
 
 def run_search(search: SearchPlan, display: Display, outputs: Outputs) -> Outcome:
-    """Runs the trials that the search lacks, and writes its winner's row as a sweep of one job."""
+    """Runs the trials that the search lacks, scores the winner, and returns how that ended.
+
+    The winner has the least validation error, and is written as a sweep of one job, beside
+    search.json and trials.csv. Results of another command in that folder are moved aside. There is
+    no winner if a round is cut short, or if no trial of the first round has trained.
+    """
     first, identity = search.at(search.corner), search.identity()
     folder = first.root / first.name
     if first.launch.is_slurm:

@@ -27,7 +27,9 @@ _DIGITS = 3  # of a number from an interval, so that people can read and retype 
 
 
 def rounds(trials: int) -> Iterator[range]:
-    """Yields the numbers of the trials in each round.
+    """Yields the range of trial numbers, from 0, of each round of a search with this many trials.
+
+    The first round has 8 trials. Each later one has half as many as all before it, and at least 4.
 
     >>> list(rounds(20))
     [range(0, 8), range(8, 12), range(12, 18), range(18, 20)]
@@ -41,7 +43,9 @@ def rounds(trials: int) -> Iterator[range]:
 def propose(
     space: dict[str, Dimension], earlier: Sequence[Json], errors: Sequence[float], seed: int
 ) -> Json:
-    """Returns the next trial's settings, by the tree-structured Parzen estimator.
+    """Returns the next trial's value for each key, by Optuna's tree-structured Parzen estimator.
+
+    With no `errors` it draws at random. It tries to avoid earlier settings, but may repeat one.
 
     Args:
         space: The values that each key may take.
@@ -79,7 +83,7 @@ def propose(
 
 
 def _distribution(dimension: Dimension) -> BaseDistribution:
-    """Returns Optuna's form of a dimension. Listed values are known to it by their places."""
+    """Returns Optuna's distribution for a dimension. For listed values it is over their indices."""
     if dimension.is_interval:
         kind = IntDistribution if dimension.is_whole else FloatDistribution
         low, high = dimension.values
