@@ -19,7 +19,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class Architecture:
-    """Average pooling of the input, the stages, and one linear layer. Nothing has a bias."""
+    """The sizes of a bias-free stack: average pooling of the input, the stages, a linear layer.
+
+    `input_pool` is that pooling's window. Unless `shared`, each position has filters of its own.
+    """
 
     input_shape: Shape
     classes: int
@@ -28,7 +31,10 @@ class Architecture:
     input_pool: int = 1
 
     def convolutions(self) -> list[tuple[Shape, Shape]]:
-        """Returns the input and output shape [channels, height, width] of each convolution."""
+        """Returns the input and output shape [channels, height, width] of each convolution.
+
+        An output's shape is that before its pooling. A depth that leaves no pixels is refused.
+        """
         channels, *sides = self.input_shape
         height, width = (side // self.input_pool for side in sides)
         shapes: list[tuple[Shape, Shape]] = []
@@ -65,7 +71,10 @@ class Architecture:
 
     @property
     def activations(self) -> int:
-        """The number of values that one image's forward pass leaves behind."""
+        """The number of values that the convolutions output for one image.
+
+        With unshared filters it is multiplied by 1 + kernel², to allow for the copied patches.
+        """
         patches = 1 if self.shared else 1 + self.stages[0].kernel ** 2
         return patches * sum(math.prod(after) for _, after in self.convolutions())
 

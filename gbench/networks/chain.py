@@ -33,10 +33,11 @@ class Link:
 
 
 def chain_of(network: nn.Module, inputs: Tensor) -> list[Link]:
-    """Returns the network's layers in order, with batch normalisation folded in.
+    """Returns a `Link` for each convolution and linear layer, with batch normalisation folded in.
 
-    `inputs` [m, ...] are some that it takes. Biases are allowed. Any other departure from a chain
-    raises NotApplicable, with the reason.
+    `inputs` [m, ...] are some that the network takes. It must be a sequence of such layers, ReLU,
+    flattening and non-overlapping pooling that ends in a linear layer. Biases are allowed, and so
+    are layers that do nothing in eval mode. Anything else raises NotApplicable, with the reason.
     """
     modules = _flattened(network)
     if any(acts_as(module, nn.BatchNorm1d, nn.BatchNorm2d) for module in modules):
@@ -68,7 +69,8 @@ def without_biases(links: list[Link], channels: int) -> list[Link]:
     """Returns a bias-free chain that computes the same, given one more input channel of ones.
 
     `channels` counts the input's channels without that constant. Each layer reads its bias off the
-    constant, and each but the last passes it on.
+    constant, and each but the last passes it on. Unshared filters, or padding as wide as a kernel,
+    raise NotApplicable.
     """
     result = []
     for link in links:
@@ -92,10 +94,10 @@ def without_biases(links: list[Link], channels: int) -> list[Link]:
 
 
 def _active(modules: list[nn.Module], inputs: Tensor) -> Iterator[nn.Module]:
-    """Leaves out each layer that is the identity in eval mode, such as dropout or augmentation.
+    """Yields the modules, without those that are the identity in eval mode, such as dropout.
 
-    Only a layer that hands on its very input, untouched, is that for every input. One that
-    branches on the values cannot run on the meta device, where tensors have none.
+    Only a layer that hands on its very input, untouched, is that for every input. One that branches
+    on the values cannot run on the meta device, where tensors have none.
     """
     is_known = all(type(x).__module__.startswith("gbench.") or acts_as(x, *_KNOWN) for x in modules)
     probe: Any = None if is_known else torch.empty(2, *inputs.shape[1:], device="meta")
@@ -126,7 +128,7 @@ def _flattened(network: nn.Module) -> list[nn.Module]:
 
 
 def _window(pool: Any) -> tuple[int, ...]:
-    """Returns a pooling layer's window, and declines unless the windows tile its input.
+    """Returns a pooling layer's window, or raises NotApplicable unless the windows tile its input.
 
     Windows that do not overlap never lengthen a difference of two inputs.
     """

@@ -13,9 +13,10 @@ DEVELOPMENT_NOTE = (
 
 
 def is_development_data(row: Json) -> bool:
-    """Whether a row's certificate counts samples on which its method or model was designed.
+    """Whether a row is on MNIST and has a certificate method or a model that was designed on it.
 
-    Compression writes out the shape of `cnn=tiny`, and so pays for that design.
+    Those are laplace, `cnn=features`, and `cnn=tiny` with any method but compression, which writes
+    out that network's shape and so pays for its design.
     """
     method, model = row.get("certificate_method"), row.get("cnn")
     is_tiny = model == "tiny" and isinstance(method, str) and method != "compression"

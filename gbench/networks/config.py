@@ -38,7 +38,10 @@ _REACH = 2.2  # the pixels that our kernel computes, for each of the image's tha
 
 
 class Config(JobConfig):
-    """A network, trained on m samples of one data set."""
+    """The settings of a job that trains one network on m samples of one data set.
+
+    An `m` of None takes the whole training set.
+    """
 
     kind = "network"
 
@@ -232,7 +235,12 @@ class Config(JobConfig):
         )
 
     def recorded_steps(self) -> set[int]:
-        """Returns the training steps for which history.csv has a line."""
+        """Returns the training steps for which history.csv has a line.
+
+        With a validation set they are the steps of its checks. Otherwise they are epochs 0, 1, 2,
+        4, 8 and so on, every 25th and the last. If `train.epochs` does not set the run's length,
+        they are its start, each twelfth of it and three early steps.
+        """
         if self.validation:
             return self.schedule.checks
         steps, an_epoch = self.schedule.steps, self.schedule.steps_an_epoch

@@ -31,14 +31,17 @@ _TUNING_WEIGHTS = 500_000  # beyond this no amount of tuning would give a short 
 
 @dataclass(frozen=True)
 class Described:
-    """A network with whole-number weights."""
+    """A bias-free network with whole-number weights, as a description holds it.
+
+    `standardisation` is the inputs' (mean, spread), and `levels` has each layer's weights.
+    """
 
     architecture: Architecture
     standardisation: tuple[float, float]
     levels: list[Tensor]
 
     def encode(self) -> bytes:
-        """Returns the description, which `decode` reads back."""
+        """Returns the architecture, standardisation and weights as bytes, which `decode` reads."""
         writer, architecture = Writer(), self.architecture
         writer.choice(architecture.shared, 2)
         writer.natural(architecture.input_pool - 1)
@@ -55,13 +58,19 @@ class Described:
         return writer.finish()
 
     def network(self) -> nn.Sequential:
-        """Builds the network in float64, where a small one's sums are exact on any CPU."""
+        """Builds the network, which standardises its inputs itself.
+
+        It works in float64, where a small one's sums are exact on any CPU.
+        """
         layers = assemble(self.architecture, [Plain(levels.double()) for levels in self.levels])
         return nn.Sequential(Input(*self.standardisation, torch.float64), *layers)
 
 
 def decode(description: bytes, input_shape: Shape, classes: int) -> Described:
-    """Reads a description, for images of `input_shape` [channels, height, width]."""
+    """Returns the network that `Described.encode` wrote, or raises DamagedFileError.
+
+    The bytes hold neither the images' `input_shape` [channels, height, width] nor the `classes`.
+    """
     reader = Reader(description)
     shared, input_pool, depth = bool(reader.choice(2)), reader.natural() + 1, reader.natural() + 1
     stages = tuple(Stage(*(reader.natural() + 1 for _ in range(4))) for _ in range(depth))
@@ -84,7 +93,11 @@ class StackCode(DescriptionCode):
     checkpoints: Callable[[str], Checkpointer]
 
     def candidates(self) -> Iterator[bytes]:
-        """Yields descriptions of the trained network at several precisions, and of a tuned copy."""
+        """Yields descriptions of the trained network, rounded at five precisions and then tuned.
+
+        The tuned copy is trained on the samples, and is left out if it diverges or has over 500,000
+        weights. A network whose weights are whole numbers already gives just one description.
+        """
         for levels in self._levels():
             yield Described(self.architecture, self.samples.standardisation, levels).encode()
 

@@ -53,7 +53,11 @@ def network_facts(
 
 
 def input_facts(images: Tensor, gamma: float, delta: float, constant: bool = False) -> NetworkFacts:
-    """Returns the facts of the inputs alone. `constant` adds a channel that is 1 everywhere."""
+    """Returns the sizes and norms of `images` [m, ...], as `NetworkFacts` that have no layers.
+
+    `gamma` and `delta` are only stored. With `constant`, the norms and the number of channels count
+    one more channel that is 1 everywhere, which stands in for biases.
+    """
     images = images[:, :, None, None] if images.ndim == 2 else images
     by_pixel = torch.zeros(images.shape[2:], dtype=torch.float64, device=images.device)
     size, sums, squares = images[0].numel(), [], []

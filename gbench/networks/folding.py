@@ -25,7 +25,7 @@ def acts_as(module: nn.Module, *kinds: type[nn.Module]) -> bool:
 
 @torch.no_grad()
 def traced(network: nn.Module, inputs: Tensor) -> Calls:
-    """Runs the network, and returns for each part the first input and the output of its calls."""
+    """Runs the network, and maps each module that ran to (first argument, output) for each call."""
     calls: Calls = collections.defaultdict(list)
 
     def note(part: nn.Module, given: tuple[Any, ...], output: Any) -> None:
@@ -42,10 +42,12 @@ def traced(network: nn.Module, inputs: Tensor) -> Calls:
 
 @torch.no_grad()
 def folded(network: nn.Module, inputs: Tensor) -> nn.Module:
-    """Returns a copy in plain layers and eval mode. A few `inputs` show which layer feeds which.
+    """Returns a copy in eval mode, with batch normalisation folded into the layers before it.
 
     A layer that computes its weight, as under weight normalisation, then holds the result. Batch
-    normalisation that does not directly follow a linear layer or a convolution stays as it is.
+    normalisation that does not directly follow a linear layer or a convolution stays as it is. A
+    few `inputs` show which layer feeds which. It raises NotApplicable if the network cannot be
+    copied, or if the copy's outputs for them differ.
     """
     try:
         holder = nn.Sequential(copy.deepcopy(network)).eval()

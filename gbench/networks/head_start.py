@@ -22,7 +22,8 @@ _SEEDS = 20
 def head_start(network: NetworkSpec, dataset: DatasetSpec) -> str:
     """Returns a clause on the untrained network's accuracy if it beats chance, and otherwise "".
 
-    To beat chance, it must do far better than the commonest class at every seed.
+    It is tried on up to 256 training samples. To beat chance, it must do better than always
+    answering the commonest class, with a p-value of at most 1e-6, at each of 20 seeds.
     """
     data = dataset.data
     rows = dataset.sample(min(_SAMPLES, data.train.size), 0).train

@@ -27,8 +27,9 @@ _ERROR_TOLERANCE = 0.01
 class History:
     """Collects the lines of history.csv, and tells whether the run has settled.
 
-    `line` gives the columns for a step, and `on_line` may add to them. The lines are kept in the
-    checkpoints' notes, so that a resumed run has them all.
+    `line(step)` gives the columns for each of the `recorded_steps`, and `on_line(step, columns)`
+    may add to them. The lines are kept in the checkpoints' notes, so that a resumed run has them
+    all.
     """
 
     def __init__(
@@ -51,14 +52,17 @@ class History:
         return lines
 
     def observe(self, step: int) -> None:
-        """Records whatever is due at this step. The trainer calls it at every step."""
+        """Adds a line if this is a recorded step. The trainer calls it at every step.
+
+        At the settling step, it also notes the norm and the train error that `settling` compares.
+        """
         if step == self.window_start:
             self.notes["probe"] = self._probe()
         if step in self.recorded_steps:
             self.record(step)
 
     def record(self, step: int) -> None:
-        """Adds a line for this step, unless there is one."""
+        """Appends a line for this step and passes it to `on_line`, unless the last is for it."""
         whole, rest = divmod(step, self.schedule.steps_an_epoch)
         epoch = step / self.schedule.steps_an_epoch if rest else whole
         if not self.lines or self.lines[-1]["epoch"] != epoch:
@@ -66,14 +70,22 @@ class History:
             self.on_line(step, self.lines[-1])
 
     def training_columns(self) -> Json:
-        """Returns the error and the loss on up to `PROBED` training samples, as they are."""
+        """Returns `train_error` and `train_loss` at the present weights.
+
+        They are taken on up to `PROBED` evenly spaced training samples.
+        """
         outputs = self.trainer.training_outputs(self.probed)
         labels = self.trainer.data.labels[self.probed]
         error, loss = errors_at(margins_of(outputs, labels)), self.trainer.loss(outputs, labels)
         return {"train_error": error.mean, "train_loss": float(loss)}
 
     def settling(self) -> Json:
-        """Returns the columns that say whether the run had settled by its end."""
+        """Returns `converged`, `norm_drift` and `error_drift`, measured since the settling step.
+
+        The drifts are the norm's relative change and the train error's change, and a converged run
+        has at most 5% and 0.01. If that step was not before the end, or was never reached, the only
+        column is `converged`, which is False.
+        """
         if "probe" not in self.notes or self.window_start >= self.schedule.steps:
             return {"converged": False}
         (norm_before, error_before), (norm, error) = self.notes["probe"], self._probe()
@@ -85,7 +97,8 @@ class History:
     def _probe(self) -> list[float]:
         """Returns the network's norm and its error on some of the training samples.
 
-        The norm is the product of the `Layer`s' norms, or without those the norm of all weights.
+        The norm is the product of the `Layer`s' Frobenius norms, or without those the norm of all
+        weights.
         """
         if layers := layers_of(self.network):
             norm = math.prod(float(layer.weight.double().norm()) for layer in layers)

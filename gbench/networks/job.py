@@ -27,7 +27,7 @@ _COMMON_CLASS = 0.8  # of the samples. Always answering such a class may be the 
 
 
 class NetworkJob(Job):
-    """A network on m samples of one data set."""
+    """The job that trains a classifier on m samples of one data set, and evaluates it."""
 
     config: Config
     inputs_file = INPUTS
@@ -97,7 +97,7 @@ class NetworkJob(Job):
 
     @cached_property
     def final(self) -> Snapshot:
-        """The trained network, as the evaluators look at it."""
+        """The `Snapshot` of the trained network, from which the evaluators take their scores."""
         network, initial = self.trained().to(self.device), self.initial().to(self.device)
         return Snapshot(self.samples, network, initial, partial(outputs_of, network))
 

@@ -27,7 +27,11 @@ class Plain(nn.Module):
 
 
 class Normalised(Plain):
-    """Weight normalisation with one gain a layer: the filters' root-mean-square norm."""
+    """A weight-normalised convolution's weight: gain · value / |value|, with one gain a layer.
+
+    |value| is the Frobenius norm, or for unshared filters its root mean square over positions. The
+    gain starts equal to it.
+    """
 
     def __init__(self, initial: Tensor) -> None:
         super().__init__(initial)
@@ -46,10 +50,11 @@ class Normalised(Plain):
 
 
 class Rounded(Plain):
-    """Whole numbers, scaled so that a filter's norm is about the gain.
+    """A weight that is its stored value rounded to whole numbers, times one factor a layer.
 
-    Without biases a layer's scale changes no decision, so the whole numbers alone describe
-    the classifier. During a training step, `noise` stands in for the rounding.
+    The factor makes a filter's root-mean-square norm exp(`log_gain`). Without biases a layer's
+    scale changes no decision, so the whole numbers alone describe the classifier. While `noise` is
+    set, as in a training step, it is added in place of the rounding.
     """
 
     def __init__(self, initial: Tensor) -> None:
@@ -65,7 +70,11 @@ class Rounded(Plain):
 
 
 class Layer(nn.Module):
-    """A linear, convolutional or locally connected layer, by the number of its weight's axes."""
+    """A linear, convolutional or locally connected layer, as its weight has 2, 4 or 5 axes.
+
+    `source` computes the weight. Each kind takes [batch, channels, height, width] and pads nothing.
+    The linear one flattens that with the channels last.
+    """
 
     def __init__(self, source: Plain, stride: int = 1, bias: Tensor | None = None) -> None:
         super().__init__()
@@ -111,7 +120,10 @@ def assemble(architecture: Architecture, sources: list[Plain]) -> nn.Sequential:
 
 
 def new_network(architecture: Architecture, *, rounded: bool = False) -> nn.Sequential:
-    """Builds a network whose weights are uniform in ±1/√fan-in, or in ±2 if they are `rounded`."""
+    """Builds a bias-free network whose weights are drawn uniformly from ±1/√fan-in.
+
+    Its convolutions are `Normalised`. With `rounded`, all layers are `Rounded` and drawn from ±2.
+    """
     sources: list[Plain] = []
     for shape in architecture.weight_shapes():
         fan_in = math.prod(shape[-3:]) if len(shape) > 2 else shape[1]
@@ -122,7 +134,10 @@ def new_network(architecture: Architecture, *, rounded: bool = False) -> nn.Sequ
 
 
 def with_biases(network: nn.Sequential) -> nn.Sequential:
-    """Gives each layer of a network with shared filters a bias, which starts as torch's do."""
+    """Gives each `Layer` a bias in place, uniform in ±1/√fan-in, and returns the same network.
+
+    The filters must be shared.
+    """
     for layer in layers_of(network):
         filters = layer.source.value
         limit = filters[0].numel() ** -0.5

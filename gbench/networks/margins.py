@@ -29,19 +29,25 @@ class Examples:
         return Examples(self.images[rows], self.labels[rows], self.input)
 
     def standardised(self, mean: Any, spread: Any) -> "Examples":
-        """Returns the examples with their inputs standardised as `Input` does it."""
+        """Returns the examples with inputs (x - mean) / spread, and the `Input` that did it.
+
+        A missing value (NaN) becomes 0. For a mean of 0 and a spread of 1 it returns `self`.
+        """
         if (mean, spread) == (0, 1):
             return self
         layer = Input(mean, spread).to(self.images.device)
         return Examples(layer(self.images), self.labels, layer)
 
     def to(self, device: torch.device) -> "Examples":
-        """Returns the examples on this device."""
+        """Returns the inputs and labels on this device, without the `input` layer."""
         return Examples(self.images.to(device), self.labels.to(device))
 
 
 class Input(nn.Module):
-    """Standardises inputs as a network's job did. A cell with no value gets the mean."""
+    """Maps inputs x to (x - mean) / spread, in `dtype`. A missing value (NaN) becomes 0.
+
+    `mean` and `spread` are numbers, or have one for each of a table's columns.
+    """
 
     prepares_inputs = True
     mean: Tensor
@@ -84,7 +90,7 @@ class Restricted(nn.Module):
 
 
 def with_input(network: nn.Module, standardisation: Any) -> nn.Module:
-    """Returns the network behind an `Input` layer for this (mean, spread), if it needs one."""
+    """Returns the network behind an `Input` layer for this (mean, spread), or itself for (0, 1)."""
     if tuple(standardisation) == (0, 1):
         return network
     layers = list(network) if type(network) is nn.Sequential else [network]
@@ -103,7 +109,11 @@ def margins_of(outputs: Tensor, labels: Tensor) -> Tensor:
 
 
 def errors_at(margins: Tensor, gamma: float = 0.0) -> Moments:
-    """Counts the `margins` [m] that are not above `gamma`. As in the paper, a tie is an error."""
+    """Returns the moments of the 0-1 loss that counts a margin not above `gamma` as an error.
+
+    `margins` is [m]. The result's `total` is the number of errors, and its `mean` their rate. As in
+    the paper, a tie is an error.
+    """
     wrong = len(margins) - int((margins.double() > gamma).sum())
     return Moments(len(margins), wrong, wrong)
 
@@ -111,12 +121,16 @@ def errors_at(margins: Tensor, gamma: float = 0.0) -> Moments:
 def errors_by_group(margins: Tensor, units: NDArray[np.int64]) -> Moments:
     """Returns the moments of the groups' error rates, so that each group counts once.
 
-    `units` [m] has the number of each sample's group, from 0.
+    A sample is an error unless its entry in `margins` [m] is above 0. `units` [m] has the number of
+    each sample's group, from 0.
     """
     wrong = ~(margins > 0).cpu().numpy()
     return Moments.of(np.bincount(units, wrong) / np.bincount(units))
 
 
 def errors_on(outputs: Tensor, split: Split) -> Moments:
-    """Returns `errors_by_group` for a split, given the `outputs` [m, classes] for its inputs."""
+    """Returns the moments of the errors that `outputs` [m, classes] make on a split's labels.
+
+    If the split has groups, each counts once, with its members' error rate. A tie is an error.
+    """
     return errors_by_group(margins_of(outputs, torch.from_numpy(split.labels)), split.units)

@@ -39,9 +39,10 @@ from gbench.training.validation import Validation
 
 
 class NetworkProblem(JobProblem):
-    """The `Problem` of a network's job.
+    """What a certificate may use of a network's job: its samples, models, training and losses.
 
-    Its `initial` model takes standardised inputs, and every predictor takes plain ones.
+    Its `initial` model takes standardised inputs, and every predictor takes plain ones, which are
+    not yet standardised.
     """
 
     def __init__(self, job: Job, samples: Samples) -> None:
@@ -67,7 +68,10 @@ class NetworkProblem(JobProblem):
 
     @property
     def set_aside(self) -> int:
-        """How many of the first samples a method may spend on a standardisation."""
+        """How many of the first samples a method may standardise by, and then not count.
+
+        It is a tenth of a table's samples, up to 200, if its columns are standardised, or else 0.
+        """
         return rows_to_set_aside(self.standardisation, self.m)
 
     def part(self, start: int = 0, end: int | None = None) -> Examples:
@@ -80,15 +84,16 @@ class NetworkProblem(JobProblem):
         return self.examples.take(torch.from_numpy(self._order[start:end]).to(self.job.device))
 
     def standardisation_from(self, count: int) -> Standardisation:
-        """Returns the standardisation of the first `count` samples, or the job's own for 0."""
+        """Returns the (mean, spread) that `part(end=count)` gives, or the job's own for 0."""
         if not count:
             return self.standardisation
         return self.config.dataset.standardisation(self.part(end=count).images.cpu().numpy())
 
     def before_and_after(self) -> tuple[nn.Module, nn.Module]:
-        """Returns the untrained and the trained model, behind the same standardisation.
+        """Returns the untrained and the trained model, both of which take plain inputs.
 
-        That comes from the samples that are `set_aside`, if any are.
+        Both start with the same standardisation. If samples are `set_aside` it comes from those,
+        and a `Correction` follows, which takes the trained model's inputs on to the job's own.
         """
         rough, models = self.standardisation_from(self.set_aside), self.job
         if not self.set_aside:
@@ -101,7 +106,9 @@ class NetworkProblem(JobProblem):
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
         """Trains a fresh network on the first `count` samples, and returns its weights and notes.
 
-        The notes hold the standardisation and any `Lists`, which come from those samples alone.
+        The samples are in the order of `part`, with every member of their groups. The notes hold
+        the standardisation and, if those samples lack a class or a table's category, the `Lists` of
+        what they have. Both come from those samples alone.
         """
         config, train, whole = self.config, self.samples.drawn.train, self.config.dataset.data
         part, notes = train.take(train.members(self._order[:count])), dict[str, Any]()
@@ -124,7 +131,10 @@ class NetworkProblem(JobProblem):
         standardisation: Standardisation,
         split: Split | None,
     ) -> Validation | None:
-        """Returns the checks of a trainer's network on the validation samples `split`, if any."""
+        """Returns a `Validation` that checks the trainer's network by its error on `split`.
+
+        The split's inputs are standardised by `standardisation`. With no split it returns None.
+        """
         if split is None:
             return None
         inputs = self.samples.on_device(split).standardised(*standardisation).images
@@ -152,9 +162,11 @@ class NetworkProblem(JobProblem):
             return self.config.cnn.new(shape, max(2, len(lists.classes)))
 
     def list_bits(self, start: int) -> int:
-        """Returns the bits that the `Lists` owe to the samples from `start` on.
+        """Returns the bits that pay for the classes and categories that only counted samples have.
 
-        A well-known set's classes are known beforehand, and cost nothing.
+        The samples from `start` on, in the order of `part`, are those that a certificate counts. It
+        must pay for what the model's shape learnt from them alone. A well-known set's classes are
+        known beforehand, and cost nothing.
         """
         spec, data, train = self.config.dataset, self.config.dataset.data, self.samples.drawn.train
         if data.is_published:
@@ -180,9 +192,9 @@ class NetworkProblem(JobProblem):
         return self._losses_on(self.samples.drawn.test, model)
 
     def unseen(self, **which: Any) -> Unseen:
-        """Returns the samples that a search held out if `which` has a `holdout`, or else the test.
+        """Returns the test samples, or a search's held-out ones if `which` has the key `holdout`.
 
-        Each group gives one member.
+        No value in `which` is read. Each group gives one member.
         """
         drawn = self.samples.drawn
         whole = drawn.aside["holdout"] if "holdout" in which else drawn.test
@@ -200,9 +212,10 @@ class NetworkProblem(JobProblem):
         return found | {ERROR.name: errors_on(outputs, test)}
 
     def disagreement(self, model: nn.Module) -> Moments:
-        """Counts the unseen inputs on which the model does not answer as the trained one does.
+        """Returns the moments of the 0-1 loss of answering otherwise than the job's trained model.
 
-        They are those of `dataset.unlabelled`, or else the test's. A tie counts too.
+        The inputs are those of `dataset.unlabelled`, or else the test set's, one for each group. A
+        tie in the trained model's outputs counts as a disagreement.
         """
         spec, own = self.config.dataset, self.config.dataset.unlabelled_inputs
         test = own.scaled(spec.chosen_scaling) if own else self.samples.drawn.test
@@ -224,7 +237,10 @@ class NetworkProblem(JobProblem):
         )
 
     def _blank(self) -> nn.Module:
-        """Returns the initial model, with room for a standardisation that must be paid for."""
+        """Returns the initial model, behind an `Input` of mean 0 and spread 1 if the job has one.
+
+        That layer makes room for the job's standardisation, which a description must pay for.
+        """
         mean, spread = self.standardisation
         if (mean, spread) == UNCHANGED:
             return self.initial()

@@ -42,5 +42,5 @@ def class_errors(classes: Sequence[str]) -> list[Risk]:
 
 
 def balanced_error(classes: Sequence[str]) -> list[Risk]:
-    """Returns one risk, the mean of the named classes' errors."""
+    """Returns a list of one risk: the mean of the named classes' error rates, equally weighted."""
     return [Risk("balanced_error", parts=tuple(class_errors(classes)))]

@@ -51,7 +51,7 @@ class Samples:
             }
 
     def save(self) -> None:
-        """Writes the shape, the number of classes and the standardisation."""
+        """Writes the input shape, the class count and the standardisation to the job's folder."""
         write_json(self._path, self._inputs)
 
     @cached_property
@@ -59,7 +59,10 @@ class Samples:
         return self.config.dataset.sample(self.config.m, self.config.seed)
 
     def on_device(self, split: Split) -> Examples:
-        """Returns a split as tensors on the job's device, in the type that the network takes."""
+        """Returns a split as tensors on the job's device, not yet standardised.
+
+        The inputs become int64 if the network takes token ids.
+        """
         inputs = torch.from_numpy(split.images)
         if self.config.cnn.takes_tokens(self.shape, self.classes):
             inputs = inputs.long()
@@ -67,7 +70,10 @@ class Samples:
 
     @cached_property
     def counted(self) -> Tensor | slice:
-        """The m training rows on which guarantees rest: one of each group."""
+        """The index of the m training rows on which guarantees rest.
+
+        It picks one random member of each group, or is a slice of all rows if there are no groups.
+        """
         if self.drawn.train.groups is None:
             return slice(None)
         rows = self.drawn.train.representatives(self.config.seed)
@@ -80,12 +86,12 @@ class Samples:
 
     @cached_property
     def seen(self) -> Examples:
-        """The training set as the network sees it, with every member of each group."""
+        """The standardised training set on the job's device, with every member of each group."""
         is_whole = self.drawn.train.groups is None
         whole = self.examples if is_whole else self.on_device(self.drawn.train)
         return whole.standardised(*self.standardisation)
 
     @cached_property
     def unseen(self) -> Examples:
-        """The test set as the network sees it."""
+        """The standardised test set on the job's device."""
         return self.on_device(self.drawn.test).standardised(*self.standardisation)

@@ -30,9 +30,10 @@ class Scoring:
     caveat: str = ""  # a hypothesis of all bounds that the data misses
 
     def score(self, bound: Bound, subject: Callable[[], Subject] | None = None) -> BoundScore:
-        """Returns a bound's value, or the reason why it has none.
+        """Returns a bound's score: its value, or None and the reason, and its status.
 
-        `subject` is called only for a bound that asks for the model itself.
+        A `caveat` weakens the status of any value. `subject` is called only for a bound that asks
+        for the model itself.
         """
         needs_layers = bound.needs != "model"
         if self.obstacle and needs_layers:
@@ -57,7 +58,10 @@ def scoring_of(
     gamma: float | str,
     delta: float,
 ) -> Scoring:
-    """Gathers what the bounds need to know about a trained network.
+    """Returns a trained network's margin error and the norms that the bounds need.
+
+    If the network is no chain of layers that bounds cover, the result has only the inputs' facts,
+    and its `obstacle` says why.
 
     Args:
         initial: The network before training, or None if no bound may rest on it.

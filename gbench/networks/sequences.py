@@ -4,9 +4,10 @@ from torch import nn
 
 
 def unrolled(network: nn.Module) -> list[nn.Module]:
-    """Returns the layers of nested plain `nn.Sequential`s that share no weight.
+    """Returns a network's layers in order, with nested `nn.Sequential`s flattened.
 
-    Any other network counts as one layer.
+    Any other module counts as one layer, as does a subclass of `nn.Sequential` or one in which a
+    weight occurs twice.
     """
     listed = list(network.named_parameters(remove_duplicate=False))
     if type(network) is not nn.Sequential or len(listed) > len(list(network.parameters())):
@@ -20,7 +21,10 @@ def is_fixed(layer: nn.Module) -> bool:
 
 
 def split_front(initial: nn.Module) -> tuple[nn.Sequential, list[nn.Module]]:
-    """Returns an untrained network's leading fixed layers, in eval mode, and those that follow."""
+    """Returns a network's leading layers with no weight to train, and a list of those that follow.
+
+    The layers are the network's own and not copies, and all of it is put in eval mode.
+    """
     layers = unrolled(initial.eval())
     first = next((i for i, layer in enumerate(layers) if not is_fixed(layer)), len(layers))
     return nn.Sequential(*layers[:first]).eval(), layers[first:]

@@ -21,9 +21,10 @@ from gbench.networks.scoring import Scoring, scoring_of
 
 @dataclass
 class Snapshot:
-    """Computes a network's scores on a job's samples, each at most once.
+    """Computes a network's scores on a job's samples, from outputs that are computed only once.
 
-    `outputs` maps all the inputs [m, ...] of a set to the network's outputs [m, classes].
+    `initial` is the network before training. `outputs` maps all the standardised inputs [m, ...] of
+    a set to the network's outputs [m, classes].
     """
 
     samples: Samples
@@ -43,7 +44,7 @@ class Snapshot:
 
     @property
     def _prior(self) -> nn.Module | None:
-        """The initial network, if a guarantee may rest on it."""
+        """The initial network, or None if its weights may have seen the data."""
         return None if self.samples.config.doubts().weights else self.initial
 
     @cached_property
@@ -60,9 +61,10 @@ class Snapshot:
         return scoring
 
     def subject(self, *, of_bounds: bool = False) -> Subject:
-        """Returns what measures look at.
+        """Returns the `Subject` of measures: the network, its initial weights and its training set.
 
-        With `of_bounds`, it has only the samples and the initial weights that a bound may use.
+        With `of_bounds`, it has only one member of each group, and no initial weights if those may
+        have seen the data.
         """
         config, rows = self.samples.config, self.samples.counted if of_bounds else slice(None)
         data = self.samples.seen.take(rows)
@@ -76,21 +78,27 @@ class Snapshot:
         )
 
     def errors(self) -> Score:
-        """Returns the train and test error."""
+        """Returns the train and test error, the latter's interval, `gap` and `gap_se`."""
         drawn = self.samples.drawn
         train = errors_on(self.train_outputs, drawn.train)
         return Score.of_errors(train, errors_on(self.test_outputs, drawn.test))
 
     def margins(self) -> Score:
-        """Returns the margin error, and the norms that rows show."""
+        """Returns the columns `gamma`, `margin_error`, `rho` and `pixel_energy`.
+
+        The margin error is the share of training samples whose margin is not above `gamma`. The
+        last two are the norms of `NetworkFacts`, or None if bounds cannot read the network's
+        layers.
+        """
         scoring, facts = self.scoring, None if self.scoring.obstacle else self.scoring.facts
         norms = {"rho": facts and facts.rho, "pixel_energy": facts and facts.pixel_energy}
         return Score({"gamma": scoring.gamma, "margin_error": scoring.margin_error, **norms})
 
     def loss(self) -> Score:
-        """Returns the training loss, and the test error of always answering the commonest class.
+        """Returns `train_loss`, and as `constant_error` the test error of a constant answer.
 
-        Under label noise it adds the network's error on the clean test labels.
+        That answer is the training set's commonest class. Under label noise it adds
+        `clean_test_error`, the network's error on the clean test labels.
         """
         config, drawn = self.samples.config, self.samples.drawn
         loss = config.train.loss_function()(self.train_outputs, self.samples.seen.labels)
@@ -104,9 +112,10 @@ class Snapshot:
         return score
 
     def line(self) -> Json:
-        """Returns a line of history.csv.
+        """Returns a line of history.csv: the errors, the training loss, the margins and the bounds.
 
-        It has gbench's own bounds only, so that a user's bound cannot hold up the training.
+        It has gbench's own bounds only, so that a user's bound cannot hold up the training, and
+        none if the samples are in doubt.
         """
         config, row = self.samples.config, self.errors().columns
         row["train_loss"] = self.loss().columns["train_loss"]

@@ -22,18 +22,27 @@ _MARK = b"\0"  # the header of an empty description, with which no other starts
 
 
 def rows_to_set_aside(standardisation: Standardisation, m: int) -> int:
-    """Returns how many of m rows give the standardisation: a tenth up to 200, or 0 for images."""
+    """Returns how many of m rows a certificate may standardise by, and then not count.
+
+    That is a tenth, up to 200, if `standardisation` has a mean for each column, and otherwise 0.
+    """
     return min(m // 10, _MOST_SET_ASIDE) if isinstance(standardisation[0], list) else 0
 
 
 def bits_of(standardisation: Standardisation) -> int:
-    """Returns the number of bits that it takes to write out a standardisation."""
+    """Returns the number of bits that it takes to write out a (mean, spread), or 0 for (0, 1).
+
+    Each number takes 32 bits, or 64 if float32 cannot hold all the means, or all the spreads.
+    """
     numbers = () if tuple(standardisation) == UNCHANGED else Input(*standardisation).buffers()
     return sum(8 * x.element_size() * x.numel() for x in numbers)
 
 
 class Correction(nn.Module):
-    """Takes inputs from a `rough` standardisation to an `exact` one, by weights near 0."""
+    """Turns inputs that were standardised by `rough` into those that `exact` would have given.
+
+    Its trainable weight holds each column's shift and log gain, which are 0 where the two agree.
+    """
 
     def __init__(self, rough: Standardisation, exact: Standardisation) -> None:
         super().__init__()
@@ -58,7 +67,11 @@ def corrected(network: nn.Module, rough: Standardisation, exact: Standardisation
 
 @dataclass
 class TableCode(DescriptionCode):
-    """A code whose descriptions write out the standardisation, or take it from the first `rows`."""
+    """A prefix code for a table's model, which joins two codes.
+
+    A description in `written_out` holds the standardisation. One in `from_rows` starts with a zero
+    byte and takes it from the first `rows` samples, which the certificate then does not count.
+    """
 
     written_out: ModuleCode
     from_rows: ModuleCode

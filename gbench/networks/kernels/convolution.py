@@ -21,9 +21,10 @@ from gbench.simd.vector import LANES, Array
 
 
 def _tiled(tile: Any, *, by_table: bool) -> Any:
-    """Builds a product of any size from a `tile` of fixed size.
+    """Builds a matrix product of any size from `tile(n)`, which fills a block n vectors wide.
 
-    The rows of C follow the table's rows if `by_table`, and otherwise A's columns.
+    The rows of the result C follow the table's rows if `by_table`, and otherwise the columns of the
+    left factor A.
     """
     one, two, three = (tile(min(n, MOST_VECTORS)) for n in (1, 2, 3))
 
@@ -68,7 +69,10 @@ def _copy_patches(stack: Dimensions, trace: Trace, image: Array, count: int) -> 
 
 @inline
 def forward(stack: Dimensions, trace: Trace, image: Array, weights: Array) -> None:
-    """Fills the trace's layers. The image is [channel · row · column]."""
+    """Runs the convolutions and ReLU on one `image` [channel · row · column], into `trace.layers`.
+
+    It also writes the trace's `patches`, and all that `number_pixels` does for each layer.
+    """
     taps, pitch, ink, pixels = (
         stack.side**2,
         stack.padded,
@@ -93,7 +97,12 @@ def forward(stack: Dimensions, trace: Trace, image: Array, weights: Array) -> No
 
 @inline
 def backward(stack: Dimensions, trace: Trace, transposed: Array, gradients: Array) -> None:
-    """Adds to the weights' gradients, given the last layer's flows."""
+    """Backpropagates one image through the convolutions, and adds to each layer's `gradients`.
+
+    It needs the trace of `forward`, with the last layer's `flows` (the loss's gradient before its
+    ReLU) filled in. It overwrites the other layers' `flows`, and `seers`. `transposed` has the
+    weights as `normalisation.pack` transposes them.
+    """
     taps, pitch = stack.side**2, stack.padded
     for layer in range(stack.depth - 1, 0, -1):
         source, table, flow = trace.layers[layer - 1], trace.tables[layer], trace.flows[layer]

@@ -14,7 +14,10 @@ from gbench.simd.vector import LANES, Array, words
 
 
 class Dimensions(NamedTuple):
-    """The sizes of a network."""
+    """The sizes of a stack of stride-1 convolutions that all have the same number of channels.
+
+    `padded` is that number, rounded up to whole vectors.
+    """
 
     depth: int
     side: int  # of a kernel
@@ -45,7 +48,11 @@ class Trace(NamedTuple):
 
 @inline
 def number_pixels(stack: Dimensions, trace: Trace, layer: int) -> int:
-    """Fills a layer's places, positions and table from the level below. Returns its count."""
+    """Numbers from 1 the pixels of a layer that see a non-blank one below, and returns their count.
+
+    It reads `trace.places[layer]`, and writes `places[layer + 1]`, `tables[layer]`,
+    `counts[layer]`, `positions` and `pixels`.
+    """
     side, width, lost = stack.side, stack.width, (layer + 1) * (stack.side - 1)
     below, places, table = trace.places[layer], trace.places[layer + 1], trace.tables[layer]
     for v in range(-(-(stack.height - lost) * width // LANES)):

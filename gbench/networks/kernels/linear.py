@@ -11,7 +11,10 @@ from gbench.simd.vector import LANES, Array, floats, fma, lane_sum, where
 
 @inline
 def forward(stack: Dimensions, trace: Trace, weights: Array, outputs: Array) -> None:
-    """Fills `outputs`, which has a number for each class."""
+    """Writes the linear layer's `outputs` [class] for the image whose activations are in `trace`.
+
+    It uses `trace.sums` as scratch.
+    """
     classes, vectors, last = len(outputs), stack.padded // LANES, trace.layers[stack.depth - 1]
     for c in range(classes):
         store(trace.sums, c, floats(0.0))
@@ -29,7 +32,11 @@ def forward(stack: Dimensions, trace: Trace, weights: Array, outputs: Array) -> 
 def backward(
     stack: Dimensions, trace: Trace, weights: Array, errors: Array, gradient: Array
 ) -> None:
-    """Adds to the weights' `gradient` and fills the last flows, given the outputs' `errors`."""
+    """Backpropagates one image's `errors` [class], the loss's gradient at the outputs.
+
+    It adds to the linear layer's `gradient`, which is laid out as `weights`, and writes the loss's
+    gradient before the last ReLU into the last of `trace.flows`.
+    """
     classes, vectors, top = len(errors), stack.padded // LANES, stack.depth - 1
     last, flows = trace.layers[top], trace.flows[top]
     for row in range(1, trace.counts[top] + 1):
@@ -61,7 +68,10 @@ def pack(stack: Dimensions, value: Array, weights: Array) -> None:
 
 @kernel
 def unpack(stack: Dimensions, parts: Array, gradient: Array) -> None:
-    """Fills torch's gradient with the sum of `parts`, and leaves those at 0."""
+    """Writes the sum of `parts` to torch's `gradient` [class, position, channel], and zeroes them.
+
+    Each part is a gradient in the layout of the kernels' weights.
+    """
     (classes, positions, channels), vectors = gradient.shape, stack.padded // LANES
     whole, first = channels // LANES, parts[0]
     for position in range(positions):

@@ -18,7 +18,10 @@ class Weights(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """The squared error or the cross-entropy, whose gradient is `scale` times a difference."""
+    """The choice between the squared error and the cross-entropy, with its gradient's factor.
+
+    The gradient is `scale` · (outputs - one-hot label), after a softmax unless `is_squared`.
+    """
 
     is_squared: bool
     scale: float
@@ -43,7 +46,10 @@ def _to_errors(outputs: Array, label: int, loss: Loss) -> None:
 def forward(
     stack: Dimensions, trace: Trace, weights: Weights, images: Array, outputs: Array
 ) -> None:
-    """Fills `outputs` [image, class] for `images` [image, channel · row · column]."""
+    """Writes the network's `outputs` [image, class] for `images` [image, channel · row · column].
+
+    It uses `trace` as scratch.
+    """
     for i in range(len(images)):
         convolution.forward(stack, trace, images[i], weights.convolutions)
         linear.forward(stack, trace, weights.linear, outputs[i])
@@ -54,7 +60,11 @@ def add_gradients(
     stack: Dimensions, trace: Trace, weights: Weights, loss: Loss, images: Array, labels: Array,
     of_convolutions: Array, of_linear: Array,
 ) -> None:  # fmt: skip
-    """Adds each image's gradients, in order, to `of_convolutions` and `of_linear`."""
+    """Runs each image forward and back, and adds the loss's gradients to the last two arrays.
+
+    `of_convolutions` and `of_linear` are in the kernels' layouts, `images` is
+    [image, channel · row · column], and `trace` is scratch.
+    """
     for i in range(len(labels)):
         convolution.forward(stack, trace, images[i], weights.convolutions)
         linear.forward(stack, trace, weights.linear, trace.outputs)

@@ -22,9 +22,10 @@ def _norm(value: Array) -> float:
 
 @kernel
 def pack(value: Array, gain: float, pitch: int, weight: Array, transposed: Array) -> None:
-    """Fills `weight` [tap · in, out] and `transposed` [tap · out, in], both in panels.
+    """Writes gain · value / |value|, for `value` [out, in, tap], in the kernels' two layouts.
 
-    Each tap has `pitch` rows.
+    They are `weight` [tap · in, out] and, unless it is empty, `transposed` [tap · out, in]. Both
+    are stored `in_panels`, with `pitch` rows for each tap.
     """
     (outputs, inputs, taps), scale = value.shape, gain / _norm(value)
     for o in range(outputs):
@@ -38,9 +39,10 @@ def pack(value: Array, gain: float, pitch: int, weight: Array, transposed: Array
 
 @kernel
 def unpack(value: Array, gain: float, pitch: int, parts: Array, gradient: Array) -> float:
-    """Fills the value's gradient from the weight's, which is the sum of `parts`.
+    """Backpropagates through weight normalisation, and returns the gradient of `gain`.
 
-    Returns the gain's gradient.
+    It overwrites `gradient` [out, in, tap] with that of `value`. The normalised weight's gradient
+    is the sum of `parts`, each [tap · in, out] with `pitch` columns and `pitch` rows a tap.
     """
     (outputs, inputs, taps), norm, along = value.shape, _norm(value), 0.0
     for o in range(outputs):

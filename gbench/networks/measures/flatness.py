@@ -25,7 +25,12 @@ _WIDENINGS, _HALVINGS = 12, 3
 
 @torch.no_grad()
 def largest_noise(subject: Subject, magnitude_aware: bool) -> float:
-    """Finds σ by bisection. Every trial scales the same draws, so the rise is smooth in σ."""
+    """Returns the deviation σ of Gaussian noise on the weights that raises the train error by 0.1.
+
+    If `magnitude_aware`, a weight w gets the deviation √(σ² w² + 1e-6) instead. σ is found by
+    bisection, and every trial scales the same draws, so the rise is smooth in σ. It raises
+    NotApplicable if no σ that it tries crosses 0.1.
+    """
     model = subject.shared(folded_model)
     noisy, weights = copy.deepcopy(model), list(model.parameters())
     order = torch.randperm(len(subject.labels), generator=subject.new_generator("flatness"))
@@ -87,19 +92,29 @@ def _change(subject: Subject) -> Tensor:
 
 
 def flatness(subject: Subject, magnitude_aware: bool = False) -> float:
-    """Returns 1/σ²."""
+    """Returns 1/σ², for the noise σ on the weights that raises the train error by 0.1.
+
+    With `magnitude_aware`, σ is relative to each weight's size, as in `largest_noise`.
+    """
     return 1 / subject.shared(_magnitude_sigma if magnitude_aware else _sigma) ** 2
 
 
 def pacbayes(subject: Subject, from_initial: bool = False) -> float:
-    """‖w‖²/4σ² + ln(m/σ) + 10, with the change Δ in place of w if `from_initial`."""
+    """Returns ‖w‖²/4σ² + ln(m/σ) + 10, for the weights w, m samples and the `largest_noise` σ.
+
+    With `from_initial`, w is the weights' change since initialisation.
+    """
     distance = (_change if from_initial else _weights)(subject)
     sigma = subject.shared(_sigma)
     return float(distance.square().sum()) / (4 * sigma**2) + _union(subject, sigma)
 
 
 def pacbayes_mag(subject: Subject, from_initial: bool = False) -> float:
-    """¼ Σ_i ln((ε² + (σ² + 1) mean w²) / (ε² + σ² Δ_i²)) + ln(m/σ) + 10, or with mean Δ²."""
+    """Returns ¼ Σ_i ln((ε² + (σ² + 1) mean w²) / (ε² + σ² Δ_i²)) + ln(m/σ) + 10.
+
+    w is the weights, Δ their change since initialisation, σ the magnitude-aware `largest_noise` and
+    ε 1e-3. With `from_initial`, mean Δ² replaces mean w².
+    """
     change, sigma = _change(subject), subject.shared(_magnitude_sigma)
     distance = change if from_initial else _weights(subject)
     prior = _EPSILON**2 + (sigma**2 + 1) * distance.square().mean()

@@ -33,7 +33,10 @@ def _gradient(value: Tensor, weights: list[Tensor], again: bool = False) -> Tens
 @torch.enable_grad()
 @sdpa_kernel(SDPBackend.MATH)  # the fused attention has no second derivative
 def sharpness(subject: Subject) -> float:
-    """The largest eigenvalue of the training loss's Hessian."""
+    """Returns the largest eigenvalue of the training loss's Hessian in the weights.
+
+    The loss is taken on `some_samples`, with batch normalisation folded in.
+    """
     (model, weights), (inputs, labels) = _differentiable(subject), subject.shared(some_samples)
 
     def product(direction: Tensor) -> Tensor:
@@ -49,7 +52,7 @@ def sharpness(subject: Subject) -> float:
 
 @torch.enable_grad()
 def gradient_noise(subject: Subject) -> float:
-    """The mean of ‖g - mean g‖², where g is the gradient of one sample's loss."""
+    """Returns the mean of ‖g - mean g‖² over `some_samples`, for each one's loss gradient g."""
     (model, weights), (inputs, labels) = _differentiable(subject), subject.shared(some_samples)
     total = weights[0].new_zeros(sum(weight.numel() for weight in weights))
     squares = 0.0

@@ -31,7 +31,10 @@ class LinearMap:
         return weight
 
     def operator_norm(self, weight: Tensor) -> float:
-        """Returns the layer's operator norm with this weight, its own stride and its padding."""
+        """Returns the largest singular value that the layer would have with `weight` and no bias.
+
+        A convolution's is found by iteration, at its own input shape, stride and padding.
+        """
         if weight.ndim == 2:
             return matrix_norm(weight.double())
         if not (size := float(weight.norm())):
@@ -50,22 +53,32 @@ class LinearMap:
 
 
 def folded_model(subject: Subject) -> nn.Module:
-    """Returns the trained network in plain layers. Ask for it through `subject.shared`."""
+    """Returns a copy of the trained network in eval mode, with batch normalisation folded in.
+
+    Ask for it through `subject.shared`, which makes it only once.
+    """
     return folded(subject.model, subject.inputs[:4])
 
 
 def folded_initial(subject: Subject) -> nn.Module:
-    """Returns the untrained network in plain layers. Ask for it through `subject.shared`."""
+    """Returns a copy of the untrained network in eval mode, with batch normalisation folded in.
+
+    Ask for it through `subject.shared`, which makes it only once.
+    """
     return folded(subject.initial, subject.inputs[:4])
 
 
 def linear_maps(subject: Subject) -> list[LinearMap]:
-    """Returns the linear layers and convolutions, and declines if any other part has weights."""
+    """Returns the trained network's linear layers and convolutions, after `folded_model`.
+
+    It raises NotApplicable if there are none, if one does not run exactly once, if batch
+    normalisation is left, or if any other part has weights.
+    """
     return _maps_of(subject.shared(folded_model), subject.inputs[:2])
 
 
 def changes(subject: Subject) -> list[Tensor]:
-    """Returns each layer's weight less its initial value."""
+    """Returns the weight of each of the `linear_maps` less its initial value."""
     starts = _maps_of(subject.shared(folded_initial), subject.inputs[:2])
     pairs = zip(subject.shared(linear_maps), starts, strict=True)
     return [layer.weight - start.weight.to(layer.weight) for layer, start in pairs]
@@ -89,7 +102,7 @@ def _maps_of(network: nn.Module, inputs: Tensor) -> list[LinearMap]:
 
 
 def margin(subject: Subject) -> float:
-    """Returns γ, the 10th percentile of the training margins, or declines if it is not positive."""
+    """Returns γ, the 10th percentile of the training margins, or raises NotApplicable if γ ≤ 0."""
     margins = margins_of(subject.outputs, subject.labels).double().cpu().numpy()
     if not (gamma := float(np.percentile(margins, 10))) > 0:
         raise NotApplicable(f"the 10th percentile of the margins is {gamma:.3g}, and not positive")
@@ -97,7 +110,10 @@ def margin(subject: Subject) -> float:
 
 
 def some_samples(subject: Subject) -> tuple[Tensor, Tensor]:
-    """Returns the inputs and labels of a random tenth of the sample, or 1,000 if that is more."""
+    """Returns the inputs and labels of a random tenth of the training set, fixed by the seed.
+
+    It takes at least 1,000 samples, or all if there are fewer.
+    """
     m = len(subject.labels)
     rows = torch.randperm(m, generator=subject.new_generator("samples"))
     rows = rows[: max(_LEAST_SAMPLES, m // 10)].to(subject.labels.device)

@@ -53,49 +53,62 @@ def _log(squares: Squares, subject: Subject, over_margin: bool) -> float:
 
 
 def params(subject: Subject) -> float:
-    """The number of weights and biases."""
+    """Returns the number of weights and biases, with batch normalisation folded in."""
     return sum(weight.numel() for weight in subject.shared(folded_model).parameters())
 
 
 def param_norm(subject: Subject) -> float:
-    """Σ f², over every weight that has two axes or more."""
+    """Returns the sum of the squared Frobenius norms of all weights that have two axes or more."""
     return sum(float(x.square().sum()) for x in _matrices(subject.shared(folded_model)))
 
 
 def fro_dist(subject: Subject) -> float:
-    """Σ ‖Δ‖_F², over every weight that has two axes or more."""
+    """Returns the squared Frobenius distance of the weights from their initial values.
+
+    Only weights that have two axes or more count, and so no biases.
+    """
     trained, initial = (_matrices(subject.shared(x)) for x in (folded_model, folded_initial))
     return sum(float((x - y.to(x)).square().sum()) for x, y in zip(trained, initial, strict=True))
 
 
 def spec_dist(subject: Subject) -> float:
-    """Returns the sum of the squared operator norms of the layers' changes Δ."""
+    """Returns the sum of the squared operator norms of the layers' changes since initialisation."""
     pairs = zip(subject.shared(linear_maps), subject.shared(changes), strict=True)
     return sum(layer.operator_norm(change) ** 2 for layer, change in pairs)
 
 
 def inverse_margin(subject: Subject) -> float:
-    """Returns 1/γ²."""
+    """Returns 1/γ² for the training margins' 10th percentile γ. NotApplicable if γ ≤ 0."""
     return 1 / subject.shared(margin) ** 2
 
 
 def fro_over_spec(subject: Subject) -> float:
-    """Σ f²/s², the sum of the layers' stable ranks."""
+    """Returns the sum of the layers' stable ranks: (Frobenius norm / operator norm)²."""
     return float((_frobenius(subject) / _positive(subject.shared(_spectral))).sum())
 
 
 def log_prod_fro(subject: Subject, over_margin: bool = False) -> float:
-    """Σ ln f², less 2 ln γ if `over_margin`."""
+    """Returns the sum of the logarithms of the layers' squared Frobenius norms.
+
+    With `over_margin` it subtracts 2 ln γ, for the training margins' 10th percentile γ.
+    """
     return _log(_frobenius(subject), subject, over_margin)
 
 
 def log_prod_spec(subject: Subject, over_margin: bool = False) -> float:
-    """Σ ln s², less 2 ln γ if `over_margin`."""
+    """Returns the sum of the logarithms of the layers' squared operator norms.
+
+    With `over_margin` it subtracts 2 ln γ, for the training margins' 10th percentile γ.
+    """
     return _log(subject.shared(_spectral), subject, over_margin)
 
 
 def log_spec(subject: Subject, from_initial: bool = False) -> float:
-    """Σ ln s² - 2 ln γ + ln Σ f²/s², with ‖Δ‖_F in place of f if `from_initial`."""
+    """Returns Σ ln s² - 2 ln γ + ln Σ f²/s², over the layers' operator and Frobenius norms s, f.
+
+    γ is the training margins' 10th percentile. With `from_initial`, f is the Frobenius norm of a
+    layer's change since initialisation.
+    """
     product = log_prod_spec(subject, over_margin=True)
     ratios = (_distances if from_initial else _frobenius)(subject) / subject.shared(_spectral)
     return product + _log(ratios.sum(keepdims=True), subject, over_margin=False)
@@ -105,7 +118,8 @@ def log_spec(subject: Subject, from_initial: bool = False) -> float:
 def path_norm(subject: Subject, over_margin: bool = False) -> float:
     """Returns the sum of the outputs for an input of ones, with every parameter squared.
 
-    With `over_margin`, that is divided by γ².
+    With `over_margin`, that is divided by γ², for the training margins' 10th percentile γ. An
+    activation other than ReLU or LeakyReLU, or an unknown layer, raises NotApplicable.
     """
     subject.shared(linear_maps)
     squared = copy.deepcopy(subject.shared(folded_model)).double()

@@ -9,9 +9,11 @@ from typing_extensions import override
 
 
 class GradientHistograms(nn.Module):
-    """Maps images to vectors of norm 1, with a histogram at each point of a square grid.
+    """Maps images to histograms of their gradients' directions, as vectors of norm 1.
 
-    It has no weights, and each image's features depend on that image alone.
+    Each cell of a `grid` × `grid` lattice has `orientations` bins. With `deskew`, an image is first
+    centred and its slant is sheared away. It has no weights, and each image's features depend on
+    that image alone.
     """
 
     def __init__(self, orientations: int, grid: int, deskew: bool) -> None:
@@ -28,7 +30,10 @@ class GradientHistograms(nn.Module):
         return functional.normalize(features - features.mean(dim=1, keepdim=True))
 
     def _by_direction(self, grey: Tensor) -> Tensor:
-        """Splits each Sobel gradient between two bins: [images, orientations, height, width]."""
+        """Returns the Sobel gradients' sizes by direction: [images, orientations, height, width].
+
+        Each pixel's is split between the two bins nearest to its direction.
+        """
         padded = functional.pad(grey, (1, 1, 1, 1))
         rows, columns = padded[:, 2:] - padded[:, :-2], padded[:, :, 2:] - padded[:, :, :-2]
         down = rows[:, :, :-2] + 2 * rows[:, :, 1:-1] + rows[:, :, 2:]
@@ -41,14 +46,17 @@ class GradientHistograms(nn.Module):
         return bins.scatter_(1, (lower + 1) % self.orientations, size * share)
 
     def _pooling(self, side: int, like: Tensor) -> Tensor:
-        """Returns [grid, side]: a Gaussian for each cell, with a deviation of half the cell."""
+        """Returns the weights [grid, side] that pool `side` pixels into the lattice's cells.
+
+        Each row is a Gaussian about a cell's middle, with a deviation of half the cell.
+        """
         cell = side / self.grid
         pixels, cells = (torch.arange(n).to(like) + 0.5 for n in (side, self.grid))
         return (-2 * (pixels / cell - cells[:, None]) ** 2).exp()
 
 
 def _upright(grey: Tensor) -> Tensor:
-    """Moves the centre of mass to the middle, and shears away the slant."""
+    """Returns images [count, height, width] centred on their mass, with the slant sheared away."""
     height, width = grey.shape[1:]
     y = torch.linspace(-1, 1, height, dtype=grey.dtype, device=grey.device)[:, None]
     x = torch.linspace(-1, 1, width, dtype=grey.dtype, device=grey.device)

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class Stack(NetworkSpec):
-    """A network that an `Architecture` describes in full."""
+    """The settings of a network of `depth` convolutions with ReLU, and then one linear layer.
+
+    A subclass gives the layers' sizes as an `Architecture`.
+    """
 
     depth: Depth
     width: Size

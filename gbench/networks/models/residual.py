@@ -5,7 +5,7 @@ from typing_extensions import override
 
 
 class Residual(nn.Module):
-    """The sum of two paths."""
+    """A residual block, which maps x to branch(x) + shortcut(x)."""
 
     def __init__(self, branch: nn.Module, shortcut: nn.Module) -> None:
         super().__init__()

@@ -62,7 +62,7 @@ class NetworkSpec(ModelSpec):
         return inputs, (classes,), "outputs"
 
     def takes_tokens(self, shape: Shape, classes: int) -> bool:
-        """Whether its inputs must be whole numbers, as those of an embedding must."""
+        """Whether it is a user's module that runs on int64 but not on floats, like an embedding."""
         return self.origin.source is not None and _takes_tokens(self.untried(), shape, classes)
 
     def described_as(self, shape: Shape, classes: int) -> Architecture | None:
@@ -70,7 +70,10 @@ class NetworkSpec(ModelSpec):
         return None
 
     def skeleton(self, shape: Shape, classes: int) -> "nn.Module":
-        """Returns the module for planning to look at. A built-in one is on the meta device."""
+        """Returns a new module whose layers planning can inspect.
+
+        A built-in one is on the meta device, and so has no values. A user's is built in full.
+        """
         import torch
 
         if self.origin.source:  # it may load weights, which the meta device cannot
@@ -104,10 +107,10 @@ class NetworkSpec(ModelSpec):
         return Trainer(network, data, settings, seed, capture=self.origin.source is None)
 
     def check_training(self, settings: Training) -> None:
-        """Refuses settings that its trainer would ignore."""
+        """Refuses training settings that this network's trainer would ignore. By default, none."""
 
     def require_images(self, shape: Shape) -> None:
-        """Refuses a table of features."""
+        """Refuses inputs whose `shape` is not [channels, height, width], such as a table's."""
         require(
             len(shape) == 3,
             f"cnn={self.name} needs images, and these inputs have the shape {list(shape)}. "

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Standard(NetworkSpec):
-    """A network of torch's own layers."""
+    """The settings that the MLP, LeNet and ResNet share, and the builders of their layers."""
 
     width: Size
     bias: bool = True
@@ -33,7 +33,10 @@ class Standard(NetworkSpec):
         return [layer, nn.BatchNorm2d(outputs)] if self.batch_norm else [layer]
 
     def dense_layers(self, sizes: list[int], classes: int) -> "list[nn.Module]":
-        """Returns layers from `sizes[0]` features, through hidden `sizes[1:]`, to the classes."""
+        """Returns a Flatten and linear layers from `sizes[0]` through `sizes[1:]` to the classes.
+
+        Each hidden layer is followed by any batch normalisation, by ReLU and by any dropout.
+        """
         from torch import nn
 
         layers: list[nn.Module] = [nn.Flatten()]

@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 class Tiny(Stack):
-    """Averages the image down to about 14×14, then convolves and max-pools `depth` times."""
+    """A small bias-free network whose weights are whole numbers from −7 to 7.
+
+    It averages the image down to about 14×14, convolves and max-pools `depth` times, and ends in a
+    linear layer. Stage i, from 1, has i × `width` channels.
+    """
 
     # The weight of the description's length in the loss.
     bit_cost: Annotated[float, Field(ge=0)] = 0.0

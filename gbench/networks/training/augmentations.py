@@ -17,7 +17,10 @@ Augmentation = Callable[[Tensor], Tensor]
 
 
 def shift(pixels: int) -> Augmentation:
-    """Moves each image by a whole number of pixels, up to `pixels` in each direction."""
+    """Returns a function that moves each image of a batch by a random whole number of pixels.
+
+    It moves up to `pixels` either way along each axis, and what comes into view is 0.
+    """
     require(0 <= pixels <= 1024, f"augment.pixels must lie between 0 and 1,024, not {pixels}.")
 
     def shifted(images: Tensor) -> Tensor:
@@ -30,7 +33,10 @@ def shift(pixels: int) -> Augmentation:
 
 
 def crop_flip(pixels: int) -> Augmentation:
-    """Moves each image as `shift` does, and mirrors it from left to right with probability 1/2."""
+    """Returns a function that moves each image as `shift` does, and mirrors it half of the time.
+
+    The mirror swaps left and right.
+    """
     shifted = shift(pixels)
 
     def flipped(images: Tensor) -> Tensor:
@@ -41,9 +47,10 @@ def crop_flip(pixels: int) -> Augmentation:
 
 
 def affine(degrees: float, scale: float, pixels: float) -> Augmentation:
-    """Turns, scales and moves each image, by uniform draws up to these limits either way.
+    """Returns a function that turns, scales and moves each image of a batch at random.
 
-    `scale` is a share of the image's size, which applies to its height and its width separately.
+    The draws are uniform, up to these limits either way. `scale` is a share of the image's size,
+    below 1, which applies to its height and its width separately.
     """
     require(0 <= scale < 1, f"augment.scale must be at least 0 and below 1, not {scale}.")
 

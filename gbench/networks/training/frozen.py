@@ -23,9 +23,9 @@ _BATCH = 64
 
 
 def frozen_parts(module: nn.Module) -> list[nn.Module]:
-    """Returns the largest parts that have weights, and none to train.
+    """Returns the largest submodules that have weights and none to train, to be kept in eval mode.
 
-    A plain sequence is looked into, since dropout or augmentation within it is not frozen.
+    A plain `nn.Sequential` is looked into, since dropout or augmentation within it is not frozen.
     """
     is_frozen = bool(list(module.parameters())) and is_fixed(module)
     if is_frozen and type(module) is not nn.Sequential:
@@ -36,7 +36,7 @@ def frozen_parts(module: nn.Module) -> list[nn.Module]:
 
 
 def start_training(network: nn.Module) -> None:
-    """Puts all but the frozen parts in training mode."""
+    """Puts the network in training mode, and its `frozen_parts` in eval mode."""
     network.train()
     for part in frozen_parts(network):
         part.eval()
@@ -58,7 +58,11 @@ class Front:
         self._stored: dict[int, tuple[Tensor, Any]] = {}
 
     def outputs(self, inputs: Tensor, rows: Tensor | slice) -> Tensor:
-        """Returns the network's outputs, in its present mode, for some rows of a reused set."""
+        """Returns the network's outputs, in its present mode, for `inputs[rows]`.
+
+        The first call with a tensor of inputs stores the first part's outputs for all its rows,
+        unless they would take over a tenth of the memory. So pass the same tensor each time.
+        """
         if id(inputs) not in self._stored:
             self._stored[id(inputs)] = inputs, self._of_all(inputs)  # holding it keeps its id
         if (stored := self._stored[id(inputs)][1]) is None:
@@ -87,9 +91,10 @@ def _memory_of(device: torch.device) -> int:
 
 @torch.no_grad()
 def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
-    """Returns the network's `Front` if it has one, by running it on a few inputs.
+    """Returns a `Front` for the network's frozen first part, or None if none is worth storing.
 
-    Call `start_training` first. The buffers and the CPU's generators are left as they were.
+    It runs the network on a few `inputs`, to see that the part's outputs never change. Call
+    `start_training` first. The buffers and the CPU's generators are left as they were.
     """
     layers = unrolled(network)
     fixed = layers[: next((i for i, layer in enumerate(layers) if not is_fixed(layer)), 0)]
@@ -105,7 +110,7 @@ def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
 
 
 def _are_trivial(layers: list[nn.Module]) -> bool:
-    """Whether they cost less to run than to store, as flattening and pooling do."""
+    """Whether all are torch's own layers with no weights, which cost less to run than to store."""
     return all(type(x).__module__.startswith("torch.") and not list(x.parameters()) for x in layers)
 
 
@@ -138,9 +143,10 @@ def _steady_layers(layers: list[nn.Module], inputs: Tensor) -> list[nn.Module]:
 
 
 def _inner_front(network: nn.Module, inputs: Tensor) -> Front | None:
-    """Makes a `Front` of a network's first frozen part, if its `forward` calls that once.
+    """Returns a `Front` for a network's first frozen submodule, or None if that cannot be stored.
 
-    The stored outputs are used only while the part gets the very inputs that gave them.
+    The network must call it once, before any random draw, and get constant outputs with a row for
+    each sample. They are used only while the part gets the very inputs that gave them.
     """
     part = next((x for x in network.modules() if list(x.parameters()) and is_fixed(x)), network)
     if part is network:
@@ -193,7 +199,10 @@ def _is_constant(part: nn.Module, network: nn.Module, inputs: Tensor) -> bool:
 
 
 def _trace(given: Any) -> Tensor:
-    """Returns a number for each sample that changes with any of its values, or with their order."""
+    """Returns a checksum for each sample of the first tensor in `given`.
+
+    It changes with any of the sample's values, or with their order.
+    """
     first = next((x for x in tree_leaves(given) if isinstance(x, Tensor)), torch.zeros(1))
     values = first.detach().reshape(len(first), -1).double()
     return values @ torch.arange(values.shape[1], device=values.device).double().cos()

@@ -40,7 +40,7 @@ def _zeros(*shape: int, dtype: Any = np.float32) -> Any:
 
 
 def _shared(weight: Tensor) -> tuple[Any, Any]:
-    """Gives a weight a new gradient, and returns both as arrays that share their memory."""
+    """Gives a weight a `grad` of zeros, and returns NumPy views of the weight and its `grad`."""
     weight.grad = torch.zeros_like(weight)
     return weight.detach().numpy(), weight.grad.numpy()
 
@@ -69,7 +69,10 @@ def _new_trace(stack: Dimensions, classes: int) -> Trace:
 
 
 class FusedTrainer(Trainer):
-    """Trains weight-normalised convolutions of stride 1 on the CPU, in float32."""
+    """Trains a network of weight-normalised stride-1 convolutions and one linear layer, on the CPU.
+
+    Compiled float32 kernels take the place of torch's forward pass and of autograd.
+    """
 
     backend = "fused"
 

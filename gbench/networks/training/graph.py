@@ -20,9 +20,10 @@ _WARM_UP_PASSES = 3
 
 
 class CapturedPass:
-    """Replays `backward` on batches of one shape, once a replay has matched it on the first.
+    """Records `backward` as a CUDA graph, and replays it on batches of the shape of `batch`.
 
-    The optimiser's step stays outside: it is one fused call, and its rate changes.
+    It raises GpuMismatchError unless a replay on `batch` gives the gradients of `backward`. The
+    optimiser's step stays outside: it is one fused call, and its rate changes.
     """
 
     def __init__(

@@ -21,10 +21,11 @@ _NOISE = 0.3
 
 
 class RoundedTrainer(Trainer):
-    """Adam on cross-entropy + bit_cost · Σ|weight| / m. That sum grows with the code length.
+    """Trains `Rounded` weights by Adam on the cross-entropy + bit_cost · Σ|weight| / m.
 
-    Noise about as large as a rounding error makes the network tolerate rounding. Late on, the
-    weights are rounded for good in a random order, and those still free make up for it.
+    That sum grows with the code length. Noise about as large as a rounding error makes the network
+    tolerate rounding. Late on, the weights are rounded for good in a random order, and those still
+    free make up for it.
     """
 
     def __init__(

@@ -42,14 +42,17 @@ class Schedule:
     cosine: bool = False
 
     def rate(self, step: int) -> float:
-        """Returns the learning rate of a step."""
+        """Returns a step's learning rate, after any drops or cosine decay but with no warm-up."""
         rate = self.lr * 0.1 ** sum(step >= milestone for milestone in self.milestones)
         is_cosine = self.cosine and self.steps
         return rate * (1 + math.cos(math.pi * step / self.steps)) / 2 if is_cosine else rate
 
     @property
     def checks(self) -> set[int]:
-        """The steps at which the validation error is checked: each epoch, or up to 200 of them."""
+        """The steps at which the validation error is checked: 0, each epoch's end, and the last.
+
+        A run of more than 200 epochs is checked every few epochs, so about 200 times at most.
+        """
         every = self.steps_an_epoch * max(1, -(-self.steps // (_MOST_CHECKS * self.steps_an_epoch)))
         return {*range(0, self.steps, every), self.steps}
 
@@ -61,7 +64,7 @@ class Schedule:
         return summed / (1 + self.cosine)
 
     def step_at(self, share: float) -> int:
-        """Returns the step by which this share of the summed rate has passed."""
+        """Returns the step by which `share` of the `summed_rate` has passed, to 0.1% of the run."""
         marks = [self.steps * i // 1000 for i in range(1001)]
         sums = [0.0]
         for before, after in itertools.pairwise(marks):
@@ -70,7 +73,7 @@ class Schedule:
 
 
 class Training(DescentSettings):
-    """The keys under `train`."""
+    """The settings of a network's training, which are the keys under `train`."""
 
     kind = "network"
 
@@ -113,7 +116,7 @@ class Training(DescentSettings):
         return [*super().own, *filter(None, [self.own_augment])]
 
     def augmentation(self) -> "Augmentation | None":
-        """Makes the function that changes a batch of training inputs, if there is one."""
+        """Returns a new function that augments a batch of inputs, or None for `augment=none`."""
         option = self.own_augment or AugmentOption.builtin().get(self.augment)
         return option.call() if option else None
 
@@ -138,17 +141,21 @@ class Training(DescentSettings):
 
     @property
     def suits_kernel(self) -> bool:
-        """Whether our CPU kernel can take these steps."""
+        """Whether the fused CPU kernel allows these settings: no bf16, and no `own` option."""
         return self.precision != "bf16" and not self.own
 
     @property
     def time_constant(self) -> float:
-        """The steps in which weight decay shrinks a weight by a factor of e, under SGD."""
+        """The steps in which SGD's weight decay shrinks a weight e-fold, or inf with no decay."""
         pull = self.lr * self.weight_decay
         return (1 - self.momentum) / pull if pull else math.inf
 
     def outlasts_decay(self, schedule: Schedule) -> bool:
-        """Whether SGD runs for a time constant. In less, a norm changes little, settled or not."""
+        """Whether the schedule lasts a `time_constant`, or the optimiser is not SGD.
+
+        The length is the summed learning rate, and the weight decay counts as at least 1e-4. In
+        less time a norm changes little, whether it has settled or not.
+        """
         needed = (1 - self.momentum) / max(self.weight_decay, _LEAST_DECAY)
         return self.optimizer != "sgd" or schedule.summed_rate >= needed
 
@@ -165,7 +172,10 @@ class Training(DescentSettings):
         return schedule.step_at(1 - share)
 
     def schedule(self, m: int) -> Schedule:
-        """Returns the schedule for m samples. With `updates`, each milestone keeps its share.
+        """Returns the steps and learning rates for m training rows.
+
+        With `epochs=None`, the weight decay sets the length and the milestones. `updates` overrides
+        the length, and each milestone then keeps its share of it.
 
         >>> Training(epochs=10, lr=0.1, batch_size=10, milestones=(6,), updates=50).schedule(1000)
         Schedule(steps=50, steps_an_epoch=100, lr=0.1, milestones=(30,), cosine=False)

@@ -67,9 +67,10 @@ class Trainer:
         return self.settings.new_optimiser(weights)
 
     def outputs(self, inputs: Tensor) -> Tensor:
-        """Returns the network's outputs [m, classes] for a reused set, by the fastest way.
+        """Returns the network's outputs [m, classes] for `inputs` in eval mode, by the fastest way.
 
-        They may differ from torch's by rounding.
+        They may differ from torch's by rounding. A frozen front's outputs are kept for each tensor
+        of inputs, so pass the same tensor each time.
         """
         return self._outputs(inputs, slice(None))
 
@@ -91,9 +92,12 @@ class Trainer:
         observe: Callable[[int], None] = lambda step: None,
         validation: Validation | None = None,
     ) -> tuple[Ending, int]:
-        """Trains, and returns how that ended and after how many steps.
+        """Trains from any checkpoint on, and returns how that ended and after how many steps.
 
-        `observe` is called at every step, with the number of steps taken so far.
+        The ending is "finished", "reached the loss" (`stop_loss`) or "diverged" (a weight is not
+        finite). `validation` may end the run early and may restore the best weights, and a run that
+        diverges after a best step counts as finished. `observe` is called at every step, with the
+        number of steps taken so far. The network is left in eval mode.
         """
         ending: Ending = "finished"
         an_epoch, steps = self.schedule.steps_an_epoch, self.schedule.steps
@@ -123,7 +127,10 @@ class Trainer:
         return ending, taken
 
     def _augmented(self, step: int, inputs: Tensor) -> Tensor:
-        """Applies any augmentation to the inputs as they were before their standardisation."""
+        """Returns standardised `inputs` after any augmentation, which the seed and `step` fix.
+
+        The standardisation is undone for the augmentation, and applied again afterwards.
+        """
         if self._augmentation is None:
             return inputs
         with seeded(self.seed, "augment", step):
@@ -143,7 +150,10 @@ class Trainer:
 
     @flushed_subnormals()
     def step(self, step: int, images: Tensor, labels: Tensor) -> None:
-        """Updates the weights on one batch. With a frozen front, `images` holds its row numbers."""
+        """Updates the weights on one batch, at the learning rate of `step`.
+
+        If the network has a frozen `Front`, `images` holds the batch's row numbers in `data`.
+        """
         self._set_rate(self.rate(step))
         self.check_once(images, labels)
         is_full = len(labels) == self.settings.batch_size
@@ -156,7 +166,7 @@ class Trainer:
         self.update()
 
     def rate(self, step: int) -> float:
-        """Returns the learning rate of a step."""
+        """Returns the learning rate of a step: the schedule's, lowered by any warm-up."""
         return self.schedule.rate(step) * self.settings.warmed(step)
 
     def update(self) -> None:
@@ -166,7 +176,10 @@ class Trainer:
         self.optimiser.step()
 
     def check_once(self, images: Tensor, labels: Tensor) -> None:
-        """On a GPU, compares a step on the first batch with the CPU's."""
+        """Raises GpuMismatchError unless a step on this batch comes out on the GPU as on the CPU.
+
+        Only the first call checks, and no weight changes. On a CPU it does nothing.
+        """
         if self._is_checked:
             return
         inputs, self._is_checked = self.data.images[images] if self._front else images, True
@@ -182,11 +195,15 @@ class Trainer:
         return loss(network(inputs).float(), labels)
 
     def checked_optimiser(self) -> NewOptimiser | None:
-        """Returns the builder of the check's optimiser. A user's may be random, and gives None."""
+        """Returns the function that builds an optimiser for `check_once`.
+
+        For a user's optimiser, which may be random, it returns None, and only gradients are
+        compared.
+        """
         return None if self.settings.own_optimizer else self.settings.new_optimiser
 
     def backward(self, images: Tensor, labels: Tensor) -> None:
-        """Sets each weight's `grad` for one batch."""
+        """Replaces each weight's `grad` by the loss's gradient on a batch, given as for `step`."""
         self.optimiser.zero_grad()
         with arithmetic(self.settings.precision, images.device) as autocast:
             with autocast:

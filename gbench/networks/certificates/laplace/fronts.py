@@ -17,7 +17,10 @@ Tensors = dict[str, Tensor]
 
 
 class Fronts(Protocol):
-    """Fronts that stand in for the trained one, with a prior over them that owes nothing to it."""
+    """A family of fronts, which are all of a network but its last linear layer.
+
+    They stand in for the trained front, and their prior owes nothing to its training.
+    """
 
     has_bias: bool  # whether the last layer has one
 
@@ -25,7 +28,10 @@ class Fronts(Protocol):
         """Yields the arrays of each posterior that is worth trying, given the training inputs."""
 
     def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """Draws a front from a posterior by the named stream of noise. Returns it and ln(dQ/dP)."""
+        """Returns a front drawn from the posterior `option`, and its cost ln(dQ/dP) in nats.
+
+        `stream` names the noise, so that the same name gives the same front.
+        """
 
 
 class _ChannelsLast(nn.Module):
@@ -36,9 +42,10 @@ class _ChannelsLast(nn.Module):
 
 @torch.no_grad()
 def split(network: nn.Module, inputs: Tensor) -> tuple[nn.Sequential, nn.Linear]:
-    """Returns a copy of the network in plain layers, as its front and its last linear layer.
+    """Returns a `folded` copy of the network as its front and the linear layer that follows it.
 
-    A few `inputs` show which layer is the last.
+    A few `inputs` show which layer is the last. It raises NotApplicable unless the network's
+    outputs are those of a linear layer.
     """
     plain = folded(network, inputs)
     front = plain if type(plain) is nn.Sequential else nn.Sequential(plain)

@@ -36,9 +36,10 @@ class _Imitation:
     m: int
 
     def cost(self, mean: Tensor, log_spread: Tensor, rows: Tensor | slice) -> Tensor:
-        """Returns the chance of another answer on these rows, plus the divergence for each sample.
+        """Returns the chance that a draw misses `answers` on `rows`, plus the divergence over m.
 
-        The chance is taken as if each rival class won or lost independently.
+        `mean` and `log_spread` give the posterior, in units of the prior's deviation. The chance is
+        taken as if each rival class won or lost independently.
         """
         along, own, variance = self.along[rows], self.answers[rows], (2 * log_spread).exp()
         outputs = along @ mean.T @ self.contrasts.T
@@ -51,9 +52,11 @@ class _Imitation:
 
 
 class Head:
-    """Laplace's approximation for a layer from `features` [n, size] to `outputs` [n, classes].
+    """Fits a Gaussian posterior for a linear layer from `features` [n, size] to `outputs`.
 
-    The n samples may be a part of the m that the certificate counts. A lower `cost` is better.
+    It is Laplace's approximation, and `outputs` [n, classes] are the trained network's. The n
+    samples may be a part of the m that the certificate counts. `cost` is the chance that a draw
+    answers otherwise than `outputs`, plus the divergence over m.
     """
 
     def __init__(self, features: Tensor, outputs: Tensor, m: int) -> None:
@@ -84,7 +87,10 @@ class Head:
 
     @torch.enable_grad()
     def refined(self, seed: int) -> Gaussian:
-        """Returns the posterior after gradient steps on the cost, which weigh close calls more."""
+        """Returns the posterior after 800 steps of Adam on the cost, leaving this `Head` as it is.
+
+        Unlike the first fit, they weigh close calls more. `seed` orders the batches.
+        """
         mean, log_spread = (x.clone().requires_grad_() for x in (self._mean, self._log_spread))
         optimiser, count = torch.optim.Adam([mean, log_spread], fused=True), len(self._task.along)
         order = torch.from_numpy(permutation(count, seed, "laplace"))

@@ -49,7 +49,10 @@ class MergedFronts:
         self._standardisation = standardisation
 
     def options(self, inputs: Tensor) -> Iterator[Tensors]:
-        """Yields a description for each number of channels and bandwidth that is small enough."""
+        """Yields the bytes of a front, as `description`, for each limit on channels and bandwidth.
+
+        Repeats are left out, and so are fronts with over 2,048 features. `inputs` is not used.
+        """
         *filters, last = (layer.weight.detach().float() for layer in layers_of(self._trained))
         # The last layer reads its map with the channels last.
         weights = [*filters, last.view(len(last), -1, len(filters[-1])).mT]
@@ -67,7 +70,10 @@ class MergedFronts:
                 yield {"description": torch.tensor(list(description), dtype=torch.uint8)}
 
     def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """Returns the described front and its cost in nats. Nothing is drawn at random."""
+        """Returns the front that `option` describes, and its cost in nats: ln 2 for each bit.
+
+        The front takes plain inputs. Nothing is drawn at random, so `stream` is not used.
+        """
         description = option["description"].numpy().tobytes()
         reader, channels, sources = Reader(description), self._architecture.input_shape[0], []
         smoothing = self._smoothing(reader.choice(len(_BANDWIDTHS)))
@@ -88,9 +94,11 @@ class MergedFronts:
 
 
 class Smoothing(nn.Module):
-    """Each channel's cosine transform, with its high frequencies damped.
+    """Maps [batch, channels, height, width] to a flat vector of damped cosine coefficients each.
 
-    An isotropic prior on a layer that reads these favours smooth weights on the map.
+    The damping is a Gaussian whose deviation is `bandwidth`, as a share of the frequencies, and
+    those that it all but removes are dropped. An isotropic prior on a layer that reads these
+    favours smooth weights on the map.
     """
 
     down: Tensor
@@ -119,7 +127,8 @@ class Smoothing(nn.Module):
 def merged(weights: list[Tensor], most: int) -> list[Tensor]:
     """Returns whole-number filters for each layer but the last, with at most `most` channels.
 
-    Each of the `weights` is [out, in, ...].
+    Each of the `weights` is [out, in, ...]. A layer's filters are clustered by direction, and each
+    cluster becomes one filter, scaled to norm 15 and rounded, which the next layer reads instead.
     """
     levels, weight = [], weights[0]
     for reader in weights[1:]:
@@ -132,7 +141,10 @@ def merged(weights: list[Tensor], most: int) -> list[Tensor]:
 
 
 def _clusters(directions: Tensor, effects: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    """Runs weighted k-means on the sphere. Returns the centres, and one-hot [filters, centres]."""
+    """Clusters unit `directions` by k-means on the sphere, weighted by `effects`.
+
+    Returns at most `most` centres, and each direction's cluster as one-hot [directions, centres].
+    """
     centres = directions[effects.argmax()][None]
     while len(centres) < most:
         missed = effects * (1 - (directions @ centres.T).amax(dim=1))

@@ -34,10 +34,11 @@ _PASSIVE = (nn.Identity, nn.Dropout, nn.Flatten)
 
 
 class Laplace(Certifier):
-    """Draws a front, and then a last layer from a posterior that is fitted to that very front.
+    """Certifies, by PAC-Bayes, one network that is drawn from a posterior about the trained one.
 
-    Each is drawn once, by noise that is seeded from a hash of its posterior. So no posterior can be
-    built around its own draw.
+    It draws the front, which is all but the last layer, and then that layer from a posterior that
+    is fitted to that very front. Each is drawn once, by noise that is seeded from a hash of its
+    posterior. So no posterior can be built around its own draw.
     """
 
     problem: NetworkProblem
@@ -105,7 +106,11 @@ class Laplace(Certifier):
         return nn.functional.pad(features, (0, int(self._fronts.has_bias)), value=1)
 
     def _drawn(self, evidence: Path) -> tuple[nn.Sequential, float]:
-        """Returns the network that is drawn from the evidence, and ln(dQ/dP) at its weights."""
+        """Returns the network that is drawn from the evidence, and ln(dQ/dP) at its weights.
+
+        That includes the cost of choosing the priors, but not the standardisation's. Evidence that
+        does not fit the network raises DamagedFileError.
+        """
         stored, notes = read_arrays(evidence)
         arrays = {name: torch.from_numpy(x) for name, x in stored.items()}
         of_front = {name: x for name, x in arrays.items() if not name.startswith(_HEAD)}

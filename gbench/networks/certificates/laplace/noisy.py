@@ -33,10 +33,11 @@ _BATCH, _MOST_BATCHES, _MOST_GRADIENT_VALUES = 32, 64, 2**27
 
 
 class NoisyFronts:
-    """The `Fronts` of any network, with each tensor's prior about its initial weights or about 0.
+    """The `Fronts` of any network: Gaussian posteriors on all layers but its last linear one.
 
-    What is no trainable weight stays as it was before training. Batch normalisation is folded into
-    the layer before it, so its statistics are among the weights.
+    Each tensor's prior lies about its initial weights or about 0. What is no trainable weight stays
+    as it was before training. Batch normalisation is folded into the layer before it, so its
+    statistics are among the weights. `probe` is a few inputs that the networks take.
     """
 
     def __init__(self, initial: nn.Module, trained: nn.Module, probe: Tensor, seed: int) -> None:
@@ -50,7 +51,10 @@ class NoisyFronts:
         }
 
     def options(self, inputs: Tensor) -> Iterator[Tensors]:
-        """Yields a posterior for each precision, or one empty one if the front is fixed."""
+        """Yields a posterior's arrays for each of nine precisions, the widest first.
+
+        `inputs` give the curvature. A front with no trainable weight yields one empty dictionary.
+        """
         if not self._starts:
             yield {}
             return
@@ -70,7 +74,11 @@ class NoisyFronts:
 
     @torch.no_grad()
     def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """Draws each tensor from its posterior, and returns the front and its cost in nats."""
+        """Returns a front with tensors drawn from the posterior `option`, and its cost in nats.
+
+        The seed and `stream` fix the noise. The cost is ln(dQ/dP) at the draw, plus ln 512 for the
+        choice of each tensor's prior.
+        """
         front, cost = copy.deepcopy(self._initial), 0.0
         for name, start in self._starts.items():
             prefix = f"{name}/"
@@ -94,7 +102,11 @@ class _Curvature:
         self.distances = [along(x, self.left, self.right) for x in (trained, trained - start)]
 
     def posterior(self, precision: float) -> Tensors:
-        """Returns a posterior's arrays, for the prior with the least change and divergence."""
+        """Returns the arrays of a `Gaussian` that is the narrower, the higher `precision` is.
+
+        Its prior is that with the least sum of the outputs' change and the divergence. The array
+        `about_start` is 1 if that lies about the initial weights, and 0 if about 0.
+        """
         stiffness = precision * self.curvature
 
         def total(about_start: int, scale: int) -> float:
@@ -114,9 +126,10 @@ class _Curvature:
 def _gradients(
     network: nn.Sequential, weights: list[Tensor], inputs: Tensor, seed: int
 ) -> list[Tensor]:
-    """Returns each weight's gradients [batch, rows, columns] of the outputs under random signs.
+    """Returns each weight's gradients [batches, rows, columns] of the outputs under random signs.
 
-    Their mean square is the Gauss-Newton matrix.
+    Each is of one random batch of `inputs`. Their mean square is the Gauss-Newton matrix, for
+    outputs that are centred and scaled to a mean square of 1.
     """
     most = _MOST_GRADIENT_VALUES // sum(weight.numel() for weight in weights)
     found, size = [], 0.0

@@ -16,12 +16,15 @@ _MOST_SAMPLES = 4096  # from which the axes of larger vectors are found
 
 
 def deviation(scale: int) -> float:
-    """Returns the prior's standard deviation for one of the `SCALES`."""
+    """Returns 2^(scale/8), the prior's standard deviation for one of the `SCALES`."""
     return math.pow(2, scale / 8)
 
 
 def standard_normal(shape: tuple[int, ...], seed: int, *names: str | int) -> Tensor:
-    """Returns noise that is the same in every release of torch and NumPy, so it can be redrawn."""
+    """Returns standard normal noise in float64, which `seed` and `names` fix.
+
+    It is the same in every release of torch and NumPy, so it can be redrawn.
+    """
     bits = np.random.PCG64(derive_seed(seed, *names)).random_raw(math.prod(shape))
     uniform = ((bits >> np.uint64(12)) + 0.5) / 2**52
     normal: Tensor = torch.special.ndtri(torch.from_numpy(uniform))
@@ -43,7 +46,11 @@ class Gaussian:
     spread: Tensor  # [r, k]
 
     def draw(self, noise: Tensor) -> tuple[Tensor, float]:
-        """Returns the weights that standard normal `noise` [rows, columns] gives, and ln(dQ/dP)."""
+        """Returns the weights that standard normal `noise` [rows, columns] gives, and their cost.
+
+        The weights are offsets from the prior's centre, in their own units and not in σ. The cost
+        is ln(dQ/dP) at them, for the posterior Q and the prior P, in nats.
+        """
         own = along(noise, self.left, self.right)
         moved = self.mean + self.spread * own
         weights = noise + along(moved - own, _transposed(self.left), _transposed(self.right))
@@ -75,7 +82,11 @@ def along(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:
 
 
 def principal_axes(vectors: Tensor) -> Tensor:
-    """Returns up to 512 orthonormal columns: the longest directions of `vectors` [count, size]."""
+    """Returns up to 512 principal axes of `vectors` [count, size] as columns, the largest first.
+
+    The columns are orthonormal, and the vectors are not centred. Vectors of over 4,096 values are
+    thinned to at most 4,096 first.
+    """
     count, size = vectors.shape
     if size <= min(count, _MOST_SAMPLES):
         return _eigenvectors(vectors.T @ vectors)[:, :_MOST_AXES]

@@ -17,12 +17,16 @@ SCALES = range(-192, 64)
 
 
 def _noise(like: Tensor) -> Tensor:
-    """Draws on the CPU, so that a seed gives the same noise on every device."""
+    """Returns standard normal noise like `like`, drawn on the CPU so that every device agrees."""
     return torch.randn(like.shape, dtype=like.dtype).to(like.device)
 
 
 class RandomWeights(nn.Module):
-    """One tensor's posterior, in units of its prior's deviation about its initial value."""
+    """A diagonal Gaussian posterior for one tensor, with a prior N(`initial`, σ² I).
+
+    `shift` and `log_spread` give its mean and deviation in units of σ, and it starts equal to the
+    prior. σ is trained too, and rounded to 2^(j/8) for a j in `SCALES`.
+    """
 
     initial: Tensor
 
@@ -47,9 +51,9 @@ class RandomWeights(nn.Module):
 
 
 class RandomLayer(nn.Module):
-    """Any module, with a fresh draw of its weights for each input.
+    """Wraps any module, and draws its trainable weights afresh for each input from Gaussians.
 
-    While it is trained, a batch shares one draw. The module itself stays in eval mode.
+    In training mode a batch shares one draw. The wrapped module is frozen, and stays in eval mode.
     """
 
     def __init__(self, layer: nn.Module) -> None:
@@ -103,7 +107,10 @@ class RandomLinear(RandomLayer):
 
 
 class Rotation(nn.Module):
-    """Expresses vectors in another orthonormal basis. An isotropic prior is the same in each."""
+    """Expresses vectors in the orthonormal columns of `basis`, which is in float64.
+
+    An isotropic prior is the same in every such basis.
+    """
 
     basis: Tensor
 
@@ -117,7 +124,11 @@ class Rotation(nn.Module):
 
 
 def randomised(layers: list[nn.Module]) -> nn.Sequential:
-    """Returns the prior on these untrained layers, ready to be trained into a posterior."""
+    """Returns the layers in sequence, with a `RandomLayer` around each that has weights to train.
+
+    Its distribution starts as the prior about those weights, and can be trained into a posterior.
+    The given layers are not copied, and their own weights are frozen.
+    """
     return nn.Sequential(*map(_random, layers))
 
 
@@ -138,5 +149,5 @@ def posteriors_of(network: nn.Module) -> dict[str, RandomWeights]:
 
 
 def divergence(network: nn.Module, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Returns the sum of the divergences of the network's random tensors, in nats."""
+    """Returns the network's KL(posterior ‖ prior) in nats, plus ln 256 for each tensor's prior."""
     return torch.stack([part.divergence(dtype) for part in posteriors_of(network).values()]).sum()

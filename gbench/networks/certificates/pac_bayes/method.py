@@ -38,7 +38,11 @@ _LINEAR_PASSES = 32  # they are cheap, and its certificate is small enough for t
 
 
 class PacBayes(Certifier):
-    """Certifies a posterior that is trained from a prior about the initial weights."""
+    """Certifies, by PAC-Bayes, a network that draws its weights afresh for each input.
+
+    It trains a Gaussian posterior of its own, from a prior about the initial weights. The job's
+    trained weights play no part.
+    """
 
     problem: NetworkProblem
 
@@ -103,7 +107,11 @@ class PacBayes(Certifier):
             )
 
     def _prior(self, basis: Tensor | None, aside: int) -> tuple[nn.Module, nn.Sequential]:
-        """Returns the fixed features, and the random layers that follow."""
+        """Returns the fixed layers, which take plain inputs, and the untrained random ones.
+
+        The first `aside` samples give the standardisation, or the job does for 0. With a `basis`,
+        the features and the first random layer's weight are both rotated into it.
+        """
         front, layers = split_front(self.problem.initial())
         if basis is not None:
             front.append(gibbs.Rotation(basis))
@@ -117,9 +125,10 @@ class PacBayes(Certifier):
         return Examples(outputs_of(front.to(data.images.device), data.images), data.labels)
 
     def _principal_axes(self, aside: int) -> Tensor | None:
-        """Returns the axes of a linear model's features, where a diagonal posterior fits best.
+        """Returns the principal axes of a linear model's features, as the columns of a matrix.
 
-        Any other model gives None, as does one with too many features.
+        A diagonal posterior fits best along them. Any other model gives None, as does one with more
+        than 4,096 features.
         """
         layers = split_front(self.problem.initial())[1]
         if not is_linear(layers) or layers[0].get_parameter("weight").shape[1] > _LARGEST_BASIS:
@@ -130,7 +139,11 @@ class PacBayes(Certifier):
         return axes
 
     def _sampled(self, posterior: nn.Sequential, data: Examples) -> Json:
-        """Counts errors with fresh weights for each prediction, from a stream of its own."""
+        """Returns the counts of `wrong` predictions and all `draws`, with fresh weights for each.
+
+        A single linear layer makes 32 passes over `data`, and others one. The job's seed fixes
+        them.
+        """
         passes, wrong = _LINEAR_PASSES if gibbs.is_one_linear(posterior) else 1, 0.0
         for index in range(passes):
             with (
@@ -160,7 +173,7 @@ class PacBayes(Certifier):
 
 
 def _weights(posterior: nn.Module) -> dict[str, Tensor]:
-    """Returns the Gaussians' parameters alone. All else must stay as it was before any data."""
+    """Returns the Gaussians' parameters by name. All else must stay as it was before any data."""
     return {
         f"{prefix}.{name}": weight
         for prefix, part in gibbs.posteriors_of(posterior).items()

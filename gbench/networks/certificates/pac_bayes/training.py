@@ -25,7 +25,11 @@ _WARM_UP = 80
 
 
 class _Objective(nn.Module):
-    """The certificate, to first order about the present error and divergence."""
+    """The loss that trains a posterior: a batch's loss plus the weighted divergence over m.
+
+    The weights make it follow the certificate, to first order about the present error and
+    divergence.
+    """
 
     error: Tensor  # running means, which checkpoints keep
     loss: Tensor
@@ -67,7 +71,11 @@ class _Objective(nn.Module):
 
 
 def train(posterior: nn.Sequential, data: Examples, seed: int, checkpoints: Checkpointer) -> None:
-    """Trains the posterior in place by Adam, at a rate that falls to zero along a cosine."""
+    """Trains the posterior in place to make its certificate on `data` small.
+
+    It takes up to 3,000 steps of Adam, at a rate that falls to zero along a cosine, resumes from
+    any checkpoint, and leaves the posterior in eval mode.
+    """
     objective = _Objective(posterior, len(data)).to(data.images.device)
     for layer in posterior:
         layer.train(isinstance(layer, RandomLayer))

@@ -16,14 +16,17 @@ def kernel(first: Tensor, second: Tensor) -> Tensor:
 
 
 def ridge_coefficients(centres: Tensor, targets: Tensor) -> Tensor:
-    """Returns the coefficients that fit kernels at `centres` to `targets` [centres, classes]."""
+    """Returns (K + `RIDGE` · I)⁻¹ · `targets` [n, classes], for the kernel K among n `centres`."""
     gram = kernel(centres, centres)
     gram.diagonal().add_(RIDGE)
     return torch.cholesky_solve(targets, torch.linalg.cholesky(gram))
 
 
 def expansion(features: Tensor, centres: Tensor, coefficients: Tensor) -> Tensor:
-    """Returns the coefficients that fit kernels at `centres` to `targets` [n, classes]."""
+    """Returns a kernel model's outputs [n, classes] for `features` [n, size].
+
+    They are `kernel(features, centres) @ coefficients`, computed 1,024 rows at a time.
+    """
     pieces = []
     for piece in features.split(1024):
         pieces.append(kernel(piece, centres) @ coefficients)
@@ -32,7 +35,10 @@ def expansion(features: Tensor, centres: Tensor, coefficients: Tensor) -> Tensor
 
 
 class UnitFeatures(nn.Module):
-    """Fixed features in float64, scaled to norm 1. Rounding then hardly depends on the batch."""
+    """Maps inputs to the outputs of `front`, flattened and scaled to norm 1.
+
+    It converts `front` to float64 in place, so that rounding hardly depends on the batch.
+    """
 
     def __init__(self, front: nn.Module) -> None:
         super().__init__()

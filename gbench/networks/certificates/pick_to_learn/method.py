@@ -48,7 +48,8 @@ _LARGEST_START = 6000  # its Gram matrix takes 288 MB
 class PickToLearn(Certifier):
     """Certifies a kernel model by the number of samples that had to be picked to fit it.
 
-    `start` is the share of the samples that train the first model, and are never picked.
+    The model reads the network's fixed features, and replaces its one linear layer. `start` is the
+    share of the samples, 6,000 at most, that train a first model and are never picked.
     """
 
     problem: NetworkProblem
@@ -110,7 +111,10 @@ class PickToLearn(Certifier):
 
     @cached_property
     def _features(self) -> Tensor:
-        """The features of the plain inputs, as a standardisation would depend on every sample."""
+        """The fixed features [m, size] of the samples, of norm 1. NotApplicable if not finite.
+
+        The inputs are not standardised, as that would depend on every sample.
+        """
         images = self.problem.examples.images
         with progress.portion(0, 0.3):
             features = outputs_of(self._front().to(images.device), images)

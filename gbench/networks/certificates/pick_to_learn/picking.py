@@ -25,7 +25,7 @@ class Pool:
     tie_breaks: Tensor  # a function of each sample alone, so that their order does not matter
 
     def take(self, rows: Tensor) -> "Pool":
-        """Returns the pool of the samples in these rows."""
+        """Returns a pool of only the samples in these rows."""
         return Pool(*(part[rows] for part in vars(self).values()))
 
 
@@ -40,19 +40,19 @@ class Picked:
 
     @property
     def compression(self) -> Tensor:
-        """The rows of the k samples that the certificate pays for."""
+        """The rows of the k samples that the certificate pays for: picked, or still wrong."""
         return torch.cat([self.rows, self.still_wrong])
 
 
 def content_hashes(inputs: Tensor, labels: Tensor) -> Tensor:
-    """Returns a number for each sample that depends on nothing but its input and its label."""
+    """Returns a 56-bit hash for each sample, of nothing but its input and its label."""
     samples = zip(inputs.cpu().numpy(), labels.tolist(), strict=True)
     digests = (hashlib.sha256(x.tobytes() + str(label).encode()).digest() for x, label in samples)
     return torch.tensor([int.from_bytes(digest[:7]) for digest in digests], device=labels.device)
 
 
 def batch_at(step: int) -> int:
-    """Returns how many samples a step picks: 4 at first, then about 1/64 of those picked so far."""
+    """Returns the most samples that a step picks: 4 at first, later about 1/64 of those so far."""
     return int(4 * (65 / 64) ** max(0, step - 64))
 
 
@@ -62,12 +62,19 @@ def most_picked(steps: int) -> int:
 
 
 def last_stop(total: int) -> int:
-    """Returns the last stop at which the kernel's values for `total` samples fit in memory."""
+    """Returns the most steps in `STOPS` for which the kernel's values fit in 2 GiB.
+
+    Those are the values between each sample that could be picked and all `total` samples.
+    """
     return max(stop for stop in STOPS if min(most_picked(stop), total) * total <= _KERNEL_VALUES)
 
 
 def pick(pool: Pool, steps: int) -> list[Picked]:
-    """Picks for `steps` steps or until all others are right, and returns the state at each stop."""
+    """Runs Pick-to-Learn, and returns the state at each of the `STOPS` up to `steps`.
+
+    Each step picks the wrong samples with the lowest margins, and refits the kernel model to all
+    picks. Once no other sample is wrong it ends, and that state counts as the next stop's.
+    """
     total, classes = pool.start.shape
     capacity = min(most_picked(steps), total)
     values = pool.features.new_empty(capacity, total)  # the kernel, between picked and all
@@ -95,7 +102,10 @@ def pick(pool: Pool, steps: int) -> list[Picked]:
 
 
 def _bordered(cholesky: Tensor, with_old: Tensor, with_new: Tensor) -> Tensor:
-    """Extends the Cholesky factor of the Gram matrix, with its ridge, by some new samples."""
+    """Returns the Cholesky factor of the Gram matrix, with its ridge, grown by some new samples.
+
+    `with_old` [new, old] and `with_new` [new, new] are their kernel values.
+    """
     below = torch.linalg.solve_triangular(cholesky, with_old.T, upper=False).T
     corner = with_new - below @ below.T
     corner.diagonal().add_(RIDGE)
