@@ -39,10 +39,11 @@ _VARIANTS = 3  # other graphs of the best size that are tried
 
 
 def best_graph(spec: MessagePassing, code: Code) -> Code:
-    """Returns the code on the checks that give the least BER, which may be H as it is.
+    """Returns the same code with the H on which the decoder `spec` has the least simulated BER.
 
-    A min-sum that will be tuned or trained is judged by tuned min-sum, and any other as it is. The
-    choice depends on the code and the settings alone.
+    The candidates are H as given and sets of low-weight checks, compared on AWGN at a FER of 10% or
+    more. A min-sum that will be tuned or trained is judged by tuned min-sum, and any other as it
+    is. The choice depends on the code and the settings alone.
     """
 
     def decoder(graph: Code, stream: FrameStream) -> nn.Module:
@@ -60,7 +61,11 @@ def best_graph(spec: MessagePassing, code: Code) -> Code:
 
 @dataclass(frozen=True)
 class _Weights:
-    """A member's weights, as five numbers. A scale that grows first settles the surest bits."""
+    """Five numbers from which an ensemble member's scales, offset and feedback all follow.
+
+    The scale changes geometrically over the iterations. One that grows first settles the surest
+    bits.
+    """
 
     start: float = 2.0  # log₂ of the first scale times the mean number of checks at a bit
     growth: float = 1.0  # log₂ of what the scale gains from the first iteration to the last
@@ -88,10 +93,11 @@ class _Weights:
 
 @torch.no_grad()
 def train_ensemble(ensemble: EnsembleDecoder, stream: FrameStream) -> None:
-    """Gives each member in turn the checks and weights that mend the most of the others' failures.
+    """Chooses each member's checks and weights in turn, and the ensemble's `doubt`, in place.
 
-    A failure is a frame for which no member has found a codeword as likely as the one that was
-    sent. The frames are from the channel of `stream`, with more noise if that gives too few.
+    Each member gets those that leave the fewest failures after the earlier members. A failure is a
+    frame for which no member has found a codeword as likely as the one that was sent. The frames
+    are new ones from the channel of `stream`, with more noise if that gives too few.
     """
     code, device = ensemble.code, ensemble.doubt.device
     tuned = dict.fromkeys(_BASES, _Weights())  # the last that was best, for each size of graph
@@ -126,7 +132,10 @@ def train_ensemble(ensemble: EnsembleDecoder, stream: FrameStream) -> None:
 
 
 def _mined(ensemble: EnsembleDecoder, stream: FrameStream) -> tuple[Candidates, Tensor]:
-    """Returns the first member's failures, and sets `doubt` by its wrong codewords."""
+    """Returns the first member's failures on `stream`, and the discrepancy of each one's sent word.
+
+    It also sets `ensemble.doubt`, so low that about 0.1% of those failures would pass as sure.
+    """
     parts = []
     for block in range(0, _MINED_BLOCKS, _BLOCKS_AT_ONCE):
         frames = stream.take(_BLOCKS_AT_ONCE * BLOCK, block).to(ensemble.doubt.device)
@@ -142,7 +151,11 @@ def _mined(ensemble: EnsembleDecoder, stream: FrameStream) -> tuple[Candidates, 
 
 
 def _failures(found: Candidates, sent: Tensor) -> tuple[Candidates, Tensor]:
-    """Keeps the frames whose best codeword has a discrepancy above `sent`, the sent one's."""
+    """Returns the rows of `found` and of `sent` for the frames that are still failures.
+
+    Those have no codeword as likely as the sent one. `sent` [frames] is the sent word's
+    discrepancy: its sum of |LLR| where it goes against the channel.
+    """
     rows = (found.cost > sent).nonzero()[:, 0]
     return found.take(rows), sent[rows]
 
@@ -155,7 +168,11 @@ def _left(ensemble: EnsembleDecoder, failures: Candidates, sent: Tensor, member:
 def _descend(
     member: Core, start: _Weights, left: Callable[[Core], int], has_feedback: bool
 ) -> tuple[_Weights, int]:
-    """Moves to nearby weights while that leaves fewer failures. Returns them, and how many."""
+    """Searches from `start` for weights that lower `left(member)`, the number of failures.
+
+    Returns a local minimum and its number of failures. It overwrites the member's weights with each
+    trial, and need not leave the best there. The feedback is searched only if `has_feedback`.
+    """
     score = functools.cache(lambda weights: left(weights.given_to(member)))
     while (better := min([start, *start.near(has_feedback)], key=score)) != start:
         start = better
@@ -163,7 +180,10 @@ def _descend(
 
 
 def _sizes(code: Code, edges_a_bit: int) -> list[int]:
-    """Lists the numbers of bases whose graph has at most so many edges, and always H as given."""
+    """Lists the sizes of H to try, in multiples of n - k low-weight checks, with 0 for H as given.
+
+    Apart from 0, they are those whose H has at most `edges_a_bit` · n ones.
+    """
     enough = (x for x in _BASES[1:] if x * (code.n - code.k) <= len(light_words(code)))
     fitting = itertools.takewhile(
         lambda x: _graph(code, x, 0).edges <= edges_a_bit * code.n, enough
@@ -180,7 +200,10 @@ def _graph(code: Code, bases: int, variant: int) -> Code:
 
 
 def _hard(stream: FrameStream, *decoders: nn.Module) -> FrameStream:
-    """Lowers any Eb/N0 of the stream until each of the decoders fails often enough."""
+    """Returns the stream with its Eb/N0 lowered until each decoder has a FER of at least 10%.
+
+    It goes in steps of 0.25 dB, and gives up at -20 dB. A channel with no Eb/N0 stays as it is.
+    """
     while (ebn0_db := stream.channel.number("ebn0_db")) is not None and ebn0_db > -20:
         with progress.portion(0, 0):
             if all(measure(each, stream, 2 * BLOCK).fer.mean >= _HARD_FER for each in decoders):

@@ -64,9 +64,10 @@ class Code:
         variable: ArrayLike,
         punctured: ArrayLike = (),
     ) -> "Code":
-        """Builds a code from the row (`check`) and column (`variable`) of each one in H.
+        """Builds a code from the row (`check`) and column (`variable`) of each one in H, from 0.
 
-        `shape` is (checks, n), and `punctured` lists the bits that are not sent.
+        `shape` is (checks, n), and `punctured` lists the bits that are not sent. It raises
+        InputError if H is too large, has no ones or lists one twice, or if every bit is punctured.
         """
         n_checks, n = map(int, shape)
         cells = np.asarray(check, np.int64) * n + np.asarray(variable, np.int64)
@@ -153,15 +154,20 @@ class Code:
 
     @functools.cached_property
     def sent(self) -> Indices:
-        """The bits that go through the channel, in their order before any interleaver."""
+        """The index of each bit that goes through the channel, in order before any interleaver.
+
+        A punctured bit is missing, and a repeated one is there more than once.
+        """
         if len(self.order):
             return self.order
         return np.concatenate([np.setdiff1d(np.arange(self.n), self.punctured), self.repeated])
 
     def in_symbols(self, size: int) -> Indices:
-        """Returns `sent` in the order in which it fills symbols of `size` bits.
+        """Returns the sent bits' indices in the order in which they fill symbols of `size` bits.
 
-        The interleaver is that of TS 38.212, 5.4.2.2, which writes `size` rows and reads columns.
+        Without an interleaver that is `sent`. The interleaver is that of TS 38.212, 5.4.2.2, which
+        writes `size` rows and reads columns. With it, a transmission that does not fill whole
+        symbols raises InputError.
         """
         if not self.interleaved:
             return self.sent
@@ -174,20 +180,30 @@ class Code:
         return self.sent.reshape(self.interleaved, size, -1).mT.ravel()
 
     def digest_in_symbols(self, size: int) -> str:
-        """Returns `digest`, or another one if an interleaver moves any bit."""
+        """Returns a hash of the code and of the order of its bits in symbols of `size` bits.
+
+        It equals `digest` unless an interleaver moves a bit.
+        """
         if np.array_equal(order := self.in_symbols(size), self.sent):
             return self.digest
         return digest([self.digest, digest_arrays(order)])
 
     def sending(self, sent: Indices) -> "Code":
-        """Returns the code that sends these bits in this order. A bit may be sent many times."""
+        """Returns a copy of the code that sends the bits with the indices `sent`, in that order.
+
+        A bit that is not listed is punctured, and one that is listed many times is repeated.
+        """
         once, first = np.unique(sent, return_index=True)
         unsent, again = np.setdiff1d(np.arange(self.n), once), np.delete(sent, first)
         order = sent[:0] if np.array_equal(sent, np.concatenate([once, again])) else sent
         return dataclasses.replace(self, punctured=unsent, repeated=again, order=order)
 
     def cut(self, rows: Indices, columns: Indices) -> "Code":
-        """Returns the code with only these rows and columns of H. It sends each of its bits."""
+        """Returns a new code with only these rows and columns of H, numbered again from 0.
+
+        It keeps the name and any quasi-cyclic structure. Puncturing, repetition, the interleaver
+        and the message's positions are dropped.
+        """
         kept = self.sparse()[rows][:, columns].tocsr().sorted_indices().tocoo()
         edges = kept.row.astype(np.int64), kept.col.astype(np.int64)
         code = Code(self.name, len(columns), len(rows), *edges, _no_indices())
@@ -204,12 +220,16 @@ class Code:
 
     @functools.cached_property
     def counted(self) -> Indices:
-        """The bits on which errors are counted. With a `readout`, only their number holds."""
+        """The indices of the bits on which errors are counted: `message_bits`, or else all n.
+
+        It is the former if `information_only`. If the message is read through `readout`, only the
+        length, k, means anything.
+        """
         return self.message_bits if self.information_only else np.arange(self.n)
 
     @property
     def message_bits(self) -> Indices:
-        """The places of a codeword that decide it: the code's own, or else the encoder's."""
+        """The k positions that determine a codeword: `information`, or else the encoder's."""
         return np.asarray(
             self.information if len(self.information) else self.encoder.message_bits, np.int64
         )
@@ -237,7 +257,10 @@ class Code:
 
     @functools.cached_property
     def lifting(self) -> tuple[int, Indices, Indices] | None:
-        """Z, and the number of each check and each bit in the whole quasi-cyclic H, or None."""
+        """The circulant size Z, each check's row and each bit's column in the uncut quasi-cyclic H.
+
+        It is None if H is not quasi-cyclic and was not cut from such a matrix.
+        """
         if self.lift:
             return self.lift, self.uncut_rows, self.uncut_columns
         if self.protograph is None:
@@ -248,7 +271,7 @@ class Code:
 
     @functools.cached_property
     def layers(self) -> list[slice]:
-        """Runs of consecutive checks that share no bit, such as a block row."""
+        """Slices that split the checks into consecutive runs, within which no two share a bit."""
         starts, taken, edge = [0], np.full(self.n, -1), 0
         for check, weight in enumerate(self.row_weights.tolist()):
             bits, edge = self.variable[edge : edge + weight], edge + weight
@@ -269,7 +292,10 @@ class Code:
 
     @functools.cached_property
     def pairs(self) -> tuple[Indices, Indices]:
-        """Every (edge, other edge at the same variable), in order: NBP weights each."""
+        """Two arrays, `edge` and `other`, that list each ordered pair of distinct edges at one bit.
+
+        They are sorted by `edge`. Neural BP has a weight for each pair.
+        """
         others = self.edges_of_variable[self.variable]
         edge, slot = np.nonzero((others < self.edges) & (others != np.arange(self.edges)[:, None]))
         return edge, others[edge, slot]

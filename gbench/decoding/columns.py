@@ -17,16 +17,21 @@ def _theorem(row: Json) -> str:
 
 
 def ordered_limits(row: Json) -> Json:
-    """Returns the row's FER certificate, raised to its BER certificate if that is higher.
+    """Returns {"certificate_fer": the larger of the row's FER and BER certificates}.
 
-    The FER is never below the BER, and raising a limit costs no share of δ.
+    It returns {} if the row lacks either. The FER is never below the BER, and raising a limit costs
+    no share of δ.
     """
     ber, fer = row.get("certificate"), row.get("certificate_fer")
     return {} if ber is None or fer is None else {"certificate_fer": max(ber, fer)}
 
 
 def _is_worse_than_tuned(row: Json) -> bool:
-    """Whether the decoder trails tuned min-sum by over two standard errors on the tuned rate."""
+    """Whether the decoder's test error is over two standard errors above tuned min-sum's.
+
+    That is the FER if the row counts information bits, and otherwise the BER. A row with no such
+    comparison gives False.
+    """
     rate = "fer" if row.get("errors") == "information" else "error"
     spread = row.get(f"tuned_{rate}_difference_se")
     return spread is not None and row[f"test_{rate}"] - row[f"tuned_{rate}"] > 2 * spread
@@ -58,7 +63,7 @@ def _setting(row: Json) -> str:
 
 
 def _counts_frames(rows: Sequence[Json]) -> bool:
-    """Whether any of the decoders was trained and tuned for the FER."""
+    """Whether any row has `errors=information`, with which training and tuning aim at the FER."""
     return any(row.get("errors") == "information" for row in rows)
 
 
@@ -68,7 +73,11 @@ def _summary(rows: Sequence[Json]) -> tuple[str, ...]:
 
 
 def _headline(rows: Sequence[Json]) -> tuple[str, ...]:
-    """The paper's recipe is run for its gap, and the practical one to beat tuned min-sum."""
+    """Returns the names of the main columns to show for these rows.
+
+    The paper's recipe is run for its gap, so they have the gap and the bound. If any row has the
+    practical recipe, they have tuned min-sum's error rate instead.
+    """
     if all(row.get("recipe") != "practical" for row in rows):
         return "train_error", "val_error", "test_error", "test_fer", "post_share", "gap", "bound"
     tuned = "tuned_fer" if _counts_frames(rows) else "tuned_error"

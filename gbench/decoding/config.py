@@ -56,7 +56,7 @@ _FRAME_ORDER_BYTES = 16  # its place in the shuffles
 
 
 class Config(JobConfig):
-    """A decoder for one code, trained on m frames of one channel."""
+    """The settings of a job that trains a decoder for one code on m frames of one channel."""
 
     kind = "decoder"
     rescored_as: ClassVar[dict[str, str]] = {"channel.ebn0_db": "certified_ebn0_db"}
@@ -92,14 +92,18 @@ class Config(JobConfig):
 
     @property
     def validation_frames(self) -> int:
-        """The frames that stand to m as `validation` does to the rest, but at least 10,000."""
+        """The number of validation frames, which are drawn besides the m training frames.
+
+        For v = `validation`, it is m · v / (1 - v) but at least 10,000, or 0 if v is 0.
+        """
         share = self.validation
         return max(_VALIDATION_FRAMES, round(self.m * share / (1 - share))) if share else 0
 
     def job_code(self, folder: Path | None = None) -> Code:
-        """Returns the copy of the code in the job's `folder`, or else builds it from the settings.
+        """Returns the job's code, with the H that any `decoder.checks` asks for.
 
-        The copy lets a job outlive the user's file. Its H has any `decoder.checks`.
+        It reads the copy in the job's `folder`, which lets a job outlive the user's file. With no
+        folder, or no readable copy, it builds the code from the settings.
         """
         if folder is not None:
             try:
@@ -111,7 +115,10 @@ class Config(JobConfig):
         return self.code.code
 
     def start(self, folder: Path | None = None) -> Arrays:
-        """Returns the state that `decoder.weights` gives, from any copy in the job's `folder`."""
+        """Returns the decoder's starting state from `decoder.weights`, or {} if that is not set.
+
+        A readable copy in the job's `folder` is taken in place of the user's file.
+        """
         if not self.decoder.weights_file:
             return {}
         if folder is not None:
@@ -246,7 +253,11 @@ class Config(JobConfig):
     def facts(
         self, code: Code, train_error: float | None = None, largest_weight: float = 0.0
     ) -> DecoderFacts:
-        """Returns what the bounds need to know. Only training gives the last two arguments."""
+        """Returns what the bounds need to know about this decoder on `code`.
+
+        `train_error` is the BER on the training frames, and `largest_weight` the largest absolute
+        value of a trained weight. Before training, leave both out.
+        """
         return decoder_facts(
             self.decoder,
             code,

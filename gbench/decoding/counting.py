@@ -7,9 +7,10 @@ from gbench.decoding.code import Code
 
 
 def counted(code: Code, values: Tensor) -> Tensor:
-    """Returns the LLRs or the symbols ±1 of the counted bits, from those [frames, n] of all bits.
+    """Returns the LLRs or symbols ±1 of the bits whose errors count, from all bits' [frames, n].
 
-    A message bit that is a sum of codeword bits gets their signs' product, and their least size.
+    That is `values` itself, or the message's [frames, k] if `code.information_only`. A message bit
+    that is a sum of codeword bits gets their signs' product, and their least magnitude.
     """
     if not code.information_only:
         return values

@@ -31,7 +31,10 @@ _TUNING_VALUES = 2**26
 
 
 def _sharings(spec: MessagePassing) -> list[MessagePassing]:
-    """Returns the variants of the decoder's settings among which a description chooses."""
+    """Returns a copy of `spec` for each way of sharing weights that a description can name.
+
+    A decoder with no learned weights gives just `spec`.
+    """
     if not isinstance(spec, LearnedMessagePassing):
         return [spec]
     if spec.share in _BY_EDGE:
@@ -43,7 +46,11 @@ def _sharings(spec: MessagePassing) -> list[MessagePassing]:
 
 
 def encode(decoder: Decoder, spec: MessagePassing, fineness: int) -> bytes:
-    """Returns the description of `decoder`, whose settings must be among `_sharings(spec)`."""
+    """Returns the decoder's description: its way of sharing weights, `fineness`, and its weights.
+
+    Each weight is written as its change from the initial value, rounded to steps of 2^-fineness.
+    The decoder's settings must be among `_sharings(spec)`.
+    """
     writer, initial = Writer(), decoder.config.build(decoder.code)
     if decoder.weights:
         sharings = [sharing.dump() for sharing in _sharings(spec)]
@@ -58,7 +65,11 @@ def encode(decoder: Decoder, spec: MessagePassing, fineness: int) -> bytes:
 
 @torch.no_grad()
 def _averaged_into(variant: Decoder, decoder: Decoder) -> bool:
-    """Gives `variant` the means of the weights that it joins. Returns False if it splits any."""
+    """Sets each weight of `variant` to the mean of the weights of `decoder` that it stands for.
+
+    Returns True, or False if `variant` has separate weights where `decoder` shares one. Some of its
+    weights may then have been set already.
+    """
     for name, weight in variant.weights.items():
         source = decoder.weights[name]
         if any(
@@ -72,7 +83,10 @@ def _averaged_into(variant: Decoder, decoder: Decoder) -> bool:
 
 @dataclass
 class MessagePassingCode(DescriptionCode):
-    """The `DescriptionCode` of a built-in decoder that was trained on m frames of a stream."""
+    """The prefix code that writes a message-passing decoder's weights in few bits, and reads them.
+
+    `trained()` gives the decoder, which was trained on the first m frames of `training`.
+    """
 
     spec: MessagePassing
     trained: Callable[[], Any]
@@ -81,7 +95,11 @@ class MessagePassingCode(DescriptionCode):
     with_post: Callable[[nn.Module], nn.Module] = lambda decoder: decoder
 
     def candidates(self) -> Iterator[bytes]:
-        """Describes the trained weights, and tuned copies that share more, at each fineness."""
+        """Yields descriptions of the trained decoder, and of copies that share more weights.
+
+        Each comes at eight steps of rounding. A copy is described with the averaged weights, and
+        again after some more training on the training frames.
+        """
         decoder, stream = self.trained().core(), self.training
         spec, code = decoder.config, decoder.code
         tuning = Training(steps=600, lr=0.02, batch_size=256, milestones=(400,))

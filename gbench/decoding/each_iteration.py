@@ -22,7 +22,7 @@ _SHARE_OF_RATE = 0.05  # the best scale is small on light checks, so the steps m
 
 
 def is_on_redundant_checks(decoder: nn.Module) -> bool:
-    """Whether `decoder.checks` gave this built-in decoder at least twice the checks it needs."""
+    """Whether this is a built-in decoder to which `decoder.checks` gave 2(n - k) checks or more."""
     core = bare_core(decoder)
     if core is None or not getattr(core.config, "checks", None):
         return False
@@ -30,7 +30,10 @@ def is_on_redundant_checks(decoder: nn.Module) -> bool:
 
 
 class EachIterationTrainer(PracticalTrainer):
-    """Trains message passing on its outputs after 1, 2, 4, ... and T iterations."""
+    """Trains by the practical recipe, on the mean loss after 1, 2, 4, ... and T iterations.
+
+    It takes a twentieth of the learning rate, and by default the cross-entropy.
+    """
 
     decoder: Core
 
@@ -49,7 +52,7 @@ class EachIterationTrainer(PracticalTrainer):
 
     @cached_property
     def _shortened(self) -> list[Core]:
-        """Decoders of fewer iterations. They lend their kernels, and their weights go unused."""
+        """Decoders with 1, 2, 4, ... and T iterations, run on the trained decoder's weights."""
         code, config, backend = self.code, self.decoder.config, self.decoder.backend
         counts = [2**power for power in range((config.T - 1).bit_length())] + [config.T]
         return [Decoder(code, config.changed(T=t), backend).to(self.device) for t in counts]

@@ -31,9 +31,10 @@ COLUMNS = ("iteration", "check", "variable", "source_check", "value")
 
 @torch.no_grad()
 def weight_tables(decoder: Core) -> Arrays:
-    """Returns a table for each kind of weight, with a row of COLUMNS for each place it is used.
+    """Returns an array for each kind of weight, with a row for each place where one is used.
 
-    Indices start at 1, as in alist files, and 0 means that an index does not apply.
+    The columns are iteration, check, variable, source_check and value, so a shared weight has many
+    rows. Indices start at 1, as in alist files, and 0 means that an index does not apply.
     """
     code, spec = decoder.code, decoder.config
     weights = {k: w.numpy() for k, w in decoder.at_places(decoder.effective_weights()).items()}
@@ -57,7 +58,10 @@ def weight_tables(decoder: Core) -> Arrays:
 
 @torch.no_grad()
 def parameter_table(decoder: Core) -> pd.DataFrame:
-    """Returns a table with one row for each parameter, however many places share it."""
+    """Returns the table of parameters.csv: a row for each parameter, however many places share it.
+
+    It is indexed by the kind of weight. Its columns give the iteration, the place and the value.
+    """
     spec, tables = decoder.config, {}
     for name, weight in decoder.effective_weights().items():
         is_apart = weight.ndim == 2 and spec.iterations_apart > 1
@@ -114,7 +118,10 @@ def _facts(decoder: Core, channel: ChannelSpec) -> Json:
 
 
 def _base_matrix(code: Code) -> str:
-    """Writes the shifts under the header "columns rows Z". A sum of circulants reads as 0+7."""
+    """Returns the text of a quasi-cyclic code's base matrix, under the header "columns rows Z".
+
+    A zero block is -1, and a sum of circulants reads as 0+7.
+    """
     assert code.lifting is not None
     lift, rows, columns = code.lifting
     rows, columns = rows[code.check], columns[code.variable]
@@ -127,10 +134,12 @@ def _base_matrix(code: Code) -> str:
 
 
 def export_decoder(decoder: torch.nn.Module, stream: FrameStream, folder: Path) -> None:
-    """Writes H and the decoder's weights into `folder`.
+    """Writes H.alist and the decoder's weights into `folder`, over any files of the same names.
 
-    A built-in core is written as tables, and any other module's state as safetensors. `stream`
-    gives the code, the channel and the test vectors.
+    A built-in message-passing decoder gives tables of its weights, decoder.json, test vectors and a
+    trace. Any other module, even one that wraps such a decoder, has its state written to
+    weights.safetensors. An ensemble also gets a folder for each member. `stream` gives the code,
+    the channel and the test vectors' frames.
     """
     write_atomically(folder / "H.alist", format_alist(stream.code))
     decodes = as_decoder(decoder)

@@ -54,9 +54,10 @@ def decoder_facts(
 
 
 def facts_of_row(row: Mapping[str, Any]) -> DecoderFacts:
-    """Returns the facts for a closed-form bound from a row of results, with NaN in empty cells.
+    """Returns the facts for a closed-form bound from a row of results, whose empty cells are NaN.
 
-    A report has only the row, since the decoder's code and H may be gone.
+    A report has only the row, since the decoder's code and H may be gone. The other facts, such as
+    the training error, keep their defaults.
     """
     return DecoderFacts(
         decoder=row["family"] if isinstance(row["family"], str) else row["decoder"],

@@ -21,7 +21,7 @@ from gbench.simd.vector import LANES
 
 @dataclass(frozen=True)
 class Frames:
-    """Received frames, and what was sent."""
+    """A batch of frames: the received LLRs, and the sent codewords as symbols ±1."""
 
     llr: torch.Tensor  # [frames, n], float32
     symbols: torch.Tensor  # [frames, n], float32: +1 where 0 was sent and -1 where 1 was
@@ -70,7 +70,11 @@ class FrameStream:
     name: str
 
     def block(self, index: int) -> Block:
-        """Returns the LLRs and bits of the 512 frames from 512 · index, in the kernels' layout."""
+        """Returns the LLRs and sent bits of the 512 frames from 512 · `index`, packed for kernels.
+
+        The LLRs are float32 [32 · n, 16], and the bits uint32 [n, 16]. Bit j of the block's frame
+        16t + i has its LLR at [t · n + j, i], and its value in bit t of the word at [j, i].
+        """
         code, llr = self.code, tiles(TILES * self.code.n)
         if self._noise is None:
             bits = self._codewords(index)
@@ -144,5 +148,5 @@ class FrameStream:
 
 
 def _unpacked(bits: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    """Unpacks a block's bit-sliced codewords [n, LANES] into [512, n]."""
+    """Unpacks a block's codewords from words [n, 16] into zeros and ones [512, n]."""
     return (bits.T >> _TILE & 1).reshape(BLOCK, -1).astype(np.uint8)

@@ -23,7 +23,10 @@ BitRows = NDArray[np.uint64]
 
 @dataclass(frozen=True)
 class _Triangle:
-    """`checks[i]` gives `bits[i]`, once the gap and all earlier bits are known."""
+    """An order in which to solve H: `checks[i]` gives `bits[i]` from the bits known before it.
+
+    `gap` lists the unknown bits that no check gives, and which must be known first.
+    """
 
     checks: Indices
     bits: Indices
@@ -36,7 +39,11 @@ class _Triangle:
 def systematic_encoder(
     n_checks: int, n: int, check: NDArray[np.int64], variable: NDArray[np.int64]
 ) -> Encoder:
-    """Returns the encoder for the H with ones at (`check`, `variable`), in row-major order."""
+    """Returns the tables that give a codeword's parity bits from its message bits.
+
+    H is [n_checks, n], with ones at (`check`, `variable`) in row-major order, and may have
+    redundant rows. The parity bits are its last independent columns.
+    """
     graph = Adjacency(
         np.searchsorted(check, np.arange(n_checks + 1)).astype(np.int32),
         variable.astype(np.int32),
@@ -76,7 +83,10 @@ def _triangulate(graph: Adjacency, unknown: NDArray[np.bool_]) -> _Triangle:
 def _last_independent_columns(
     graph: Adjacency, last: NDArray[np.bool_], triangle: _Triangle
 ) -> NDArray[np.bool_]:
-    """Marks the columns that a search from the right keeps. `triangle` is that of `last`."""
+    """Returns a mask [n] of the columns of H that are independent of all those to their right.
+
+    `last` marks the last n_checks columns, and `triangle` solves for those.
+    """
     order = np.concatenate([triangle.gap, np.flatnonzero(~last)[::-1]])
     kept, _, _, dependence = _eliminate(triangle.effects[order], len(triangle.spare))
     parity = last.copy()
@@ -101,10 +111,11 @@ def _last_independent_columns(
 def _eliminate(
     vectors: BitRows, dimension: int | None = None
 ) -> tuple[Indices, Indices, BitRows, BitRows]:
-    """Keeps each vector that is independent of those before it.
+    """Runs Gaussian elimination over GF(2), and keeps each vector that is no sum of earlier ones.
 
-    Returns the kept ones; the pivot position of each vector of their reduced basis; which kept
-    ones each of those sums; and which kept ones each dependent vector sums.
+    Returns the indices of the kept ones; the pivot position of each vector of their reduced basis;
+    and, as rows of bits, which kept ones each of those sums, and which each dependent vector sums.
+    `dimension` is an upper limit on the rank, if one is known.
     """
     most = len(vectors) if dimension is None else dimension
     kept, pivots = np.zeros((2, most), np.int32)

@@ -36,7 +36,11 @@ _ALMOST_HALF = 0.499
 
 @torch.no_grad()
 def import_weights(decoder: nn.Module, path: Path) -> None:
-    """Gives a built-in decoder the weights of a table, or an ensemble those of its folder."""
+    """Loads weights that `export` wrote into a built-in decoder, in place.
+
+    `path` is a weights.csv or parameters.csv, or for an ensemble the whole folder. It raises
+    InputError if that cannot be read, or if the decoder cannot hold exactly those values.
+    """
     try:
         if isinstance(decoder, EnsembleDecoder):
             _import_members(decoder, path)
@@ -74,7 +78,10 @@ def _import_members(ensemble: EnsembleDecoder, folder: Path) -> None:
 
 
 def _read(decoder: Core, path: Path) -> Values:
-    """Returns the file's value at each place of each kind of weight that it has."""
+    """Reads a table of weights, and returns an array [iterations, places] for each kind in it.
+
+    The places are the edges, the bits or the pairs of edges, as the kind requires.
+    """
     limit = MAX_CODE_FILE_BYTES
     require(text_bytes(path) <= limit, f"it is above the limit of {limit >> 20} MiB.")
     table = read_table(path, lambda names: "weight" in names, "weight, iteration and value")
@@ -101,7 +108,12 @@ def _read(decoder: Core, path: Path) -> Values:
 def _at_places(
     decoder: Core, share: str, name: str, rows: dict[tuple[float, ...], float]
 ) -> NDArray[np.float32]:
-    """Spreads one kind's rows. An index that is 0 in all of them stands for every one."""
+    """Returns one kind of weight as [iterations, places], from its rows in a file.
+
+    `rows` maps (iteration, check, variable, source check) to a value, with places named as by the
+    sharing `share`. If all iterations or all places are 0, a row stands for every one. A missing or
+    an extra row raises InputError.
+    """
     steps = 1 if name in OUTPUT_LAYER else decoder.config.T
     groups = grouping(decoder.code, share if any(any(x[1:]) for x in rows) else "all", _KINDS[name])
     iterations = range(1, steps + 1) if any(key[0] for key in rows) else [0]
@@ -145,7 +157,11 @@ def _assign(decoder: Core, given: Values) -> None:
 
 
 def _unrounded(decoder: Core, given: Values) -> Values:
-    """Finds scales and offsets, within the decoder's limits, that round to the whole numbers."""
+    """Returns real scales and offsets that round to the `given` multipliers and biases.
+
+    It keeps to the decoder's fixed settings where it can, and the caller checks the result. Any
+    channel weights are returned as real numbers too.
+    """
     spec, (multiplier, bias) = decoder.config, (given["multiplier"], given["bias"])
     fixed, product = spec.constants(), bias * spec.quantiser.step / FRACTION  # scale · offset
     scale = np.full_like(bias, fixed["scale"]) if "scale" in fixed else multiplier / FRACTION

@@ -12,9 +12,11 @@ from gbench.decoding.transfer import transferred
 
 @torch.no_grad()
 def mean_iterations(decoder: nn.Module, llr: Tensor) -> float | None:
-    """Returns the mean over the frames `llr` [frames, n], or None for a module of unknown kind.
+    """Returns the mean number of iterations that a frame of `llr` [frames, n] takes to decode.
 
-    An ensemble's is the sum over the members that each frame meets.
+    A frame stops at its first codeword, or after T. An ensemble's count is the sum over the members
+    that the frame meets. It returns None for any other module than built-in message passing or an
+    ensemble.
     """
     if isinstance(decoder, EnsembleDecoder):
         counts: list[int] = []
@@ -25,7 +27,10 @@ def mean_iterations(decoder: nn.Module, llr: Tensor) -> float | None:
 
 
 def _iterations(core: Core, llr: Tensor) -> int:
-    """The kernels keep no count, so this decodes with T = 1, 2, ... until all have stopped."""
+    """Returns the iterations that the frames take in all, if each stops at its first codeword.
+
+    The kernels keep no count, so this decodes with T = 1, 2, ... until all have stopped.
+    """
     total, h = 0, core.code.sparse()
     for limit in range(1, core.config.T + 1):
         total += len(llr)

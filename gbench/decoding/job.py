@@ -132,9 +132,10 @@ class DecoderJob(Job):
         checkpoints: Checkpointer,
         observe: Callable[[int, Callable[[Frames], Json]], None] = lambda step, columns: None,
     ) -> Json:
-        """Trains a decoder on `count` frames, and returns any columns of its validation.
+        """Trains `decoder` in place by the job's recipe, with `count` training frames.
 
-        `observe` gets each step, with a function that gives its columns of the history.
+        Returns the validation's columns and the steps taken, or {} without validation. `observe`
+        gets each step, with a function that gives its columns of the history.
         """
         trainer, validation = self._trainer(decoder, count), self._validation(decoder, checkpoints)
 
@@ -158,7 +159,11 @@ class DecoderJob(Job):
         return validation.columns() | {"steps": steps}
 
     def _trainer(self, decoder: nn.Module, count: int) -> Descent | None:
-        """Returns the recipe's trainer. A decoder that needs none gets any tuning at once."""
+        """Returns the recipe's trainer, or None if the decoder is not trained by descent.
+
+        Unless `decoder.weights` is set, it may change `decoder`. An ensemble or a tuned min-sum
+        gets its final weights here, and the practical recipe starts from tuned min-sum's.
+        """
         outline, stream = self.spec.outline(self.code), self.stream("train")
         settings = self.config.train
         if not outline.descends:
@@ -214,7 +219,11 @@ class DecoderJob(Job):
         return measure(self._decoder, stream, frames, baseline, device=self.device)
 
     def errors(self) -> Score:
-        """Measures the BER on the training frames, and the BER and FER on the test frames."""
+        """Measures and returns the training BER, the test BER and FER, and the BERs' gap.
+
+        The columns include the untrained decoder's test BER on the same frames, and the gap less
+        that decoder's own.
+        """
         share = self.m / (self.m + self.config.test.frames)
         with progress.portion(0, share):
             seen = self._on_training_frames
@@ -240,14 +249,22 @@ class DecoderJob(Job):
         return self._if_independent(super().risks())
 
     def _if_independent(self, score: Score) -> Score:
-        """Empties the intervals and standard errors if the channel's frames are not independent."""
+        """Returns `score`, without intervals or standard errors if the frames are dependent.
+
+        The score then also gives the reason.
+        """
         if not (doubt := self.config.channel.findings(self.code).doubt):
             return score
         spreads = [name for name in score.columns if name.endswith(("_lo", "_hi", "_se"))]
         return Score(score.columns | dict.fromkeys(spreads), doubt)
 
     def tuned(self) -> Score:
-        """Compares a trained decoder with tuned min-sum on the same test frames."""
+        """Tunes a min-sum on the training frames, and returns the columns `tuned_*`.
+
+        They are its scale and offset, its test BER and FER, and the standard errors of their
+        differences from the decoder's on the same frames. A decoder that is not trained gives no
+        columns.
+        """
         if not self.spec.outline(self.code).trained:
             return Score()
         with progress.portion(0, 0.3):

@@ -24,11 +24,12 @@ _LIGHTEST_SUMS = 400  # of two rows, that are kept for each order
 
 
 def with_checks(code: Code, count: int, variant: int = 0) -> Code:
-    """Returns the same code with `count` light checks in place of H.
+    """Returns the same code with `count` low-weight checks in place of H.
 
-    They are a stack of bases, each as light as it can be without the words that are used already,
-    since the lightest words alone need not span the dual code. Each `variant` breaks the ties
-    between equal weights in another way.
+    They are a stack of bases of the dual code, each as light as it can be without the words that
+    are used already, since the lightest words alone need not span it. Each `variant` breaks the
+    ties between equal weights in another way. It raises InputError if `count` is below n - k, or
+    above the number of checks that the search finds.
 
     >>> code = Code.from_matrix([[1, 1, 1, 1], [1, 1, 1, 0]])
     >>> with_checks(code, 2).sparse().toarray().tolist()
@@ -52,7 +53,10 @@ def with_checks(code: Code, count: int, variant: int = 0) -> Code:
 
 
 def on_graph(code: Code, matrix: NDArray[np.uint8]) -> Code:
-    """Returns the code with another H [checks, n], which must have the same null space."""
+    """Returns a copy of the code with `matrix` [checks, n] as its H, and no stored base matrix.
+
+    The matrix must have the same null space, which is not checked.
+    """
     check, variable = np.nonzero(matrix)
     none = code.base_rows[:0]
     graph: dict[str, Any] = {"n_checks": len(matrix), "check": check, "variable": variable}
@@ -62,7 +66,7 @@ def on_graph(code: Code, matrix: NDArray[np.uint8]) -> Code:
 
 
 def check_length(code: Code, key: str) -> None:
-    """Refuses a code that is too long for a search of its dual code. `key` is what asks for one."""
+    """Raises InputError, naming the setting `key`, if n is too large to search the dual code."""
     require(
         code.n <= MAX_SHORT_CODE,
         f"{key} is for short codes, with n up to {MAX_SHORT_CODE:,}, and {code.name} has n = "
@@ -72,7 +76,11 @@ def check_length(code: Code, key: str) -> None:
 
 @functools.lru_cache(maxsize=4)
 def light_words(code: Code) -> Words:
-    """Returns distinct words of the dual code, which span it, from the lightest up."""
+    """Returns distinct low-weight words that span the dual code, packed as [words, ⌈n/64⌉].
+
+    They go from the lightest up, and are followed by any that it takes to complete the span. The
+    search is seeded, and need not find the lightest of all. Too long a code raises InputError.
+    """
     check_length(code, "decoder.checks")
     matrix = code.sparse().toarray().astype(np.uint8)
     given = _packed(matrix)
@@ -94,7 +102,7 @@ def light_words(code: Code) -> Words:
 
 
 def _lightest(words: Words) -> Words:
-    """Sorts the distinct words but 0 by weight, and keeps a random few of each weight."""
+    """Returns the distinct nonzero words by rising weight, with at most 3,000 of each weight."""
     words = np.unique(words[words.any(axis=1)], axis=0)
     words = words[permutation(len(words), 0, "words")]
     words = words[np.argsort(_weights(words), kind="stable")]
@@ -118,7 +126,7 @@ def _first_independent(words: Words) -> list[int]:
 
 
 def _reduced(basis: Words, columns: NDArray[np.int64]) -> Words:
-    """Returns the basis in reduced echelon form, with its pivots first in `columns`."""
+    """Returns the basis in reduced echelon form, with pivots sought in the order of `columns`."""
     basis, is_free = basis.copy(), np.ones(len(basis), bool)
     for column in columns.tolist():
         has = basis[:, column // 64] >> np.uint64(column % 64) & np.uint64(1) > 0

@@ -30,7 +30,11 @@ _MIN_BLOCKS = 2**18  # in bits of a frame: long codes take fewer blocks at a tim
 
 
 def cpu_kernels(decoder: nn.Module) -> CpuKernels | None:
-    """Returns the decoder's CPU kernels if they can stand in for calling it, and otherwise None."""
+    """Returns the decoder's compiled CPU kernels, if running them is the same as calling it.
+
+    It returns None for a decoder that has none, is wrapped or extended, or whose code has a
+    `readout`.
+    """
     core = bare_core(decoder)
     kernels = None if core is None or len(core.code.readout) else core.kernels
     return kernels if isinstance(kernels, CpuKernels) else None
@@ -55,11 +59,11 @@ def frame_errors(
     device: torch.device = CPU,
     blocks: Sequence[Block] = (),
 ) -> Errors:
-    """Returns the errors [decoders, 2, count] of the frames from `start`, a multiple of 512.
+    """Returns each decoder's errors [decoders, 2, count] on `count` frames from number `start`.
 
-    The middle axis is as in `errors_on`. Without `soft`, it has the share of wrong bits alone. The
-    decoders are on `device`. `blocks` are the stream's first ones, for a caller that goes over them
-    many times.
+    The middle axis has a frame's share of wrong bits, and its soft error as in `errors_on`. Without
+    `soft`, it has the first alone. `start` must be a multiple of 512, and the decoders on `device`.
+    `blocks` are the stream's first ones, for a caller that goes over them many times.
     """
     first, code = start // BLOCK, stream.code
     errors = np.empty((len(decoders), 1 + soft, count))
@@ -90,11 +94,12 @@ def frame_errors(
 
 @torch.no_grad()
 def errors_on(decoder: nn.Module, code: Code, frames: Frames, early_stop: bool = False) -> Errors:
-    """Returns [2, frames]: each frame's share of wrong bits, and its mean |output - bit|.
+    """Decodes the frames, and returns [2, frames]: each one's share of wrong bits and soft error.
 
-    Only the counted bits count. The decoder runs in eval mode, on the frames' device, and
-    with `early_stop` it stops at a codeword. An output of exactly 0 is half an error, and NaN a
-    whole one.
+    The soft error is the mean probability that the output LLRs give to the wrong value of a bit.
+    Both are over `code.counted`. The decoder runs in eval mode, on the frames' device, and with
+    `early_stop` it stops at a codeword. An output of exactly 0 is half an error, and NaN a whole
+    one.
     """
     output = outputs_on(decoder, code, frames.llr, early_stop)
     agreement = counted(code, output * frames.symbols).nan_to_num(-torch.inf)
@@ -116,7 +121,10 @@ def outputs_on(decoder: nn.Module, code: Code, llr: Tensor, early_stop: bool = F
 
 
 def _frames_at_once(decoder: nn.Module, code: Code, device: torch.device, early_stop: bool) -> int:
-    """Returns the batch size. Kernels hold less of each frame than torch does, so they get more."""
+    """Returns how many frames to decode in one call, so that the decoder's tensors stay small.
+
+    Kernels hold less of each frame than torch does, so they get more.
+    """
     core = bare_core(decoder)
     values = code.n_checks * code.d_c**2 + code.edges * code.d_v
     if all(map(_is_compiled, decoder.modules())):
@@ -149,7 +157,10 @@ class Measurement:
 
     @classmethod
     def of(cls, own: Errors, baseline: Errors) -> "Measurement":
-        """Returns the statistics of two decoders' errors [2, frames] on the same frames."""
+        """Returns the statistics of two decoders' errors on the same frames.
+
+        Each is [2, frames], as from `errors_on`: the share of wrong bits, and the soft error.
+        """
         (ber, soft), baseline_ber = own, baseline[0]
         return cls(
             ber=Histogram.of(ber),

@@ -39,7 +39,11 @@ _PLAIN_ITERATIONS = 500  # a module with no core is taken to be as slow as this 
 
 
 class PracticalTrainer(Descent):
-    """Trains a decoder by the practical recipe, where `baseline`, a tuned min-sum, fails."""
+    """Trains a decoder for the lowest error rate, on frames that it sees only once.
+
+    They are the first m of `stream` and then fresh ones. If the channel has an Eb/N0, half are
+    drawn where `baseline`, a tuned min-sum, has a FER of 10% or 2%.
+    """
 
     shares_kept: ClassVar[tuple[float, ...]] = (1.0, 0.5, 0.25, 0.0)  # see `run`
 
@@ -61,10 +65,11 @@ class PracticalTrainer(Descent):
 
     @override
     def run(self, checkpoints: Checkpointer, goes_on: GoesOn = lambda step: True) -> int:
-        """Trains, and keeps the best of a few points between the first weights and the last.
+        """Trains in place, keeps a share of the weights' change, and returns the steps taken.
 
-        A weight that few frames bear on ends with more noise than signal, and going back a part of
-        the way removes noise faster than it loses gain.
+        The share is that of `shares_kept` with the least error on the training frames. A weight
+        that few frames bear on ends with more noise than signal, and going back a part of the way
+        removes noise faster than it loses gain.
         """
         taken = super().run(checkpoints, goes_on)
         start, end = self.start.state_dict(), copy.deepcopy(self.decoder.state_dict())
@@ -94,7 +99,11 @@ class PracticalTrainer(Descent):
             self.optimiser.zero_grad()
 
     def hard_frames(self, step: int) -> tuple[Frames, int]:
-        """Returns those of the step's frames that have a gradient, and how many were drawn."""
+        """Draws the step's batch, and returns the frames to learn from and how many were drawn.
+
+        With CPU kernels and a loss that counts errors, those are the frames that the decoder fails
+        or nearly fails. Otherwise they are all of them.
+        """
         blocks = -(-self.settings.batch_size // BLOCK)
         size = min(BLOCK, self.settings.batch_size)
         parts = [self._hard_in_block(step * blocks + i, size) for i in range(blocks)]
@@ -121,7 +130,10 @@ def _between(start: Tensor, end: Tensor, share: float) -> Tensor:
 
 @torch.no_grad()
 def start_from(baseline: Decoder, decoder: nn.Module) -> None:
-    """Copies the baseline's scale and offset into those of the two that `decoder`'s core learns."""
+    """Sets all of the decoder's learned scales and offsets to the baseline's one scale and offset.
+
+    They are then clamped to their range. A decoder with no built-in message passing is left alone.
+    """
     if (core := as_decoder(decoder).core()) is not None:
         for name, weight in core.named_weights().items():
             if name in baseline.weights:
@@ -130,9 +142,10 @@ def start_from(baseline: Decoder, decoder: nn.Module) -> None:
 
 
 def _fresh_streams(stream: FrameStream, baseline: Decoder) -> list[FrameStream]:
-    """Returns a stream for each of `_FRESH_FERS`, or none if the channel has no Eb/N0.
+    """Returns two streams, at the Eb/N0 at which `baseline` has a FER of 10% and of 2%.
 
-    Each one's Eb/N0 is found by bisection, on frames that training never sees.
+    It returns none if the channel has no Eb/N0. Each is found by bisection within 8 dB of the
+    stream's own, on frames that training never sees.
     """
     own = stream.channel.number("ebn0_db")
     if own is None:

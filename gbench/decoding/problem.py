@@ -30,7 +30,10 @@ Train = Callable[[nn.Module, int, Checkpointer], object]
 
 
 class DecoderProblem(JobProblem):
-    """Gives certificates the first `m` frames of the stream "train". Its "error" is the BER."""
+    """A decoder's job as certificates see it, with the first m frames of "train" as its samples.
+
+    Its risks are "error", which is the BER, and "fer".
+    """
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class DecoderProblem(JobProblem):
         return self.job.with_weights(weights)
 
     def losses(self, model: nn.Module, start: int = 0, end: int | None = None) -> Losses:
-        """Returns each risk's losses on the training frames from `start` up to `end`, or m."""
+        """Returns the moments of each risk's loss on training frames `start` up to `end`, or m."""
         return self._losses(model, self._stream("train"), start, end or self.m)
 
     def test_losses(self, model: nn.Module) -> Losses:
@@ -67,7 +70,10 @@ class DecoderProblem(JobProblem):
         """Returns None, since a frame's error is not just 0 or 1."""
 
     def unseen(self, **which: Any) -> Unseen:
-        """Returns `test_frames` new frames, at `certified_ebn0_db` unless that is None."""
+        """Returns `which["test_frames"]` frames that neither training nor testing has drawn.
+
+        They are at the Eb/N0 `which["certified_ebn0_db"]`, or on the job's channel if that is None.
+        """
         frames, ebn0_db, problem = which["test_frames"], which["certified_ebn0_db"], copy.copy(self)
         if ebn0_db is not None:
             channel = self._stream("train").channel.changed(ebn0_db=ebn0_db)
@@ -89,7 +95,11 @@ class DecoderProblem(JobProblem):
         return ModuleCode(self.job.trained, self.initial)
 
     def _losses(self, model: nn.Module, stream: FrameStream, start: int, end: int) -> Losses:
-        """Measures the losses on the CPU, whose kernels give the same bits on every machine."""
+        """Returns the moments of each risk's loss on the stream's frames from `start` up to `end`.
+
+        It sets the model's backend to "auto" and runs on the CPU, whose kernels give the same bits
+        on every machine.
+        """
         if (core := as_decoder(model).core()) is not None:
             core.backend = "auto"
         found = measure(model, stream, end, skip=start)

@@ -10,7 +10,7 @@ from gbench.training.settings import DescentSettings
 
 
 class Training(DescentSettings):
-    """The keys under `train`."""
+    """How a decoder is trained by gradient descent: the settings under `train`."""
 
     kind = "decoder"
 
@@ -26,11 +26,11 @@ class Training(DescentSettings):
 
     @property
     def checks(self) -> set[int]:
-        """The steps at which the validation error is checked: after each twentieth of them."""
+        """The steps at which the validation error is measured: 0, and each twentieth of `steps`."""
         return {self.steps * part // 20 for part in range(21)}
 
 
 class Testing(Settings):
-    """The keys under `test`."""
+    """How many frames a decoder is tested on: the settings under `test`."""
 
     frames: Annotated[int, Field(ge=1, le=MAX_FRAMES), Role.SCORING]

@@ -18,7 +18,10 @@ _MOST_STEPS = 24  # of 1 dB
 
 
 def _passing_and_failing(decoder: Core, stream: FrameStream) -> tuple[Frames, Frames]:
-    """Finds frames of each kind, with more or less noise than the job's where it lacks one."""
+    """Returns up to eight frames that the decoder gets right, and up to eight that it gets wrong.
+
+    Where the stream gives too few of a kind, any Eb/N0 is moved in steps of 1 dB to find more.
+    """
 
     def some(fails: bool) -> Frames:
         parts, ebn0_db, channel = list[Frames](), stream.channel.number("ebn0_db"), stream.channel
@@ -39,9 +42,11 @@ def _passing_and_failing(decoder: Core, stream: FrameStream) -> tuple[Frames, Fr
 
 @torch.no_grad()
 def testbench(decoder: Core, stream: FrameStream) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Returns the tables of test_vectors.csv and trace.csv, in the decoder's own numbers.
+    """Returns the tables of test_vectors.csv and trace.csv, for checking another implementation.
 
-    The trace follows the first frame that passes and the first that fails.
+    The first has each bit's input and output for up to eight frames that decode and eight that
+    fail. The second has each edge's message and its bit's total at each iteration, for the first
+    frame of each kind. In fixed point, the values are whole numbers of steps.
     """
     passing, failing = _passing_and_failing(decoder, stream)
     frames, code, sizes = Frames.joined([passing, failing]), decoder.code, decoder.config.quantiser

@@ -32,7 +32,10 @@ _GRADIENT_LIMIT = 1e15
 
 
 class Descent(ABC):
-    """Trains any decoder's weights. A subclass says which gradient each step takes."""
+    """The base of the trainers, which run an optimiser on a decoder's weights in place.
+
+    A subclass says which gradient each step takes, in `find_gradients`.
+    """
 
     def __init__(self, decoder: nn.Module, code: Code, settings: Training, seed: int) -> None:
         self.decoder, self.code, self.settings, self.seed = decoder, code, settings, seed
@@ -86,7 +89,10 @@ class Descent(ABC):
         self._clamp_weights()
 
     def loss(self, frames: Frames) -> Tensor:
-        """Returns the mean loss on the counted bits. On a GPU, the first call is cross-checked."""
+        """Decodes the frames, and returns the mean loss on the counted bits, ready for autograd.
+
+        On a GPU, the first call also checks the decoder's first step against the CPU's.
+        """
 
         def of(decoder: nn.Module, device: torch.device, loss: Loss = self._loss) -> Tensor:
             own = frames.to(device)
@@ -100,7 +106,10 @@ class Descent(ABC):
         return of(self.decoder, frames.llr.device)
 
     def descend(self, loss: Tensor) -> None:
-        """Sets each weight's `grad` to that of `loss`."""
+        """Sets each weight's `grad` to the gradient of `loss`, and takes no step.
+
+        NaN becomes 0, and values are clamped to ±1e15.
+        """
         gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
         for weight, gradient in zip(self.weights, gradients, strict=True):
             # Fused Adam ignores strides, so the gradient must be laid out as its weight is.
@@ -126,7 +135,10 @@ class Trainer(Descent):
         )
 
     def run(self, checkpoints: Checkpointer, goes_on: GoesOn = lambda step: True) -> int:
-        """Trains the decoder in place, on one thread if the kernels take a batch in one piece."""
+        """Trains the decoder in place while `goes_on(step)`, and returns the steps taken.
+
+        It uses one thread if the kernels take a batch in one piece.
+        """
         is_small = self._kernels is not None and self.settings.batch_size <= GROUP
         with one_thread() if is_small else contextlib.nullcontext():
             return super().run(checkpoints, goes_on)
@@ -149,7 +161,10 @@ class Trainer(Descent):
             self.descend(torch.stack([(w * gradients[k]).sum() for k, w in weights.items()]).sum())
 
     def _batch(self, step: int) -> Indices:
-        """Returns the step's rows. Each pass is a new shuffle, and drops a partial batch."""
+        """Returns the indices of the step's frames, which are all of them if they fit in one batch.
+
+        Otherwise each pass is a new shuffle, and drops a partial batch.
+        """
         m, size = len(self.frames), self.settings.batch_size
         if m <= size:
             return np.arange(m)

@@ -13,10 +13,11 @@ from gbench.decoding.decoders.protocol import as_decoder
 
 @torch.no_grad()
 def transferred(decoder: nn.Module, code: Code, iterations: int | None = None) -> nn.Module:
-    """Returns the decoder rebuilt for `code`, in eval mode, or unchanged if it has no core.
+    """Returns a decoder for `code` with the weights of `decoder`, in eval mode.
 
-    Iterations beyond the trained ones repeat the last one's weights. It raises InputError if the
-    weights are shared in a way that means nothing in `code`.
+    It runs `iterations` iterations, or as many as before if that is None. Those beyond the trained
+    ones repeat the last one's weights. A module with no message-passing core is returned as it is.
+    It raises InputError if the weights are shared in a way that means nothing in `code`.
     """
     decodes = as_decoder(decoder)
     if (core := decodes.core()) is None:

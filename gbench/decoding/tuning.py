@@ -27,10 +27,11 @@ _MOST_BYTES = 2**27  # of the frames, which are kept between trials
 
 
 def tuned_min_sum(stream: FrameStream, m: int, like: dict[str, Any]) -> Decoder:
-    """Returns the min-sum with the settings `like` that does best on at most m of the frames.
+    """Returns a min-sum decoder with one scale and one offset, tuned on the stream's frames.
 
-    It has the least FER if errors are counted on the information bits, and otherwise the least
-    BER. A grid on an eighth of the frames gives the start of a local search on all of them.
+    It uses at most the first m, and `like` gives its other settings, such as T. It seeks the least
+    FER if errors are counted on the information bits, and otherwise the least BER. A grid on some
+    of the frames gives the start of a local search on all of them.
     """
     code = stream.code
     decoder = TunedMinSum.named("tuned_minsum", **like).build(code)

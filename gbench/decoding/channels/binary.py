@@ -24,10 +24,11 @@ class Bec(ChannelSpec):
 
     @property
     def llr_size(self) -> float:
-        """The size of the LLR of a bit that came through.
+        """The magnitude of the LLR of a bit that is not erased.
 
-        It is cut to 14 significant bits. Min-sum's sums of it are then exact in float32, and
-        a tie stays a tie in whatever order a backend adds.
+        It is `llr_max`, or on the BSC ln((1 - p) / p) if that is less, cut to 14 significant bits.
+        Min-sum's sums of it are then exact in float32, and a tie stays a tie in whatever order a
+        backend adds.
         """
         size = self.llr_max
         if self.flips and self.p > 0:

@@ -21,9 +21,9 @@ _WHOLE_FRAME = 2**40  # in symbols
 
 
 def noise_sigma(ebn0_db: float, rate: float) -> float:
-    """The noise's standard deviation for symbols of energy 1: σ² = 1 / (2 R Eb/N0).
+    """Returns the noise's standard deviation σ in each real dimension, for symbols of energy 1.
 
-    `rate` is R, the message bits in each symbol.
+    σ² = 1 / (2 R Eb/N0), where `rate` is R, the message bits in each symbol.
 
     >>> round(noise_sigma(0, 1 / 3), 6)
     1.224745
@@ -54,7 +54,7 @@ class Awgn(ChannelSpec):
 
     @property
     def is_bitwise(self) -> bool:
-        """Whether each bit has a symbol and any gain of its own."""
+        """Whether the modulation is BPSK, and no two bits share a fading gain."""
         return self.modulation == "bpsk" and self.symbols_a_gain <= 1
 
     @property
@@ -92,7 +92,10 @@ class Awgn(ChannelSpec):
         return bpsk if self.modulation == "bpsk" else in_symbols
 
     def _draw(self, rate: float, like: "Tensor", generator: "Generator") -> tuple["Tensor", ...]:
-        """Draws σ [frames, 1] and the gains, for symbols in the shape of `like`."""
+        """Draws and returns each frame's noise σ [frames, 1], and each symbol's fading gain.
+
+        The gains have the shape of `like`, [frames, symbols], and are all 1 without fading.
+        """
         spread = like.new_empty(len(like), 1).uniform_(-1, 1, generator=generator)
         gain = like.new_ones(like.shape)
         if self.fades:
@@ -116,7 +119,10 @@ class Awgn(ChannelSpec):
 
 
 class Rayleigh(Awgn):
-    """AWGN after fading, with gains of mean power 1 that the receiver knows."""
+    """AWGN after Rayleigh fading, with gains of mean power 1 that the receiver knows.
+
+    A gain lasts for `coherence` symbols, or for the whole frame.
+    """
 
     fades = True
 

@@ -21,9 +21,10 @@ _FEWEST_CALLS, _MOST_CALLS, _BITS = 48, 200, 4
 def dependence(
     transmit: Callable[[Tensor, torch.Generator], Tensor], n: int, frames: int, llr_max: float
 ) -> str:
-    """Returns how the frames of one call depend on each other, or "" if no test shows any.
+    """Tests a channel for dependence between frames, and returns a phrase that names it, or "".
 
-    Each call to `transmit` sends at most `frames` frames of n bits.
+    It calls `transmit` many times, on at most `frames` frames of n random bits, and clips the LLRs
+    to ±`llr_max`. An empty result means only that no test found any.
     """
     frames = int(np.clip(_VALUES // (_FEWEST_CALLS * n), 4, frames))
     calls = int(np.clip(_VALUES // (frames * n), _FEWEST_CALLS, _MOST_CALLS))
@@ -61,7 +62,10 @@ def _pattern(values: NDArray[np.float32]) -> str:
 
 
 def _spreads_too_much(ranks: NDArray[np.float64]) -> bool:
-    """Kruskal and Wallis's test, on the rows. A tenth more than chance would do no harm."""
+    """Whether the rows' means differ by more than chance allows, by Kruskal and Wallis's test.
+
+    `ranks` are standardised. The limit is raised by a tenth, since so little would do no harm.
+    """
     freedom = len(ranks) - 1
     spread = ranks.shape[1] * np.square(ranks.mean(axis=1)).sum()
     return bool(spread > 1.1 * stats.chi2.isf(_CHANCE, freedom))

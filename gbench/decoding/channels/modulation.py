@@ -30,7 +30,7 @@ class Modulation:
 
     @property
     def parts(self) -> int:
-        """The real dimensions of a symbol."""
+        """The number of real dimensions of a symbol: 1 for BPSK, and otherwise 2."""
         return min(self.bits, 2)
 
     @property
@@ -40,7 +40,10 @@ class Modulation:
 
     @property
     def amplitudes(self) -> NDArray[np.float64]:
-        """The amplitude for each value of a dimension's bits, of which the first is the highest."""
+        """The 2^depth amplitudes of one real dimension, indexed by its bits as a binary number.
+
+        The first bit is the most significant.
+        """
         levels = np.zeros(1)
         for step in range(self.depth):
             levels = np.concatenate([2**step - levels, levels - 2**step])

@@ -50,7 +50,7 @@ class ChannelSpec(TorchComponent):
         return False
 
     def symbol_bits(self) -> int:
-        """Returns the bits in a symbol, which a user's channel gives as `bits_per_symbol`."""
+        """Returns the bits in a symbol. For a user's channel, that is `bits_per_symbol` or 1."""
         return max(1, int(self.number("bits_per_symbol") or 1))
 
     def esn0_over_ebn0_db(self, rate: float) -> float | None:
@@ -62,7 +62,11 @@ class ChannelSpec(TorchComponent):
         return self
 
     def columns(self, rate: float) -> Json:
-        """Returns the channel's columns of a row, for a code of this rate."""
+        """Returns the channel's columns in a row of results, for a code of this rate.
+
+        They are `channel`, `ebn0_db` and `p`, with None for one that it lacks. A channel with an
+        Es/N0 adds `esn0_db` and any `modulation` and `coherence`.
+        """
         ebn0_db, step = self.number("ebn0_db"), self.esn0_over_ebn0_db(rate)
         columns = {"channel": self.name, "ebn0_db": ebn0_db, "p": self.number("p")}
         if ebn0_db is None or step is None:
@@ -71,19 +75,26 @@ class ChannelSpec(TorchComponent):
         return columns | own | {"esn0_db": round(ebn0_db + step, 9) + 0.0}
 
     def new(self, rate: float) -> Transmit:
-        """Calls `build` with the global generators seeded, so that the result is repeatable."""
+        """Returns the function from bits to LLRs, built with the global generators seeded."""
         from gbench.core.generators import seeded
 
         with seeded(0, "channel"):
             return self.build(rate)
 
     def check(self, code: Code) -> None:
-        """Refuses a channel that breaks its contract, or whose symbols do not fit the code."""
+        """Raises InputError if the channel is faulty, or its symbols do not fit the interleaver.
+
+        A user's channel is run to see that its LLRs have the right shape and sign, and can be drawn
+        again.
+        """
         code.in_symbols(self.symbol_bits())
         self.findings(code)
 
     def findings(self, code: Code) -> Findings:
-        """Tries a user's channel, and returns the files it read and any doubt about its frames."""
+        """Runs a user's channel, and returns the files it read and any sign of dependent frames.
+
+        A faulty one raises InputError. A built-in channel is not run, and gives empty findings.
+        """
         return Findings() if self.origin.source is None else _findings(self.untried(), code)
 
     def number(self, key: str) -> float | None:

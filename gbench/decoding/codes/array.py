@@ -10,7 +10,9 @@ from gbench.errors import require
 
 
 class Array(CodeSpec):
-    """`rows` × p blocks, where block (i, j) is the p × p identity shifted left by i · j.
+    """Fan's array LDPC code of length p², for a prime p.
+
+    H has `rows` × p blocks, where block (i, j) is the p × p identity shifted left by i · j.
 
     >>> Array(p=11, rows=4).code.k
     80

@@ -13,7 +13,9 @@ from gbench.errors import InputError
 
 
 class Bch(CodeSpec):
-    """The BCH code of length n = 2^r - 1 with k message bits.
+    """The primitive narrow-sense BCH code of length n = 2^r - 1 with k message bits.
+
+    H is n - k shifts of the check polynomial. A k that no such code has is refused.
 
     >>> Bch(n=63, k=45).code.edges
     432
@@ -44,7 +46,11 @@ class Bch(CodeSpec):
 
 
 def _generator_roots(n: int, k: int) -> set[int]:
-    """Returns the exponents i with g(α^i) = 0: whole cyclotomic cosets of 1, 2, 3, ..."""
+    """Returns the exponents i with g(α^i) = 0, for the generator g of the (n, k) BCH code.
+
+    They are the whole cyclotomic cosets of 1, 2, 3, ... It raises InputError if no such code
+    exists.
+    """
     roots: set[int] = set()
     dimensions = set()
     for exponent in range(1, n):

@@ -31,7 +31,7 @@ _SHIFTS = {
 
 
 class Ccsds(CodeSpec):
-    """A CCSDS code of rate 1/2.
+    """The CCSDS telecommand LDPC code of rate 1/2 and length n = 128, 256 or 512.
 
     >>> Ccsds(n=256).code.k
     128

@@ -15,6 +15,8 @@ from gbench.errors import require
 class Hamming(CodeSpec):
     """The Hamming code of length n = 2^r - 1: column j of H is j + 1 in binary.
 
+    A `k` is only checked to be n - r.
+
     >>> Hamming(n=7).code.k
     4
     """

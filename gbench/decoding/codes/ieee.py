@@ -61,7 +61,10 @@ class Wimax(CodeSpec):
 
 
 def _rate_named(typed: str, names: Iterable[str], standard: str) -> str:
-    """Returns the one of `names` that was typed, perhaps as a decimal such as 0.5 or 0.83."""
+    """Returns the one of the rates `names` that `typed` means, such as "5/6" for "0.83".
+
+    If it fits none or several, it raises an InputError that names the `standard`.
+    """
     matches = []
     for name in names:
         fraction = name.rstrip("AB")

@@ -22,7 +22,11 @@ from gbench.errors import require
 
 
 class Polar(CodeSpec):
-    """A polar code, with no CRC and no rate matching.
+    """The (n, k) polar code, with no CRC and no rate matching.
+
+    `design` picks the frozen bits: by Bhattacharyya parameters at an Es/N0 of `design_db`, or by 5G
+    NR's sequence. `systematic` matters only with `errors=information`, where it takes the message
+    from the codeword's own bits.
 
     >>> Polar(n=64, k=32).code.edges
     576
@@ -72,13 +76,13 @@ class ReedMuller(CodeSpec):
 
 
 def _columns(n: int) -> NDArray[np.uint8]:
-    """Returns the transpose of G."""
+    """Returns the transpose [n, n] of G, the Kronecker power of [[1, 0], [1, 1]]."""
     kernel = np.array([[1, 1], [0, 1]], np.uint8)
     return functools.reduce(np.kron, [kernel] * (n.bit_length() - 1))
 
 
 def _bhattacharyya_order(n: int, esn0_db: float) -> Indices:
-    """Sorts the bits from the worst Bhattacharyya parameter to the best.
+    """Returns the n bit channels' indices from the worst Bhattacharyya parameter to the best.
 
     The first split decides an index's lowest bit, as in the field's database of matrices.
     """

@@ -13,7 +13,9 @@ from gbench.errors import InputError, require
 
 
 def positions(key: str, items: Sequence[str], n: int) -> Indices:
-    """Reads numbers and ranges as indices from 0, in the order given. `key` names them in errors.
+    """Turns positions and ranges that count from 1 into indices from 0, in the order given.
+
+    One that is malformed, above n or given twice raises an InputError that names the setting `key`.
 
     >>> positions("code.punctured", ["7", "2-4"], 8).tolist()
     [6, 1, 2, 3]
@@ -33,7 +35,7 @@ def positions(key: str, items: Sequence[str], n: int) -> Indices:
 
 
 def as_ranges(indices: Indices) -> str:
-    """Writes indices from 0 as the list that `positions` reads.
+    """Returns the text that lists indices from 0 as positions and ranges that count from 1.
 
     >>> as_ranges(np.array([0, 1, 2, 6]))
     '[1-3,7]'
@@ -45,7 +47,9 @@ def as_ranges(indices: Indices) -> str:
 def adapted(code: Code, punctured: Indices, shortened: Indices, information: Indices) -> Code:
     """Returns the code without sending `punctured`, and with `shortened` fixed at 0 and cut out.
 
-    The message is at those of `information` that are left, if there are any.
+    The message is at those of `information` that are left, if there are any. All three are indices
+    from 0 into the given code. It raises InputError if they conflict, leave nothing to send, or
+    cannot carry the message.
     """
     if len(both := np.intersect1d(punctured, shortened)):
         raise InputError(f"Position {both[0] + 1} is in both code.punctured and code.shortened.")
@@ -99,7 +103,11 @@ def _check_information(code: Code) -> None:
 
 
 def with_generator(code: Code, generator: Code) -> Code:
-    """Returns the code with the message u of the codeword uG, where `generator` holds G as an H."""
+    """Returns the code with its message defined as the u of each codeword uG.
+
+    `generator` holds G [k, n] in place of an H. A systematic G sets `information`, and any other
+    sets `readout`. It raises InputError if G does not generate the code.
+    """
     g, name = generator.sparse(), "code.generator"
     require(
         g.shape == (code.k, code.n),

@@ -25,9 +25,10 @@ _MAX_WORK = 60_000_000
 
 
 class Regular(CodeSpec):
-    """A random code with d_v checks at each bit and d_c bits at each check.
+    """A seeded random LDPC code with d_v checks at each bit and d_c bits at each check.
 
-    d_c is 2 d_v unless it or k is given.
+    d_c is 2 d_v unless it or k is given. k only sets the number of checks to n - k, so dependent
+    checks make the true dimension larger. A search removes as many 4-cycles as it can.
 
     >>> Regular(n=96, d_v=3).code.n_checks
     48
@@ -61,7 +62,10 @@ def _search(n: int, d_v: int, d_c: int, seed: int) -> Code:
 
 
 def _may_avoid_cycles(n: int, d_v: int, d_c: int) -> bool:
-    """Without 4-cycles no two checks meet twice, which needs enough checks to meet."""
+    """Whether there are enough checks for a graph with no 4-cycles, which does not promise one.
+
+    Without 4-cycles, each check meets d_c (d_v - 1) distinct others.
+    """
     return d_c * (d_v - 1) <= n * d_v // d_c - 1
 
 

@@ -36,12 +36,15 @@ class CodeSpec(Component):
         return 1
 
     def with_interleaver(self, code: Code) -> Code:
-        """Returns the code with these settings' interleaver, which no stored code decides."""
+        """Returns the code with its bit interleaver on or off, as `interleave` says."""
         return dataclasses.replace(code, interleaved=self.transmissions * self.interleave)
 
     @abstractmethod
     def build(self) -> Code:
-        """Makes the code. Call `code` instead, which also checks it and remembers it."""
+        """Returns the family's code, before `punctured`, `shortened` and the other common settings.
+
+        Use `code` instead, which applies those, checks the result and caches it.
+        """
 
     @property
     def code(self) -> Code:

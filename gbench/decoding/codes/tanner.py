@@ -8,7 +8,7 @@ from gbench.decoding.codes.spec import CodeSpec
 
 
 class Tanner(CodeSpec):
-    """A 3×5 array of 31×31 circulants, with shifts 5^i 2^j mod 31.
+    """Tanner's (155, 64) LDPC code: a 3×5 array of 31×31 circulants, with shifts 5^i 2^j mod 31.
 
     >>> Tanner().code.k
     64

@@ -20,12 +20,16 @@ _BINARY = "gbench reads no non-binary alist."
 
 
 def looks_like_alist(lines: list[Line]) -> bool:
-    """Whether the first line is two numbers, not both 0 or 1, as in no matrix of any use."""
+    """Whether the first line is two whole numbers, at least one above 1, as in an alist."""
     return len(lines[0].words) == 2 and lines[0].is_numbers and bool(lines[0].shifts.max() > 1)
 
 
 def read_alist(name: str, lines: list[Line]) -> Code:
-    """Reads an alist, with or without its lines of weights, and refuses an ambiguous one."""
+    """Returns the code, named `name`, that the lines of an alist file give.
+
+    The lines of weights, the padding and one of the two lists may be missing. It raises InputError
+    if the file's parts disagree, or if it can be read in two ways.
+    """
     require(len(lines[0].values) == 2, f'line {lines[0].number} must be "n checks". {_BINARY}')
     n, n_checks = map(int, lines[0].values)
     require(min(n, n_checks) > 0, f"line {lines[0].number} must hold two positive numbers.")
@@ -81,7 +85,11 @@ def _with_weights(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Ind
 
 
 def _without_padding(numbers: Indices, column_weights: Indices, row_weights: Indices) -> Indices:
-    """Returns the indices, from 1. In lists padded alike, the weights say where each ends."""
+    """Returns the indices in an alist's lists, counting from 1, without the padding between them.
+
+    If both lists are there, unpadded or padded with any one number, the weights say where each
+    ends, and indices may count from 0. Otherwise it drops the zeros.
+    """
     in_columns, in_rows = (np.arange(w.max()) < w[:, None] for w in (column_weights, row_weights))
     both = np.concatenate([in_columns.ravel(), in_rows.ravel()])
     for is_index in (np.ones(2 * column_weights.sum(), bool), both):
@@ -98,7 +106,11 @@ def _without_padding(numbers: Indices, column_weights: Indices, row_weights: Ind
 def _without_weights(
     name: str, body: list[Line], n: int, n_checks: int, largest: list[int]
 ) -> Iterator[Code]:
-    """Yields each code that the lines give as lists alone: of columns, of rows, or of both."""
+    """Yields each code that `body` can give if it has no lines of weights, and one list a line.
+
+    The lists may be of columns, of rows, or of both. `largest` is the header's largest column and
+    row weights.
+    """
     with contextlib.suppress(InputError):
         if len(body) == n + n_checks:
             by_column, by_row = _listed(body[:n])[::-1], _listed(body[n:])

@@ -21,9 +21,11 @@ from gbench.errors import InputError, require, suggest
 def read_array_file(
     path: Path, suffix: str, lift: int | None, variable: str | None, is_base: bool
 ) -> Code:
-    """Reads H, or with `lift` a base matrix, by the one of LOADERS that `suffix` names.
+    """Returns the code in an .npy, .npz, .mat or .mtx file, read as the type that `suffix` names.
 
-    `variable` names the array in an archive. `is_base` says that `code.format=base` was given.
+    The array is H, or with `lift` a base matrix of shifts. `variable` names the array in an
+    archive. `is_base` says that `code.format=base` was given, so that shifts that look like
+    something else are accepted. A damaged file or a wrong array raises InputError.
     """
     try:
         matrix = LOADERS[suffix](path, variable)

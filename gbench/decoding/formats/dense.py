@@ -9,7 +9,11 @@ from gbench.decoding.formats.text import Line, check_width
 
 
 def read_dense(name: str, lines: list[Line]) -> Code:
-    """Reads H from its rows, which must have no header line and no index column."""
+    """Returns the code whose H has these lines as its rows, with or without separators.
+
+    They must have no header line and no index column. An entry other than 0 or 1, or a line of
+    another length, raises InputError.
+    """
     n = len(_row(lines[0]))
     ones, edges = [], 0
     for line in lines:

@@ -16,7 +16,10 @@ from gbench.errors import require
 
 
 def has_header(lines: list[Line]) -> bool:
-    """Whether the first line is "columns rows Z"."""
+    """Whether the first line is the header "columns rows Z" of a base matrix.
+
+    Three numbers count as one unless the lines fit a bare matrix or lists of bits better.
+    """
     if len(lines) < 2 or len(lines[0].words) != 3 or not lines[0].is_numbers:
         return False
     columns, rows, _ = lines[0].shifts
@@ -31,7 +34,10 @@ def has_header(lines: list[Line]) -> bool:
 
 
 def read_bare_base(name: str, lines: list[Line], lift: int, is_certain: bool) -> Code:
-    """Reads a base matrix that has no header. `is_certain` is as in `expand_bare`."""
+    """Returns the quasi-cyclic code, with Z = `lift`, whose base matrix is these lines of shifts.
+
+    Unless `is_certain`, it refuses lines that may be H itself or lists of bits.
+    """
     columns = len(lines[0].words)
     check_code_size(columns * lift, len(lines) * lift)
     is_ragged = any(len(line.words) != columns for line in lines)
@@ -41,7 +47,11 @@ def read_bare_base(name: str, lines: list[Line], lift: int, is_certain: bool) ->
 
 
 def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
-    """Reads a base matrix under a header "columns rows Z", and any puncturing pattern."""
+    """Returns the quasi-cyclic code of a base matrix under a header "columns rows Z".
+
+    One more line may follow, with 0 for each punctured block of columns and 1 for the others. Z
+    comes from the header, and a `lift` is only checked to equal it.
+    """
     columns, rows, size = map(int, lines[0].values)
     require(min(columns, rows, size) > 0, "the header must hold three positive numbers.")
     check_code_size(columns * size, rows * size)
@@ -61,10 +71,10 @@ def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
 
 
 def expand_bare(name: str, shifts: Indices, lift: int, is_certain: bool) -> Code:
-    """Lifts a base matrix that has no header.
+    """Returns the quasi-cyclic code with the base matrix `shifts` and circulants of size `lift`.
 
-    It refuses one that may be H itself or lists of bits, unless `is_certain` says that
-    `code.format=base` was given.
+    It refuses a shift outside -1 to `lift` - 1. It also refuses a matrix that may be H itself or
+    lists of bits, unless `is_certain` says that `code.format=base` was given.
     """
     require(
         is_certain or shifts.min() < 0 or not could_be_rows(list(shifts)),

@@ -11,7 +11,14 @@ from gbench.errors import InputError, require
 
 
 def read_rows(name: str, lines: list[Line], header: bool | None) -> Code:
-    """Reads H from lists of bits, which count from 1 unless one is 0. Padding is 0 or -1."""
+    """Returns the code whose H has a check for each line, which lists that check's bits.
+
+    Bits count from 0 if one of them is 0, and otherwise from 1. A line may be padded with -1, and
+    then every 0 is a bit. If zeros stand only at the ends of lines, they are padding where the
+    lines rise and are equally long, or one ends in two zeros, and are refused otherwise.
+
+    `header` says whether to skip the first line. None refuses one that may be the matrix's size.
+    """
     rows = [line.values for line in (lines[1:] if header else lines)]
     require(rows, "the file ends after its header.")
     if header is None and len(rows) > 1:
@@ -26,7 +33,10 @@ def read_rows(name: str, lines: list[Line], header: bool | None) -> Code:
 
 
 def could_be_rows(rows: Sequence[Indices]) -> bool:
-    """Whether these numbers would make a code as lists of bits, with more bits than checks."""
+    """Whether these rows would make a valid H if each listed one check's bits.
+
+    It must also have more bits than checks, and more ones than bits.
+    """
     try:
         code = _code("", rows)
     except InputError:
@@ -35,7 +45,10 @@ def could_be_rows(rows: Sequence[Indices]) -> bool:
 
 
 def not_binary(rows: Sequence[Indices], fault: str) -> InputError:
-    """Returns the error for whole numbers that are no binary H, naming the key that may help."""
+    """Returns, without raising it, the InputError for rows of whole numbers that are no binary H.
+
+    Its message is `fault`, and then advice to add `code.format=rows` or `code.lift`.
+    """
     if could_be_rows(rows):
         return InputError(f"{fault}. If each line lists one check's bits, add code.format=rows.")
     return InputError(

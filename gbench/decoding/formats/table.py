@@ -13,10 +13,11 @@ _FIRST_CELL = re.compile(r"[^,;|\s]+\s*[,;|]?\s*")
 def table_body(
     lines: list[Line], header: bool | None, index: bool | None, least: int
 ) -> list[Line]:
-    """Returns the lines without their header row and index column.
+    """Returns the lines without the first row if `header`, and the first column if `index`.
 
-    Where `header` or `index` is None, it refuses a row or column that may be one. A first column
-    that counts up is in doubt only if there are at least `least` rows.
+    Where either is None, it refuses a row or column that may be one, but takes a header's empty
+    first cell to mean an index column. A first column that counts up is in doubt only if there are
+    at least `least` rows. It also refuses an empty first cell, or one between tabs.
     """
     first, body = lines[0], lines[1:] if header else lines
     require(body, "the file ends after its header.")

@@ -19,7 +19,10 @@ _ZERO_BLOCKS = ("-", "--", "\u2013", "\u2014", "nan")
 
 @dataclass(frozen=True)
 class Line:
-    """A line that holds something, without delimiters at either end."""
+    """A line of a text file that holds something, with its `number` in the file, from 1.
+
+    Its `text` has no comment, no brackets, and no delimiters at either end.
+    """
 
     number: int
     text: str
@@ -72,7 +75,11 @@ def _number(word: str) -> float:
 
 
 def read_lines(path: Path) -> list[Line]:
-    """Returns the file's lines that hold something, without comments and brackets."""
+    """Returns the file's lines that hold something, without comments, brackets and quotes.
+
+    A comment starts with #, % or //. It raises InputError for a zip file, a file with NUL bytes, or
+    one with no such line.
+    """
     # Only ASCII matters, so a comment in another encoding does no harm.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     require(not text.startswith("PK\x03"), "this is a workbook or a zip file. Save it as CSV.")

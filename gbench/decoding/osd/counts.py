@@ -19,7 +19,10 @@ def share_run(
     early_stop: bool = False,
     device: torch.device = CPU,
 ) -> float:
-    """Returns the share of the stream's first `frames` that `decoder` would leave to OSD."""
+    """Returns the share of the stream's first `frames` frames that `decoder` would leave to OSD.
+
+    Those are the frames whose output breaks a check or has an LLR of 0. OSD itself is not run.
+    """
     step, count = WithOsd(decoder, stream.code, 0), 0
     for start in range(0, frames, BLOCK):
         llr = stream.take(min(BLOCK, frames - start), start // BLOCK).llr.to(device)
@@ -28,7 +31,11 @@ def share_run(
 
 
 class OsdJudge:
-    """Gives the losses of the baselines `osd` and `ml_lower`, from one decoding of each frame."""
+    """Gives each frame's loss under OSD, and a lower bound on its loss under maximum likelihood.
+
+    These are the baselines `osd` and `ml_lower`. Asking for both on the same frames decodes them
+    once.
+    """
 
     def __init__(self, osd: nn.Module, code: Code, llr_max: float) -> None:
         self._osd, self._code, self._llr_max = osd, code, llr_max
@@ -40,7 +47,7 @@ class OsdJudge:
         return self._last[1]
 
     def errors(self, frames: Frames) -> NDArray[np.float64]:
-        """Returns each frame's share of wrong bits."""
+        """Returns each frame's share of wrong bits after OSD."""
         decoded = Frames(self._outputs(frames), frames.symbols)
         shares: NDArray[np.float64] = errors_on(nn.Identity(), self._code, decoded)[0]
         return shares

@@ -16,7 +16,7 @@ _ONE = np.uint64(1)
 
 
 class Scratch(NamedTuple):
-    """One thread's memory. A column of H is `words` of 64 checks each."""
+    """One thread's working arrays for OSD. A column of H is `words` of 64 checks each."""
 
     columns: Array  # [words, n + 1]: H's, least reliable first, and then the syndrome
     hit: Array  # [n + 1]: all ones where a column has the pivot's row
@@ -48,9 +48,11 @@ class Scratch(NamedTuple):
 
 @kernel
 def decode(h: Array, ranking: Array, llr: Array, ones: Array, work: Scratch) -> None:
-    """Replaces each row of the hard decisions `ones` [frames, n] by the best codeword near it.
+    """Runs OSD, and overwrites each row of the hard decisions `ones` [frames, n] with a codeword.
 
-    `h` is [words, n], and `ranking` lists each frame's bits from the least reliable.
+    That is the likeliest, by the channel's `llr` [frames, n], of those that flip at most `order`
+    decisions of the most reliable basis. `work` is scratch memory, whose shape gives the order. `h`
+    is H's packed columns [words, n], and `ranking` lists each frame's bits from the least reliable.
     """
     for frame in range(len(llr)):
         bits, own, decided = ranking[frame], llr[frame], ones[frame]
@@ -61,7 +63,11 @@ def decode(h: Array, ranking: Array, llr: Array, ones: Array, work: Scratch) -> 
 
 @inline
 def _eliminate(h: Array, bits: Array, llr: Array, work: Scratch) -> None:
-    """Runs Gauss-Jordan elimination. A basis column becomes the parity bits that flip with it."""
+    """Runs Gauss-Jordan elimination on H's columns in the order `bits`, and on the syndrome.
+
+    It fills `columns`, `free`, `parity_bit`, `parity_cost` and `basis` of `work`. A basis column
+    becomes the parity bits that flip with it.
+    """
     columns, n, count = work.columns, len(bits), 0
     for word in range(len(h)):
         syndrome = np.uint64(0)
@@ -92,9 +98,10 @@ def _eliminate(h: Array, bits: Array, llr: Array, work: Scratch) -> None:
 
 @inline
 def _start(bits: Array, llr: Array, ones: Array, work: Scratch) -> None:
-    """Sets up the candidate that keeps the decisions on the basis, and sorts that by `change`.
+    """Sets up in `work` the candidate with no flips, which keeps the decisions `ones` on the basis.
 
-    Where an earlier decoder overruled the channel, a flip lowers the cost.
+    It also sorts the basis by `change`, the cost of flipping a bit. That is negative where an
+    earlier decoder overruled the channel.
     """
     work.costs[0] = 0
     for word in range(len(work.columns)):
@@ -115,7 +122,10 @@ def _start(bits: Array, llr: Array, ones: Array, work: Scratch) -> None:
 
 @inline
 def _search(work: Scratch) -> int:
-    """Goes depth first through the sets of flips. Returns how many the best one has."""
+    """Finds the cheapest set of at most `order` flips of the basis, and returns how many it has.
+
+    It goes depth first, and leaves that set at the start of `work.flips[1]`.
+    """
     order, k, change = work.flips.shape[1], len(work.basis), work.change
     best, count, depth, i = _cost(work, 0, np.inf), 0, 0, 0
     while order and depth >= 0:

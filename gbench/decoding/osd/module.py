@@ -20,10 +20,11 @@ _CANDIDATES_AT_ONCE = 10**9  # between two chances to stop
 
 
 class WithOsd(nn.Module):
-    """Where the `inner` decoder's output is no codeword, OSD gives one, as LLRs of ±40.
+    """A decoder followed by ordered-statistics decoding (OSD) of the given order.
 
-    That output ranks the bits and decides those of the basis. The channel's LLRs then choose among
-    the candidates. It meets the protocol `Decodes`.
+    Where the `inner` decoder's output is no codeword, OSD gives one, as LLRs of ±40. That output
+    ranks the bits and decides those of the basis. The channel's LLRs then choose among the
+    candidates. It meets the protocol `Decodes`.
     """
 
     is_compiled = True
@@ -37,7 +38,7 @@ class WithOsd(nn.Module):
         np.bitwise_or.at(self._columns, (word, code.variable), 1 << row.astype(np.uint64))
 
     def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
-        """Maps LLRs [..., n] to LLRs of that shape."""
+        """Decodes channel LLRs [..., n] to LLRs of that shape. `early_stop` goes to `inner`."""
         given = torch.as_tensor(llr).reshape(-1, llr.shape[-1])
         inner = as_decoder(self.inner)
         output = inner(given, early_stop=True) if early_stop else inner(given)
@@ -49,7 +50,10 @@ class WithOsd(nn.Module):
         return output.reshape(llr.shape)
 
     def runs_on(self, output: Tensor) -> NDArray[np.bool_]:
-        """Marks each of the inner decoder's outputs [frames, n] that breaks a check or has a 0."""
+        """Returns a mask [frames] of the inner decoder's outputs [frames, n] that need OSD.
+
+        Those break a parity check, or have an LLR of 0 or NaN.
+        """
         values = _array(output)
         syndromes = self._h @ np.ascontiguousarray((values < 0).T).view(np.uint8)
         return np.asarray((syndromes & 1).any(axis=0) | (values == 0).any(axis=1))

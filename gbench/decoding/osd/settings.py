@@ -17,7 +17,10 @@ _OPERATION_S = 1e-9
 
 
 class OsdSpec(Settings):
-    """The keys under `post`."""
+    """The settings under `post`: ordered-statistics decoding (OSD) after the decoder.
+
+    `order` is the most bits of the most reliable basis that a candidate may flip.
+    """
 
     name: ClassVar[str] = "osd"
 

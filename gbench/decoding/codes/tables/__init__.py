@@ -11,7 +11,9 @@ from gbench.decoding.code import Indices
 
 @functools.cache
 def base_matrices(standard: str) -> dict[str, Indices]:
-    """By their names in the standard's file, with -1 for a zero block.
+    """Returns the base matrices of "nr", "wifi" or "wimax", by their names in upper case.
+
+    An entry is a circulant's shift, or -1 for a zero block.
 
     >>> base_matrices("wimax")["1/2"][0, :4].tolist()
     [-1, 94, 73, -1]
