@@ -23,7 +23,10 @@ def require(condition: object, message: str) -> None:
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """Returns a sentence with the valid words nearest to `word`, or with all if none is near."""
+    """Returns a hint for a mistyped `word`: "Did you mean …?" with up to three valid words.
+
+    If none is near, it lists all of them. It is "" if `valid` is empty.
+    """
     options = sorted(set(valid))
     if near := _nearest(word, options, 0.55):
         return f"Did you mean {' or '.join(near[:3])}?"
@@ -31,13 +34,19 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 
 def suggest_key(key: str, valid: Iterable[str]) -> str:
-    """Returns a sentence with the valid key nearest to `key`. There are too many to list."""
+    """Returns "Did you mean …?" with the one valid key nearest to `key`, however far that is.
+
+    It never lists the keys, since there are too many. It is "" if `valid` is empty.
+    """
     near = _nearest(key, sorted(set(valid)), 0)
     return f"Did you mean {near[0]}?" if near else ""
 
 
 def _nearest(word: str, options: list[str], least: float) -> list[str]:
-    """Returns the options whose last part is `word`, or else the most alike, if `least` alike."""
+    """Returns the options whose part after the last dot is `word`, or else the most similar.
+
+    Letter case is ignored. The list is empty if no similarity, from 0 to 1, reaches `least`.
+    """
     word = word.lower()
     if ending := [each for each in options if each.lower().rpartition(".")[2] == word]:
         return ending

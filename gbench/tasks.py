@@ -23,7 +23,11 @@ _JOBS = {"decoder": ("gbench.decoding", "DecoderJob"), "cnn": ("gbench.networks"
 
 
 def parse_config(values: Json) -> "JobConfig":
-    """Checks a job's settings. This imports the code of any component that is a user's."""
+    """Returns the checked settings of a job of the task `values["task"]`, or raises InputError.
+
+    With a key "curve", they are those of an error-rate curve. This imports the code of any
+    component that is a user's.
+    """
     from gbench.core.settings import parse
 
     task = values["task"]
@@ -37,7 +41,10 @@ def parse_config(values: Json) -> "JobConfig":
 
 
 def parse_stored(values: Json, stored_in: Path) -> "JobConfig":
-    """Checks settings from the file `stored_in`, and refuses code that the user does not trust."""
+    """Does what `parse_config` does for `values` that were read from the file `stored_in`.
+
+    It refuses any code that they name and that the user does not trust.
+    """
     from gbench.plugins import trust
 
     with trust.stored(stored_in):

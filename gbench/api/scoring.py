@@ -25,7 +25,10 @@ from gbench.store.sweep import check_certificate_folder, keep_certificate
 
 @dataclass(frozen=True)
 class NetworkScore:
-    """What `score_network` found."""
+    """What `score_network` found: a network's errors, and its bounds and measures by name.
+
+    `margin_error` is the share of the training samples whose margin is not above `gamma`.
+    """
 
     train_error: float
     margin_error: float  # each bound limits the true error less this

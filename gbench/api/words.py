@@ -13,7 +13,10 @@ from gbench.runner.planning.values import PATH_KEYS, format_override, leaves
 
 
 def words_of(words: Iterable[Any], settings: Mapping[str, Any]) -> list[str]:
-    """Returns the `words` as they are, and then an override for each of the `settings`.
+    """Returns a command line's arguments: the `words` as text, then key=value for each setting.
+
+    Nested settings get dotted keys, and `config_dir` becomes --config-dir. A value that is a
+    function or a class is refused.
 
     >>> words_of(["scale=smoke"], {"m": range(100, 300, 100), "train": {"milestones": [5, 9]}})
     ['scale=smoke', 'm=[100,200]', 'train.milestones=[5,9]']

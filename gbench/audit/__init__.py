@@ -16,7 +16,10 @@ from gbench.bounds.catalogue import Bound
 
 
 def run_audit(extra: Sequence[Bound] = (), seed: int = 0) -> Iterator[Attempt]:
-    """Yields every attempt on gbench's bounds, a user's `extra` ones, and the certificates."""
+    """Tests gbench's bounds, a user's `extra` ones and the certificates on models that overfit.
+
+    It yields an `Attempt` for each claim in each case, which says whether the claim was broken.
+    """
     networks = list(Bound.available("network", extra).values())
     decoders = list(Bound.available("decoder", extra).values())
     fixed = itertools.chain(

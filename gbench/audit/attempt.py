@@ -15,7 +15,10 @@ _STANDARD_ERRORS = 5
 
 @dataclass(frozen=True)
 class Attempt:
-    """What a bound or a certificate claims in one case, beside what was attained there."""
+    """One test of a bound or a certificate: the limit that it claims, and the value attained.
+
+    That value is a gap, an error or a Rademacher complexity, whichever the claim limits.
+    """
 
     case: str
     name: str
@@ -48,12 +51,12 @@ class Attempt:
 
     @property
     def could_break(self) -> bool:
-        """A claim at or above the ceiling passes whether it is sound or not."""
+        """Whether there is a claim below the ceiling, so that some model could break it."""
         return self.claimed is not None and self.claimed < self.ceiling
 
 
 def generator_for(seed: int, name: str) -> torch.Generator:
-    """Returns the random generator of the case with this name."""
+    """Returns a new torch generator whose stream depends on `seed` and the case's `name` alone."""
     return torch.Generator().manual_seed(derive_seed(seed, "audit", name))
 
 
@@ -63,7 +66,10 @@ def signs(generator: torch.Generator, *shape: int) -> Tensor:
 
 
 def network_of(weights: list[Tensor]) -> nn.Sequential:
-    """Builds a bias-free ReLU network: a 2-D weight is a linear layer, a 4-D one a convolution."""
+    """Builds a bias-free network from copies of the weights, with a ReLU between its layers.
+
+    A 2-D weight is a linear layer on flattened inputs, and a 4-D one a convolution.
+    """
     modules: list[nn.Module] = []
     for weight in weights:
         layer: nn.Module
@@ -78,7 +84,7 @@ def network_of(weights: list[Tensor]) -> nn.Sequential:
 
 
 def train(network: nn.Module, inputs: Tensor, labels: Tensor, steps: int) -> None:
-    """Minimises the cross-entropy by Adam, with all the samples in each step."""
+    """Trains the network in place by Adam on the cross-entropy, with all samples in each step."""
     optimiser = torch.optim.Adam(network.parameters(), 0.01)
     for _ in range(steps):
         optimiser.zero_grad()

@@ -64,7 +64,11 @@ _CASES = {
 
 
 def certificate_attempts(seed: int) -> Iterator[Attempt]:
-    """Sets the error of each certified predictor and trained model against its certificate."""
+    """Runs jobs that overfit, and yields an attempt on each certificate that they get.
+
+    It compares the limit with the certified predictor's error, which is known or else tested. A
+    limit on the trained model itself gets an attempt of its own.
+    """
     for title, case in _CASES.items():
         for row in case.rows(seed):
             name = f"certify={row['certificate_method']}"

@@ -25,7 +25,10 @@ _ASCENT_STEPS = 60
 
 
 def complexity_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """Tests each bound that declares a `rademacher` or `loss_rademacher` function."""
+    """Yields attempts that compare claimed Rademacher complexities with lower estimates of them.
+
+    Only a bound that declares a `rademacher` or `loss_rademacher` function is tested.
+    """
     data = Mnist5k().data
     digits = torch.from_numpy(np.concatenate([data.train.images, data.test.images])) / 255
     generator = generator_for(seed, "complexity")
@@ -48,7 +51,10 @@ def _unit(weight: Tensor) -> Tensor:
 def _attempts(
     case: str, bounds: Sequence[Bound], claim: str, facts: NetworkFacts, values: list[float]
 ) -> Iterator[Attempt]:
-    """Sets the mean of `values` against each bound's function in the field named `claim`."""
+    """Yields attempts that compare the mean of `values` with each bound's claimed complexity.
+
+    `claim` is "rademacher" or "loss_rademacher". A bound without that function is skipped.
+    """
     error = float(np.std(values, ddof=1) / np.sqrt(len(values)))
     # A loss in [0, 1] can follow half of the signs at best; outputs have no such limit.
     ceiling = 0.5 if claim == "loss_rademacher" else math.inf
@@ -76,7 +82,10 @@ def _best_last_layer(
     classes: int,
     generator: torch.Generator,
 ) -> Iterator[Attempt]:
-    """For signs ξ and features Z, the best last layer of norm 1 attains ‖ξᵀZ‖_F / m."""
+    """Returns attempts on the outputs' complexity, with fixed `kernels` and the best last layer.
+
+    For signs ξ and features Z, the best last layer of norm 1 attains ‖ξᵀZ‖_F / m.
+    """
     z = features(images, kernels).double()
     sums = [signs(generator, classes, len(z)).double() @ z for _ in range(_DRAWS)]
     values = [float(total.square().sum().sqrt()) / len(z) for total in sums]
@@ -109,7 +118,10 @@ def _ascended_kernels(
 def _ascended_loss(
     bounds: Sequence[Bound], images: Tensor, labels: Tensor, generator: torch.Generator
 ) -> Iterator[Attempt]:
-    """Covering-number bounds limit the complexity of the ramp loss, not of the outputs."""
+    """Returns attempts on the ramp loss's complexity, which gradient ascent estimates from below.
+
+    Covering-number bounds limit that complexity, and not the outputs'.
+    """
     initial, values, reached = _start(generator, [(3, 1, 2, 2), (10, 3 * 13 * 13)]), [], []
     for _ in range(_ASCENTS):
         xi = signs(generator, len(images))

@@ -31,7 +31,10 @@ _DEPTH = 5  # of the largest tree. A message goes up it and down again.
 
 
 def _trained(m: int, iterations: int, generator: torch.Generator) -> Fit:
-    """Trains NNMS on m frames of the Tanner code whose LLRs are noise alone."""
+    """Trains NNMS on m frames of the Tanner code whose LLRs are noise alone.
+
+    The `Fit` has the decoder's facts, and the gap from its train BER to its true BER of ½.
+    """
     code, spec = Tanner().code, DecoderSpec.named("nnms", T=iterations)
     seed = int(torch.randint(2**31, (), generator=generator))
     sent = FrameStream(code, Awgn(ebn0_db=0.0), seed, "train").take(m)
@@ -42,10 +45,11 @@ def _trained(m: int, iterations: int, generator: torch.Generator) -> Fit:
 
 
 def longer_code(m: int, generator: torch.Generator) -> Fit:
-    """Fits NNMS on a repetition code of m bits, whose checks join the bits into a tree.
+    """Returns the `Fit` of NNMS to m frames of noise alone, on a repetition code of m bits.
 
-    A check on two bits passes its message on, so every output can be the same weighted sum of the
-    leaves' LLRs. Least squares fits that sum to the bit that was sent.
+    The checks join the bits into a tree. A check on two bits passes its message on, so every output
+    can be the same weighted sum of the leaves' LLRs. Least squares fits that sum to the bit that
+    was sent.
     """
     n, checks = m, np.arange(m - 1)
     children, parents = checks + 1, checks // _BRANCHES

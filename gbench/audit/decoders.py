@@ -33,7 +33,10 @@ _CASES: tuple[tuple[str, dict[str, object], int], ...] = (
 
 
 def decoder_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """Sets the true BER less the train BER of several decoders against each bound."""
+    """Yields an attempt on each bound for each of several decoders of the Tanner code.
+
+    It compares the bound with the true BER, known or tested, less the train BER.
+    """
     code, channel = Tanner().code, Awgn(ebn0_db=0.0)
     train, test = (FrameStream(code, channel, seed, name) for name in ("train", "test"))
     for name, settings, m in _CASES:
@@ -68,7 +71,10 @@ def trained_facts(
 
 
 def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Attempt]:
-    """Theorem 1's logarithm vanishes with w b_λ, but min-sum's decisions ignore the LLRs' scale."""
+    """Yields an attempt on each bound for NNMS that has memorised noise, with tiny LLRs.
+
+    Adiga et al.'s logarithm vanishes with w b_λ, but min-sum's decisions ignore the LLRs' scale.
+    """
     m, llr_max = 100, 2.0**-16
     w = (1 + 1e-12) / (8 * math.sqrt(m) * code.edges * llr_max)
     spec = DecoderSpec.named("nnms", T=10, w=w)

@@ -13,7 +13,10 @@ from gbench.networks.margins import errors_at, margins_of
 
 
 def known_error_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """Sets the true error less the margin error of several networks against each bound."""
+    """Yields an attempt on each bound for each of three networks that fit random labels.
+
+    It compares the bound with the true error, which is chance, less the margin error.
+    """
     yield from _least_norm_fit(bounds, generator_for(seed, "least norm"))
     yield from _trained_fit(bounds, generator_for(seed, "trained"))
     yield from _large_inputs(bounds, generator_for(seed, "large inputs"))

@@ -7,9 +7,10 @@ PASSES = 40
 
 
 def least_squares(inputs: Tensor, targets: Tensor) -> Tensor:
-    """Fits weights [d] to inputs [m, d] and targets [m], by conjugate gradients.
+    """Returns the least-squares weights [d] for inputs [m, d] and targets [m].
 
-    They start from zero, so of several exact fits they approach the one with the least norm.
+    It takes at most `PASSES` steps of conjugate gradients. They start from zero, so of several
+    exact fits they approach the one with the least norm.
     """
     weights, residual = torch.zeros(inputs.shape[1]), targets.clone()
     gradient = residual @ inputs

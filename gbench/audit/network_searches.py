@@ -27,7 +27,10 @@ _GAMMAS = (1.0, 1 / 256, 8.0)  # with the ends of what gamma=auto tries
 
 
 def trained_mlp(m: int, generator: torch.Generator) -> Fit:
-    """Trains an MLP with one hidden layer of width m/4 on 64 Gaussian features."""
+    """Returns the `Fit` of an MLP that is trained on m Gaussian inputs with 10 random labels.
+
+    It has 64 features and one hidden layer of width m/4.
+    """
     width, features = m // 4, 64
     inputs = torch.randn(m, features, generator=generator)
     labels = torch.randint(_CLASSES, (m,), generator=generator)
@@ -40,7 +43,10 @@ def trained_mlp(m: int, generator: torch.Generator) -> Fit:
 
 
 def least_norm(m: int, generator: torch.Generator) -> Fit:
-    """Fits a linear model for two classes to 2m Gaussian features, with margins just above γ."""
+    """Returns the `Fit` of the linear model of least norm to m inputs with 2 random labels.
+
+    The inputs have 2m Gaussian features, and the fit aims at margins just above γ = 1.
+    """
     inputs, y = torch.randn(m, 2 * m, generator=generator), signs(generator, m)
     # Rows ±w give the margin 2 y ⟨w, x⟩.
     w = least_squares(inputs, 1.01 / 2 * y)
@@ -50,7 +56,10 @@ def least_norm(m: int, generator: torch.Generator) -> Fit:
 
 
 def lookup_table(m: int, generator: torch.Generator) -> Fit:
-    """Builds an MLP whose weights are a table of 4m labels, of which each input names a cell."""
+    """Returns the `Fit` of an MLP that is built, untrained, to look up m random labels.
+
+    Its weights are a square table of about 4m cells, and each input names a row and a column.
+    """
     side = 2 * math.isqrt(m)
     rows, columns = torch.randint(side, (2, m), generator=generator)
     labels = torch.randint(_CLASSES, (m,), generator=generator)
@@ -73,7 +82,10 @@ def lookup_table(m: int, generator: torch.Generator) -> Fit:
 
 
 def table_weights(side: int, rows: Tensor, columns: Tensor, labels: Tensor) -> list[Tensor]:
-    """Two layers that give a cell's first label, for a one-hot row followed by a one-hot column.
+    """Returns the two weight matrices of an MLP that looks a label up in a `side` × `side` table.
+
+    Sample i lies in the cell (`rows[i]`, `columns[i]`), and a cell holds its first sample's label.
+    An input is a one-hot row followed by a one-hot column.
 
     Each row has a unit that outputs the cell's label t, and that any other row turns off. One more
     unit is always 1. Class c's output is 2 (2ct - c²), which is largest at c = t, by a margin of 2.

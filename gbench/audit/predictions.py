@@ -13,7 +13,11 @@ _SHARES, _MISSED = np.array([0.95, 0.05]), np.array([0.02, 0.3])  # of each clas
 
 
 def prediction_attempts(seed: int) -> Iterator[Attempt]:
-    """Sets each true risk against the least of its limits over many draws, which share δ."""
+    """Tests `gbench certify` on many random sets of predictions whose true risks are known.
+
+    It yields an attempt for each risk, whose claim is the least limit that any set got. The sets
+    share δ, so even that one must hold.
+    """
     generator = np.random.default_rng(derive_seed(seed, "audit", "predictions"))
     request, found = Request(delta=DELTA, tried=_DRAWS, risks=("class_error", "balanced_error")), []
     for _ in range(_DRAWS):

@@ -20,7 +20,10 @@ _OPTIMISM = 1.5  # a larger model may overfit this many times more than its fore
 
 @dataclass(frozen=True)
 class Fit:
-    """A model that has overfitted samples whose true error is known."""
+    """What bounds may know of a model that has overfitted samples whose true error is known.
+
+    `gap` is the true error less the train error, or less the margin error for a network.
+    """
 
     # By a description of each way to present the model. The plain one is first, and has none.
     facts: Mapping[str, DecoderFacts | NetworkFacts]
@@ -31,7 +34,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Search:
-    """One kind of case, at every size that the budget allows."""
+    """A way to build overfitted models, with the sample counts m at which the audit may try it."""
 
     name: str
     sizes: tuple[int, ...]  # of m, each the same multiple of the one before
@@ -44,7 +47,12 @@ class Search:
 
 
 def search_attempts(search: Search, bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """Yields for each bound the attempt that broke it, or else the largest to which it applied."""
+    """Tests the bounds on the search's models at ever larger m, and yields one attempt for each.
+
+    It is the attempt that broke the bound, or else that at the largest m at which the bound
+    applied. A bound that never applied has none. The search ends early once the forecast says that
+    no larger size could break a bound.
+    """
     found: dict[str, Attempt] = {}
     fits: list[Fit] = []
     for m in search.sizes:
@@ -65,7 +73,11 @@ def search_attempts(search: Search, bounds: Sequence[Bound], seed: int) -> Itera
 
 
 def _hardest(bound: Bound, fit: Fit, case: str = "") -> Attempt | None:
-    """Returns the first presentation that breaks the bound, or else that with the least claim."""
+    """Returns the attempt, among those on each of `fit.facts`, that comes nearest to a break.
+
+    That is the first which breaks the bound, or else that with the least claim. It is None if the
+    bound applies to none of them.
+    """
     attempts = []
     for presentation, facts in fit.facts.items():
         attempt = Attempt.of(case, bound, facts, fit.gap, fit.true_error)
@@ -78,7 +90,10 @@ def _hardest(bound: Bound, fit: Fit, case: str = "") -> Attempt | None:
 
 
 def _outlook(bound: Bound, ahead: Sequence[Fit]) -> list[tuple[float, float]]:
-    """Lists the claim and the gap within reach at each forecast size where the bound applies."""
+    """Lists the bound's claim and the largest plausible gap, for each forecast fit in `ahead`.
+
+    Fits to which the bound does not apply are left out.
+    """
     attempts = (_hardest(bound, fit) for fit in ahead)
     return [
         (attempt.claimed, min(attempt.ceiling, _OPTIMISM * attempt.attained))
@@ -88,9 +103,10 @@ def _outlook(bound: Bound, ahead: Sequence[Fit]) -> list[tuple[float, float]]:
 
 
 def forecast(before: Fit, last: Fit, steps: int) -> Fit:
-    """Extrapolates the fit `steps` sizes after `last`, taking each number to be a power of m.
+    """Predicts the fit `steps` sizes after `last`, from how each number grew since `before`.
 
-    The facts are carried forward, and not the claims, so a bound may have any form.
+    Each number is taken to be a power of m, and the gap is capped at the true error. The facts are
+    carried forward, and not the claims, so a bound may have any form.
     """
     gap = min(_grown(before.gap, last.gap, steps), last.true_error)
     facts = {key: _grown(before.facts[key], each, steps) for key, each in last.facts.items()}

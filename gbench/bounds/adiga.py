@@ -10,7 +10,12 @@ from gbench.bounds.terms import covering_bound, weight_limit
 
 
 def nnms(facts: DecoderFacts) -> float | Approximate:
-    """Applies Theorem 1 of "Generalization bounds for neural normalized min-sum decoders"."""
+    """Bounds the true less train BER of NNMS, NOMS or NNOMS by Adiga et al.'s Theorem 1.
+
+    That is in "Generalization bounds for neural normalized min-sum decoders". The value is wrapped
+    as `Approximate` outside the theorem's hypotheses, and as `Refuted` where w b_λ is too small for
+    it to hold. It raises NotApplicable as `weight_limit` and `covering_bound` do.
+    """
     w = weight_limit(facts, ("nnms", "noms", "nnoms"))
     edges = facts.n * facts.d_v
     scale = 8 * math.sqrt(facts.m) * edges * w * facts.b_lambda
@@ -22,7 +27,11 @@ def nnms(facts: DecoderFacts) -> float | Approximate:
 
 
 def nbp(facts: DecoderFacts) -> float | Approximate:
-    """Bounds the gap of neural belief propagation by Theorem 1 of arXiv 2305.10540."""
+    """Bounds neural belief propagation's true less train BER by Theorem 1 of arXiv 2305.10540.
+
+    The value is wrapped as `Approximate` outside the theorem's hypotheses. It raises NotApplicable
+    as `weight_limit` and `covering_bound` do.
+    """
     w = weight_limit(facts, ("nbp",))
     scale = 8 * math.sqrt(facts.m * facts.n) * w * facts.d_v * facts.b_lambda
     dimension = (facts.n * facts.d_v**2 * facts.T + 1) * (facts.T + 1)
@@ -30,7 +39,10 @@ def nbp(facts: DecoderFacts) -> float | Approximate:
 
 
 def _is_in_the_corner(facts: DecoderFacts, value: float) -> bool:
-    """Whether the value is below 1 and the light-cone bound. Otherwise those make it true."""
+    """Whether the value is below both 1 and the light-cone bound, so that neither implies it.
+
+    It is False if the facts lack `bits_in_view`.
+    """
     if facts.bits_in_view is None:
         return False
     return value < min(1, light_cone.bound(dataclasses.replace(facts, train_error=None)))

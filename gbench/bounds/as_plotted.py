@@ -17,12 +17,18 @@ SUFFIX = "_as_plotted"
 
 
 def golowich(facts: NetworkFacts) -> float:
-    """Computes Golowich et al.'s bound with the norm of the standardised images."""
+    """Computes Golowich et al.'s bound as the CNN paper's figures do, which is no guarantee.
+
+    It takes the norm of the standardised images.
+    """
     return _golowich.bound(dataclasses.replace(facts, data_norm=_standardised(facts)[0]))
 
 
 def long_sedghi(facts: NetworkFacts) -> float:
-    """Computes Long and Sedghi's bound with the layers' geometric mean norm for their changes."""
+    """Computes Long and Sedghi's bound as the CNN paper's figures do, which is no guarantee.
+
+    The geometric mean of the layers' norms stands in for each layer's change since initialisation.
+    """
     _standardised(facts)
     depth, product = len(facts.layers), math.prod(facts.each("reshaped_norm"))
     counting = math.sqrt(sum(facts.each("n_weights")) / facts.m)
@@ -30,7 +36,10 @@ def long_sedghi(facts: NetworkFacts) -> float:
 
 
 def graf(facts: NetworkFacts) -> float:
-    """Computes Graf et al.'s bound with weights for their changes, and a logarithm for its root."""
+    """Computes Graf et al.'s bound as the CNN paper's figures do, which is no guarantee.
+
+    The weights stand in for their changes since initialisation, and a logarithm for its root.
+    """
     scale = 4 * _standardised(facts)[1] / facts.gamma
     others = products_of_others(facts.each("reshaped_norm"))
     capacity = two_thirds_norm(
@@ -41,7 +50,10 @@ def graf(facts: NetworkFacts) -> float:
 
 
 def ledent(facts: NetworkFacts) -> float:
-    """Computes Ledent et al.'s bound with the last layer's norm in each term, and no positions."""
+    """Computes Ledent et al.'s bound as the CNN paper's figures do, which is no guarantee.
+
+    Each layer's term has the last layer's norm, and no factor for the layer's positions.
+    """
     m, depth, reach = facts.m, len(facts.layers), (_standardised(facts)[1] + 1) / facts.gamma
     others = products_of_others([s + 1 / depth for s in facts.each("reshaped_norm")])
     radii = [(facts.each("tap_norm")[-1] + 1 / depth) * s for s in others]
@@ -51,7 +63,10 @@ def ledent(facts: NetworkFacts) -> float:
 
 
 def _standardised(facts: NetworkFacts) -> tuple[float, float]:
-    """Returns X and B of the standardised images, or declines what the authors' code rejects."""
+    """Returns the norm of all the standardised images together, and the largest norm of one.
+
+    It raises NotApplicable without shared convolutions, or if the images cannot be standardised.
+    """
     if facts.each("positions")[0] == 1 or facts.layers[0].reshaped_norm is None:
         raise NotApplicable("is for networks with shared convolutions")
     if facts.largest_standardised is None:

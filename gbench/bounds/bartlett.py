@@ -8,7 +8,11 @@ from gbench.bounds.terms import products_of_others, two_thirds_norm
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Bounds the gap by twice the complexity, plus a union over all norms and margins."""
+    """Bounds a network's true less margin error by Bartlett et al.'s spectrally-normalised bound.
+
+    It is twice `loss_rademacher`, plus a term for the union over all norms and margins. It raises
+    NotApplicable if γ > m, or without operator norms or initial weights.
+    """
     depth = len(facts.layers)
     if facts.gamma > facts.m:
         raise NotApplicable("its union over margins needs γ of at most m")

@@ -24,7 +24,9 @@ _LARGEST_ODDS = 64
 
 
 def betting_limit(losses: Sequence[Sequence[float]], bits: int, delta: float) -> float:
-    """The least mean against which a gambler would have multiplied their money by 2^K / δ.
+    """Returns an upper limit on the true mean loss, which holds with probability 1 - delta.
+
+    It is the least mean against which a gambler would have multiplied their money by 2^K / δ.
 
     Args:
         losses: Pairs of a loss in [0, 1] and how often it occurred.

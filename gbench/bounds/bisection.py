@@ -6,9 +6,10 @@ from collections.abc import Callable
 def upper_root(
     is_beyond: Callable[[float], bool], low: float, absolute: float = 1e-12, relative: float = 0.0
 ) -> float:
-    """The point from `low` to 1 at which `is_beyond` turns true, rounded upward.
+    """Returns the point from `low` to 1 at which `is_beyond` turns true, rounded upward.
 
-    It is within the larger of the `absolute` and `relative` tolerances.
+    It bisects to within the larger of the `absolute` and `relative` tolerances, and returns 1 if
+    `is_beyond` is never true.
     """
     high = 1.0
     while high - low > max(absolute, relative * high):

@@ -38,7 +38,10 @@ class Bound(FunctionComponent):
         return bound.changed(status="approximate") if is_other else bound
 
     def function_beside(self, name: str) -> Callable[..., float]:
-        """Imports another function of the bound's module, such as its `rademacher`."""
+        """Returns the function `name` from the bound's own module, such as its `rademacher`.
+
+        Any module that `name` itself starts with is ignored.
+        """
         module, own = split_target(self.origin.target)[0], re.split("[.:]", name)[-1]
         return load_target(f"{module}.{own}", self.origin.source)
 
@@ -52,7 +55,9 @@ class Bound(FunctionComponent):
     ) -> BoundScore:
         """Evaluates the bound, and returns its value and status or the reason that it declines.
 
-        `subject` returns the trained model's `Subject`. Only a bound that needs it calls it.
+        An overflow gives infinity, and a negative or NaN value declines. `subject` returns the
+        trained model's `Subject`. Only a bound that needs the model calls it, and declines without
+        it.
         """
         inputs: list[object] = [facts]
         if self.needs == "model":
@@ -75,7 +80,7 @@ class Bound(FunctionComponent):
 
 
 def weakened(score: BoundScore, reason: str) -> BoundScore:
-    """Marks a score as approximate, unless it is refuted, and adds `reason` to its reasons."""
+    """Returns a copy of the score with `reason` added, marked approximate unless refuted."""
     status: Status = "refuted" if score.status == "refuted" else "approximate"
     return BoundScore(score.value, status, "; ".join(filter(None, [score.reason, reason])))
 

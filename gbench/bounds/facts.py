@@ -107,7 +107,10 @@ class NetworkFacts:
         return max(self.input_positions * self.input_channels, *sizes)
 
     def each(self, norm: str) -> list[float]:
-        """Lists a field of `LayerFacts` for every layer. Raises NotApplicable if one lacks it."""
+        """Lists the field of `LayerFacts` that is named `norm`, for every layer in order.
+
+        It raises NotApplicable if there are no layers, or if the field is None in any of them.
+        """
         if not self.layers:
             raise NotApplicable("needs a chain of linear layers with ReLU")
         values = [getattr(layer, norm) for layer in self.layers]

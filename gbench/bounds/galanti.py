@@ -10,22 +10,29 @@ from gbench.bounds.terms import peeling_factor, sliced_margin_bound
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Bounds the gap by Theorem 3.2 as printed."""
+    """Bounds a network's true less margin error by Galanti et al.'s Theorem 3.2 as printed."""
     return sliced_margin_bound(facts, 2 * math.sqrt(2), facts.rho, _printed(facts))
 
 
 def rademacher(facts: NetworkFacts) -> float:
-    """Bounds the outputs' Rademacher complexity by Proposition 3.1 as printed."""
+    """Bounds the outputs' Rademacher complexity by Galanti et al.'s Proposition 3.1 as printed."""
     return facts.rho * _printed(facts)
 
 
 def corrected(facts: NetworkFacts) -> float:
-    """Bounds the gap by Theorem 3.2, with the factor √(C d_L) that its proof loses."""
+    """Bounds a network's true less margin error by Galanti et al.'s Theorem 3.2, corrected.
+
+    It has the factor √(C d_L) that their proof loses, for C classes and a last layer that reads d_L
+    positions, and the constant 4 in place of 2√2.
+    """
     return sliced_margin_bound(facts, 4, facts.rho, _corrected(facts))
 
 
 def corrected_rademacher(facts: NetworkFacts) -> float:
-    """Bounds the outputs' Rademacher complexity by Proposition 3.1, with the factor √(C d_L)."""
+    """Bounds the outputs' Rademacher complexity by Galanti et al.'s Proposition 3.1, corrected.
+
+    It has the factor √(C d_L), for C classes and a last layer that reads d_L positions.
+    """
     return facts.rho * _corrected(facts)
 
 
@@ -39,7 +46,7 @@ def _corrected(facts: NetworkFacts) -> float:
 
 
 def _peeled(facts: NetworkFacts, roots: int) -> float:
-    """The complexity left at norm 1 after peeling down from each of `roots` neurons."""
+    """Bounds the Rademacher complexity at ρ = 1, by peeling layers down from `roots` neurons."""
     paths = math.prod(float(layer.degree) for layer in facts.layers[:-1])
     factor = peeling_factor(facts, math.log(paths * roots))
     return factor * math.sqrt(paths * facts.pixel_energy) / facts.m

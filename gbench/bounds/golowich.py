@@ -11,7 +11,10 @@ from gbench.bounds.terms import peeling_factor, sliced_margin_bound
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Bounds the gap by the product of the full matrices' Frobenius norms."""
+    """Bounds a network's true less margin error by the product of its matrices' Frobenius norms.
+
+    It is Golowich et al.'s bound as the CNN paper extends it to many classes, with a faulty step.
+    """
     return sliced_margin_bound(facts, 2 * math.sqrt(2), facts.matrix_rho, _peeled(facts))
 
 
@@ -21,7 +24,7 @@ def rademacher(facts: NetworkFacts) -> float:
 
 
 def corrected(facts: NetworkFacts) -> float:
-    """Bounds the gap as `bound` does, with the factor √C that the extension loses."""
+    """Bounds the gap as `bound` does, but with the factor √C for C classes, and 4 for its 2√2."""
     unit_complexity = math.sqrt(facts.classes) * _peeled(facts)
     return sliced_margin_bound(facts, 4, facts.matrix_rho, unit_complexity)
 

@@ -9,7 +9,7 @@ from gbench.bounds.terms import confidence, products_of_others
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Bounds the gap by the form of the theorem that has norms alone."""
+    """Bounds a network's true less margin error by Graf et al.'s Theorem 3.5, in its norm form."""
     return 2 * loss_rademacher(facts) + confidence(facts)
 
 
@@ -22,7 +22,10 @@ def loss_rademacher(facts: NetworkFacts) -> float:
 
 
 def counting(facts: NetworkFacts) -> float:
-    """Bounds the gap by the form that counts weights, and has the norms under a logarithm."""
+    """Bounds a network's true less margin error by Graf et al.'s Theorem 3.5, counting weights.
+
+    This form has the norms only under a logarithm.
+    """
     return 2 * counting_loss_rademacher(facts) + confidence(facts)
 
 

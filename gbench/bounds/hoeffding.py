@@ -6,7 +6,7 @@ from gbench.bounds.terms import hoeffding_term
 
 
 def bound(facts: DecoderFacts) -> float:
-    """Bounds the gap of an untrained decoder by √(ln(1/δ) / 2m)."""
+    """Bounds a decoder's true less train BER by √(ln(1/δ) / 2m), and declines if it is trained."""
     if facts.trained:
         raise NotApplicable("is for decoders that are not trained")
     return hoeffding_term(facts.m, facts.delta)

@@ -7,7 +7,10 @@ from gbench.bounds.terms import confidence, products_of_others, two_thirds_norm
 
 
 def bound(facts: NetworkFacts) -> float:
-    """Bounds the gap by twice the ramp loss's complexity, plus the confidence term."""
+    """Bounds a network's true less margin error by Ledent et al.'s norm-based bound.
+
+    It is twice `loss_rademacher`, plus the confidence term.
+    """
     return 2 * loss_rademacher(facts) + confidence(facts)
 
 

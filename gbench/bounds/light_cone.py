@@ -11,9 +11,11 @@ from gbench.bounds.outcome import NotApplicable
 
 
 def bound(facts: DecoderFacts) -> float:
-    """kl⁻¹(train BER, κ) less the train BER, with κ = (bits in view · ln 2 + ln(n/δ)) / m.
+    """Bounds a decoder's true less train BER by the learned bits on which each output depends.
 
-    Before any training it is Pinsker's √(κ/2), which holds whatever the train BER.
+    It is kl⁻¹(train BER, κ) less the train BER, with κ = (`bits_in_view` · ln 2 + ln(n/δ)) / m,
+    where n bits are counted. With no train BER it is Pinsker's √(κ/2), which holds for any. It
+    raises NotApplicable if `bits_in_view` is unknown or infinite.
 
     >>> facts = DecoderFacts("nnms", 155, 3, 5, 10**6, 2, 20, 0.05, bits_in_view=32 * 1270)
     >>> round(bound(facts), 4)

@@ -15,7 +15,10 @@ LEAST_FOR_MAURER = 8  # samples
 
 @dataclass(frozen=True)
 class Limit:
-    """A named inequality with the counts that it takes. It is evaluated at `share` × δ.
+    """An upper limit on a true risk, kept as an inequality's name and arguments (`counts`).
+
+    `at(δ)` gives its value, for which it evaluates the inequality at `share` × δ. `NO_LIMIT`, which
+    stands in where there are too few samples, is 1 at every δ.
 
     >>> round(Limit("binomial", {"wrong": 0, "count": 1000}).at(0.05), 6)
     0.002991
@@ -52,7 +55,10 @@ class Limit:
 
     @classmethod
     def drawn(cls, losses: Moments, divergence: float) -> "Limit":
-        """Maurer's limit, for one draw from a posterior at which ln(dQ/dP) is `divergence`."""
+        """Maurer's limit, for one draw from a posterior at which ln(dQ/dP) is `divergence`.
+
+        With fewer than `LEAST_FOR_MAURER` samples it is `NO_LIMIT`.
+        """
         counts = {"losses": _moments(losses), "divergence": divergence}
         return cls("drawn", counts) if losses.count >= LEAST_FOR_MAURER else NO_LIMIT
 

@@ -10,7 +10,12 @@ _LARGE_VALUES = 2.0
 
 
 def bound(facts: NetworkFacts) -> float | Approximate:
-    """Bounds the gap as the CNN paper computes it, with no factor for the inputs' size."""
+    """Bounds a network's true less margin error by Long and Sedghi's count of its weights.
+
+    As in the CNN paper, it has no factor for the inputs' size. So the value is wrapped as
+    `Approximate` if an input's norm is above 1, and as `Refuted` if its root mean square is above
+    2.
+    """
     distance = sum(facts.each("operator_change"))
     counting = distance / facts.gamma * math.sqrt(sum(facts.each("n_weights")) / facts.m)
     value = counting + math.sqrt(math.log(1 / facts.delta) / facts.m)

@@ -9,7 +9,7 @@ _SAMPLING_SHARE = 0.1  # of δ, for the estimate of a posterior's train error
 
 
 def kl(p: float, q: float) -> float:
-    """The relative entropy of a coin of bias p from one of bias q, for 0 < q < 1."""
+    """The relative entropy in nats of a coin of bias p from one of bias q, for 0 < q < 1."""
     return sum(a * math.log(a / b) for a, b in ((p, q), (1 - p, 1 - q)) if a > 0)
 
 
@@ -28,7 +28,10 @@ def kl_certificate(losses: Moments, bits: int, delta: float) -> float:
 
 
 def bernstein_certificate(losses: Moments, bits: int, delta: float) -> float:
-    """Limits the true error by Maurer and Pontil's empirical Bernstein inequality at δ·2^-K."""
+    """Limits the true error of a model of K `bits` by the empirical Bernstein bound at δ·2^-K.
+
+    That is Maurer and Pontil's. The limit is at most 1, and is 1 for fewer than two samples.
+    """
     m = losses.count
     if m < 2:
         return 1.0
@@ -45,7 +48,11 @@ def frame_certificate(losses: Moments, bits: int, delta: float) -> float:
 
 
 def drawn_limit(losses: Moments, divergence: float, delta: float) -> float:
-    """Maurer's inequality for one draw from a posterior, at which ln(dQ/dP) is `divergence`."""
+    """Limits the true error of one model drawn from a posterior Q, by Maurer's inequality.
+
+    `losses` are that model's on the training samples, and `divergence` is ln(dQ/dP) at it, for the
+    prior P.
+    """
     m = losses.count
     return kl_inverse(losses.mean, max(0.0, divergence + math.log(2 * m**0.5 / delta)) / m)
 

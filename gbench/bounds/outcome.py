@@ -12,7 +12,7 @@ class NotApplicable(Exception):
 
 @dataclass(frozen=True)
 class Approximate:
-    """Returned by a bound that is used just outside its hypotheses."""
+    """A bound's value where it is used just outside its hypotheses, and the reason that it is."""
 
     value: float
     reason: str

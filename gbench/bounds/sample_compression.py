@@ -8,10 +8,10 @@ from gbench.bounds.bisection import upper_root
 
 
 def compression_limit(k: int, total: int, delta: float) -> float:
-    """Limits the true error of a predictor that k of N = `total` samples decide.
+    """Returns a limit on the true error of a predictor that k of N = `total` samples decide.
 
-    The limit is the root ε of (δ/N) Σ_i C(i,k)/C(N,k) (1 - ε)^-(N-i) = 1 over k ≤ i < N, rounded
-    upward.
+    It holds with probability 1 - δ. It is the root ε of (δ/N) Σ_i C(i,k)/C(N,k) (1 - ε)^-(N-i) = 1
+    over k ≤ i < N, rounded upward, or 1 if k ≥ N.
 
     >>> round(compression_limit(1278, 60000, 0.05), 6)
     0.023362

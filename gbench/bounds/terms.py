@@ -8,12 +8,16 @@ from gbench.bounds.outcome import NotApplicable
 
 
 def hoeffding_term(m: int, delta: float) -> float:
-    """√(ln(1/δ) / 2m)."""
+    """Returns √(ln(1/δ) / 2m), Hoeffding's one-sided deviation for a mean of m losses in [0, 1]."""
     return math.sqrt(math.log(1 / delta) / (2 * m))
 
 
 def weight_limit(facts: DecoderFacts, decoders: tuple[str, ...]) -> float:
-    """Returns the limit w on weights. It declines unless one of `decoders` keeps to it, alone."""
+    """Returns `facts.w`, the limit on the size of the decoder's weights.
+
+    It raises NotApplicable if the decoder is not one of `decoders`, has no such limit, has a weight
+    above it, or is followed by a `post` step.
+    """
     if facts.decoder not in decoders or facts.w is None:
         raise NotApplicable(f"is for {' and '.join(decoders)}, not {facts.decoder}")
     if facts.post:
@@ -24,7 +28,10 @@ def weight_limit(facts: DecoderFacts, decoders: tuple[str, ...]) -> float:
 
 
 def covering_bound(facts: DecoderFacts, dimension: int, scale: float) -> float:
-    """4/m + sqrt(ln(1/δ)/(2m)) + 12 sqrt(dimension/m · ln(scale))."""
+    """Returns the covering-number bound 4/m + √(ln(1/δ) / 2m) + 12 √(dimension/m · ln(scale)).
+
+    It raises NotApplicable unless `scale` is above 1.
+    """
     if scale <= 1:
         raise NotApplicable("w and b_λ are so small that the theorem's logarithm is not positive")
     entropy = 12 * math.sqrt(dimension / facts.m * math.log(scale))
@@ -39,14 +46,18 @@ def confidence(facts: NetworkFacts) -> float:
 def sliced_margin_bound(
     facts: NetworkFacts, constant: float, norm: float, unit_complexity: float
 ) -> float:
-    """A margin bound for every norm at once, from a union over its whole-number slices."""
+    """Bounds a network's true less margin error, by a union over whole-number limits on its norm.
+
+    With R = `unit_complexity`, the Rademacher complexity at norm 1, it is constant · (norm + 1) · R
+    / γ + 3 √(ln(2 (norm + 2)² / δ) / 2m).
+    """
     union = math.log(2 / facts.delta) + 2 * math.log(norm + 2)
     complexity = constant / facts.gamma * (norm + 1) * unit_complexity
     return complexity + 3 * math.sqrt(union / (2 * facts.m))
 
 
 def peeling_factor(facts: NetworkFacts, log_paths: float) -> float:
-    """1 + √(2 (D ln 2 + ln paths)), from peeling D layers."""
+    """Returns 1 + √(2 (D ln 2 + `log_paths`)), the factor from peeling a network's D layers."""
     return 1 + math.sqrt(2 * (len(facts.layers) * math.log(2) + log_paths))
 
 
@@ -56,5 +67,5 @@ def two_thirds_norm(terms: Iterable[float]) -> float:
 
 
 def products_of_others(values: Sequence[float]) -> list[float]:
-    """Π_{j≠l} for each l, with no division, so that a layer of zeros does no harm."""
+    """Returns, for each value, the product of all the others. It never divides, so 0 is safe."""
     return [math.prod([*values[:i], *values[i + 1 :]]) for i in range(len(values))]

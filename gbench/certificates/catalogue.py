@@ -36,7 +36,10 @@ class Method(FunctionComponent):
 
 
 def method_name(certify: object) -> str | None:
-    """Returns the name of the method that a value of `certify` stands for, or None for false."""
+    """Returns the name of the method that a value of `certify` stands for, without checking it.
+
+    True stands for "compression". It returns None for false or None.
+    """
     name = None if certify is None else str(certify)
     return {"true": "compression", "false": None}.get(str(name).lower(), name)
 
@@ -59,7 +62,10 @@ class RiskOption(FunctionComponent):
     given: ClassVar[tuple[str, ...]] = ("outputs", "labels")
 
     def risks(self, classes: Sequence[str]) -> list[Risk]:
-        """Builds the option's risks: one, or one for each of the `classes`, given by name."""
+        """Builds the option's risks: one, or one for each of the `classes`, given by name.
+
+        A user's option is always one risk, in which a loss of NaN counts as 1.
+        """
         if self.origin.source is None:
             return list(self.function(classes))
         import torch
@@ -91,7 +97,11 @@ class RiskOption(FunctionComponent):
 
 
 def chosen_risks(names: Sequence[str], kind: str, own: Iterable[RiskOption]) -> list[RiskOption]:
-    """Returns the options that `risks=` names. `kind` is "decoder" or "network"."""
+    """Returns the options that `names` lists, once each, from gbench's and the user's `own`.
+
+    `kind` is "decoder" or "network". It refuses a name that is unknown for that kind, or whose
+    columns would be gbench's own.
+    """
     known = RiskOption.available(kind, own)
     for name in names:
         hint = suggest(name, known) or "Write your own in DIR/risk, and add --config-dir DIR."

@@ -18,7 +18,7 @@ _MOST_BITS = 900  # beyond which a share of δ is no longer a float
 
 @dataclass(frozen=True)
 class Assessment:
-    """What a method finds from its evidence and the training data."""
+    """The limits and other columns that a method finds from its evidence and the training data."""
 
     limits: dict[str, Limit]  # by their columns
     columns: Json  # `certified_train_error`, with any of the method's own
@@ -27,7 +27,10 @@ class Assessment:
     counted_from: int | None = None
 
     def paying(self, bits: int) -> "Assessment":
-        """Returns a copy whose limits take the share 2^-bits of δ."""
+        """Returns a copy whose limits take 2^-bits of their δ, with a column that records `bits`.
+
+        From `_MOST_BITS` on, each limit becomes `NO_LIMIT`.
+        """
         limits = {
             name: replace(limit, share=limit.share / 2**bits) if bits < _MOST_BITS else NO_LIMIT
             for name, limit in self.limits.items()
@@ -40,7 +43,11 @@ class Assessment:
 
 
 class Certifier(ABC):
-    """A method stores evidence once, and certifies from that and the training data at any δ."""
+    """A method of certification, applied to one job's `Problem`.
+
+    It makes its evidence once: a file, such as weights, from which the certified predictor is
+    rebuilt. From that file and the samples it certifies at any δ.
+    """
 
     suffix: ClassVar[str] = ".safetensors"
 
@@ -49,10 +56,16 @@ class Certifier(ABC):
 
     @classmethod  # noqa: B027 (most methods take any model)
     def check(cls, skeleton: Callable[[], nn.Module]) -> None:
-        """Raises NotApplicable, before any training, if a network's structure rules it out."""
+        """Raises NotApplicable, before any training, if a network's structure rules the method out.
+
+        `skeleton` builds the network. By default every network is accepted.
+        """
 
     def stem(self, name: str) -> str:
-        """Names the evidence's file for the method `name`, with any setting that decides it."""
+        """Returns the evidence's file name less its suffix, for the method called `name`.
+
+        A subclass adds any setting that decides the evidence.
+        """
         return name
 
     @abstractmethod
@@ -68,10 +81,11 @@ class Certifier(ABC):
         """Computes the limits. Raises DamagedFileError if the method did not make the evidence."""
 
     def conclude(self, evidence: Path, *, with_test_inputs: bool = True) -> Assessment:
-        """Assesses the evidence, and pays for what the model's shape owes to the samples.
+        """Returns `assess(evidence)`, at a lower δ if the model's shape depends on the samples.
 
-        With `with_test_inputs`, it adds a limit for the trained model where the task has one.
-        Nothing else looks at the test inputs.
+        `Problem.list_bits` gives that cost. With `with_test_inputs`, it adds a limit for the
+        trained model where the task has one, from how often that model and the certified predictor
+        disagree. Nothing else looks at the test inputs.
         """
         found = self.assess(evidence)
         if found.counted_from is not None and (bits := self.problem.list_bits(found.counted_from)):
@@ -85,4 +99,7 @@ class Certifier(ABC):
         return found
 
     def check_evidence(self, evidence: Path) -> None:  # noqa: B027
-        """Runs any check of the evidence that is too slow for every rescoring."""
+        """Runs any check of the evidence that is too slow for every rescoring, for `gbench verify`.
+
+        By default there is none.
+        """

@@ -20,9 +20,10 @@ from gbench.errors import DamagedFileError
 
 
 class Fresh(Certifier):
-    """Counts the trained model's errors on `problem.unseen(**which)`, at a search's `look` if any.
+    """Certifies the trained model itself by its errors on the samples `problem.unseen(**which)`.
 
-    The evidence names the weights and the samples.
+    `look` is t for the t-th winner of a search that is scored on them. From t = 2 on, the limits
+    take only δ/(t(t+1)). The evidence file identifies the weights and the samples.
     """
 
     suffix = ".json"

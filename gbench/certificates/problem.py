@@ -14,7 +14,7 @@ from gbench.training.checkpoint import Checkpointer
 
 
 class DescriptionCode(ABC):
-    """A prefix code for one kind of model."""
+    """A prefix code that writes models of one kind as bytes, which are their descriptions."""
 
     @abstractmethod
     def candidates(self) -> Iterable[bytes]:
@@ -22,14 +22,14 @@ class DescriptionCode(ABC):
 
     @abstractmethod
     def decode(self, description: bytes) -> nn.Module:
-        """Builds the described model. Of the data, it uses only what is `set_aside`."""
+        """Builds the described model. It uses only the samples that `set_aside` counts."""
 
     def set_aside(self, description: bytes) -> int:
-        """Counts the first samples that decoding looks at. No limit may count those."""
+        """Returns how many of the first samples `decode` uses. No limit may count those."""
         return 0
 
     def bits(self, description: bytes) -> int:
-        """Returns the length K, such that 2^-K sums to at most 1 over the code's models."""
+        """Returns the description's length K in bits, such that 2^-K sums to at most 1 over all."""
         return 8 * len(description)
 
 
@@ -61,13 +61,17 @@ class Problem(Protocol):
         """The risks to certify. The first is named "error"."""
 
     def list_bits(self, start: int) -> int:
-        """The bits that it costs to count the samples from `start` on, in the order of `losses`.
+        """Counts the bits that the model's shape owes to the samples from `start` on.
 
-        They describe what the model's shape owes to those samples, such as the list of classes.
+        An example is a list of classes that was read from the data. A limit that counts those
+        samples takes only 2^-bits of δ. The order of the samples is that of `losses`.
         """
 
     def fit(self, count: int, checkpoints: Checkpointer) -> tuple[Arrays, Json]:
-        """Trains a fresh model as the job does, but on the first `count` samples alone."""
+        """Trains a fresh model as the job does, but on the first `count` samples alone.
+
+        It returns the weights, and notes with anything else that `fitted` needs to rebuild it.
+        """
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
         """Builds a model from the weights and notes that `fit` returned."""
@@ -82,9 +86,10 @@ class Problem(Protocol):
         """Returns unseen samples. `which` holds the job's settings that the method `uses`."""
 
     def disagreement(self, model: nn.Module) -> Moments | None:
-        """Counts the test inputs on which `model` does not answer as the trained model does.
+        """Counts the unseen inputs on which `model` does not answer as the trained model does.
 
-        It reads no label. It is None for a task whose errors are not 0 or 1.
+        They are the test's, unless the job has unlabelled ones, and no label is read. The mean of
+        the result is their share. It is None for a task whose errors are not 0 or 1.
         """
 
     def description_code(self) -> DescriptionCode:

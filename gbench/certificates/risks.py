@@ -35,7 +35,11 @@ class Risk:
         return "certificate" if self.name == "error" else f"certificate_{self.name}"
 
     def test_columns(self, losses: Losses, prefix: str = "test") -> Json:
-        """Returns the columns of the estimate and its 95% interval, None if no sample counts."""
+        """Returns the risk's mean in `losses` as `<prefix>_<name>`, and its 95% interval.
+
+        The interval's columns end in `_lo` and `_hi`. All three are None if no sample counts for
+        the risk, or for one of its parts.
+        """
         parts = [losses[part.name] for part in self.parts or (self,)]
         column = f"{prefix}_{self.name}"
         if not all(part.count for part in parts):
@@ -47,7 +51,11 @@ class Risk:
 
 
 def tally(risks: Iterable[Risk], outputs: "Tensor", labels: "Tensor") -> Losses:
-    """Tallies one batch's losses for each risk, or part of one, that has a loss function."""
+    """Returns a `Histogram` of one batch's losses for each risk or part of one, by its name.
+
+    Risks with no loss function are skipped, and so are samples whose loss is NaN. It raises
+    InputError unless each sample gets one loss, which is NaN or from 0 to 1.
+    """
     found: Losses = {}
     for risk in (leaf for whole in risks for leaf in whole.parts or (whole,)):
         if risk.losses is not None:
@@ -62,7 +70,10 @@ def tally(risks: Iterable[Risk], outputs: "Tensor", labels: "Tensor") -> Losses:
 
 
 def limits_of(risks: Iterable[Risk], limit_of: Callable[[Risk], Limit]) -> dict[str, Limit]:
-    """Returns each risk's limit by its column. `limit_of` gives that of a risk without parts."""
+    """Returns each risk's limit by its certificate's column, at that risk's share of δ.
+
+    `limit_of` gives the limit of a risk without parts. One with parts gets the mean of theirs.
+    """
 
     def shared(risk: Risk) -> Limit:
         parts = [vars(shared(part)) for part in risk.parts]
@@ -73,7 +84,11 @@ def limits_of(risks: Iterable[Risk], limit_of: Callable[[Risk], Limit]) -> dict[
 
 
 def unseen_limits(risks: Iterable[Risk], losses: Losses) -> dict[str, Limit]:
-    """Returns each risk's limit by its column, from losses on samples unseen by the predictor."""
+    """Returns each risk's limit by its column, from losses on samples unseen by the predictor.
+
+    It is Clopper and Pearson's for losses of 0 or 1, the balanced limit for a risk with parts, and
+    otherwise the betting limit.
+    """
 
     def limit_of(risk: Risk) -> Limit:
         if risk.parts:

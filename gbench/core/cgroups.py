@@ -27,7 +27,10 @@ def cpu_limit() -> float:
 
 
 def _groups(controller: str) -> Iterator[Path]:
-    """Yields the folders of this process's group and those above. A container has only the top."""
+    """Yields the folders of this process's cgroup for `controller`, and of those above it.
+
+    In a container only the top one may exist.
+    """
     for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -37,7 +40,10 @@ def _groups(controller: str) -> Iterator[Path]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """Reads the numbers in a file. It skips "max" and -1, which both mean no limit."""
+    """Returns the whole numbers in a file, or none if it cannot be read.
+
+    It skips "max" and -1, which both mean no limit.
+    """
     try:
         return [int(word) for word in path.read_text().split() if word.isdecimal()]
     except OSError:

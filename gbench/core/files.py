@@ -39,12 +39,15 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def write_json(path: Path, content: Json) -> None:
-    """Writes `content` with the format version."""
+    """Writes `content` atomically as a JSON file, with the key `format_version` added."""
     write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1))
 
 
 def read_json(path: Path) -> Json:
-    """Reads a file from `write_json`. It refuses one that is damaged or of a newer format."""
+    """Returns the content of a file from `write_json`, without its `format_version`.
+
+    It raises DamagedFileError if the file is damaged, and InputError if its format is newer.
+    """
     try:
         content: Json = json.loads(path.read_bytes())
         version = int(content.pop("format_version"))
@@ -70,7 +73,10 @@ def pack_arrays(arrays: Arrays, notes: Json | None = None) -> bytes:
 
 
 def read_arrays(path: Path, *, notes_only: bool = False) -> tuple[Arrays, Json]:
-    """Reads the arrays and notes that `write_arrays` wrote, or no arrays if `notes_only`."""
+    """Returns the arrays and the notes that `write_arrays` wrote, or raises DamagedFileError.
+
+    With `notes_only`, the dict of arrays is empty.
+    """
     from safetensors import SafetensorError, safe_open
 
     try:

@@ -30,7 +30,10 @@ def seeded(seed: int, *names: str | int) -> Iterator[None]:
 
 
 def seed_step(seed: int, step: int) -> None:
-    """Seeds what a model draws in this step, such as dropout, so that a resumed run agrees."""
+    """Seeds torch's global generators from `seed` and the training step, and leaves them so.
+
+    A resumed run then draws the same numbers in that step, such as its dropout.
+    """
     derived = derive_seed(seed, "step", step)
     torch.default_generator.manual_seed(derived)
     if torch.cuda.is_initialized():  # or torch queues the call, which outlasts a small step

@@ -32,7 +32,7 @@ def check_code_size(n: int, checks: int = 0, edges: int = 0) -> None:
 
 
 def memory_bytes() -> int:
-    """Returns the physical memory, or the share of it that this job or container has."""
+    """Returns the total physical memory in bytes, or this process's cgroup limit if less."""
     return int(min(psutil.virtual_memory().total, cgroups.memory_limit()))
 
 

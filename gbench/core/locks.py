@@ -19,7 +19,11 @@ _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 @contextlib.contextmanager
 def locked(path: Path, wait_s: float = math.inf) -> Iterator[None]:
-    """Holds the lock at `path`. Raises BlockingIOError if it is still taken after `wait_s`."""
+    """Holds an exclusive flock on the file `path`, which it makes with its folders if need be.
+
+    It raises BlockingIOError if the lock is still taken after `wait_s` seconds, and InputError if
+    the file system has no flock.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         deadline = time.monotonic() + wait_s

@@ -29,7 +29,10 @@ _watcher: ContextVar[_Watcher | None] = ContextVar("watcher", default=None)
 def watched(
     should_stop: Callable[[], bool], show: Callable[[str, float], None] = lambda stage, done: None
 ) -> Iterator[None]:
-    """Within this, `advance` calls `show(stage, share_done)` and then asks `should_stop()`."""
+    """Within this, `advance` calls `show(stage, share_done)` and then asks `should_stop()`.
+
+    If the answer is true, `advance` raises StopRequested.
+    """
     token = _watcher.set(_Watcher(should_stop, show))
     try:
         yield
@@ -38,7 +41,7 @@ def watched(
 
 
 def begin(stage: str) -> None:
-    """Starts a stage of the job, such as training."""
+    """Names the job's next stage, such as training, and shows it with its progress back at 0."""
     if watcher := _watcher.get():
         watcher.stage, watcher.done, watcher.start, watcher.width = stage, 0.0, 0.0, 1.0
         watcher.show(stage, 0.0)
@@ -57,7 +60,11 @@ def portion(start: float, end: float) -> Iterator[None]:
 
 
 def advance(done: float = 0.0) -> None:
-    """Reports the share that is done, from 0 to 1. Raises StopRequested if the job should stop."""
+    """Reports the share of the current `portion` or stage that is done, from 0 to 1.
+
+    The progress shown never falls. It raises StopRequested if the job should stop, and does nothing
+    outside `watched`.
+    """
     if watcher := _watcher.get():
         watcher.done = max(watcher.done, watcher.start + done * watcher.width)
         watcher.show(watcher.stage, watcher.done)

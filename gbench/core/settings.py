@@ -78,7 +78,10 @@ class Settings(BaseModel):
         return parse(type(self), values | changes)
 
     def identity(self, role: Role = Role.MODEL) -> Json:
-        """Returns the settings that have this role, less those at their neutral value."""
+        """Returns the values of the settings that have this role, as nested dicts to be hashed.
+
+        Those at their `Neutral` value are left out.
+        """
         found = {}
         for key, own, neutral in _marks(type(self)):
             value = getattr(self, key)
@@ -165,7 +168,10 @@ _NOUNS = {
 
 
 def explain_fault(fault: Mapping[str, Any], key: str, siblings: list[str]) -> str:
-    """Words one of pydantic's faults for the command line. `siblings` are keys to suggest."""
+    """Returns the message for one of pydantic's validation errors, `fault`, in the setting `key`.
+
+    If the key is unknown, it suggests the nearest of `siblings`.
+    """
     kind, value, context = fault["type"], fault["input"], fault.get("ctx", {})
     if kind == "value_error":
         return str(context["error"])

@@ -15,7 +15,9 @@ def command_line(*words: str) -> str:
 
 
 def override(key: str, value: object) -> str:
-    """Returns key=value for a shell, with a value that gbench takes as typed, such as a path.
+    """Returns key=value quoted for a shell, for a key whose value gbench takes as plain text.
+
+    A path is such a value.
 
     >>> print(override("dataset.label", "blood group"))
     'dataset.label=blood group'
@@ -33,7 +35,10 @@ def list_override(key: str, names: Iterable[str]) -> str:
 
 
 def as_list(names: Iterable[str]) -> str:
-    """Spells a list of names as the value of an override."""
+    """Returns the names as the value "[a,b]" of an override, with no quoting for a shell.
+
+    A name with a comma, a bracket or a quote is put in double quotes.
+    """
     items = (_quoted(name) if set(name) & set(",[]'\"") else name for name in names)
     return f"[{','.join(items)}]"
 

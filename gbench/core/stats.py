@@ -89,12 +89,12 @@ def difference_se(first: Moments, second: Moments) -> float:
 
 
 def upper_limit(losses: Moments, alpha: float) -> float:
-    """Returns an upper confidence limit on the true mean loss, at level 1 - alpha.
+    """Returns an upper confidence limit on the true mean of losses in [0, 1], at level 1 - alpha.
 
     The moments do not say how skewed the losses are, and rare large ones make a mean look too
-    small. So this takes the sample with these moments that is most skewed upwards: some losses
-    are 1, and all others have one value, the floor. Clopper and Pearson's limit on the share of
-    ones then gives the limit on the mean. For losses of 0 or 1 the floor is 0, and it is theirs.
+    small. So this takes the sample with these moments that is most skewed upwards: some losses are
+    1, and all others have one value, the floor. Clopper and Pearson's limit on the share of ones
+    then gives the limit on the mean. For losses of 0 or 1 the floor is 0, and it is theirs.
 
     >>> round(upper_limit(Moments(count=1000), 0.05), 6)
     0.002991

@@ -42,7 +42,11 @@ FORMATS: dict[str, tuple[Callable[[Path], str], str]] = {
 
 
 def as_csv(path: Path) -> str:
-    """Reads a file with one of the suffixes of `FORMATS` as comma-separated text."""
+    """Returns the table in a .xlsx, .parquet or .arff file as comma-separated text.
+
+    It raises InputError if the format's library is missing, the file cannot be parsed, or a
+    workbook has several sheets with content.
+    """
     read, library = FORMATS[suffix := path.suffix.lower()]
     require(
         importlib.util.find_spec(library),

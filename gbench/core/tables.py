@@ -33,7 +33,10 @@ class TextTable:
     titles: tuple[int, ...] = ()  # the numbers of the lines above the header that are not empty
 
     def digits(self, cell: str) -> str:
-        """Returns a cell with the minus sign and the decimal point that Python reads."""
+        """Returns a cell's text as `float` reads it, with "-" for a Unicode minus sign.
+
+        Commas become decimal points, unless the comma is the table's delimiter.
+        """
         digits = cell.replace("\u2212", "-")
         return digits if self.delimiter == "," else digits.replace(",", ".")
 
@@ -50,6 +53,10 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 def read_with_header(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> TextTable:
     """Reads a file's table, and leaves out empty rows and repeats of the header.
 
+    The header must be within the first 20 lines and have two names or more. It decides the
+    delimiter: a comma, semicolon, tab or bar. It raises InputError if there is no header, or if a
+    row has too few cells or too many filled ones.
+
     Args:
         path: A CSV file, which may be compressed, or a file of one of the `FORMATS`.
         is_header: Gets a line's cells in lower case. The first line that it accepts is the header.
@@ -59,7 +66,10 @@ def read_with_header(path: Path, is_header: Callable[[list[str]], bool], wanted:
 
 
 def text_lines(path: Path) -> list[str]:
-    """Reads the lines of a UTF-8 file, which may be compressed, or of one of the `FORMATS`."""
+    """Returns the lines of a UTF-8 file, which may be compressed, with their line endings.
+
+    A file of one of the `FORMATS`, such as .xlsx, gives the lines of its table as CSV.
+    """
     with _text(path) as file:
         return file.readlines()
 
@@ -76,7 +86,11 @@ def with_header(
 
 
 def without_header(lines: list[str]) -> TextTable:
-    """Splits lines that have no header into a table. Columns are named by number, from 1."""
+    """Splits lines that have no header into a table. Columns are named by number, from 1.
+
+    The delimiter is the first of tab, semicolon, bar and comma that splits each of the first 20
+    lines with text. It raises InputError if none does, or if a row does not fit the columns.
+    """
     first = list(itertools.islice(filter(str.strip, lines), _TITLE_LINES))
     # The comma comes last, since beside another delimiter it is a decimal point.
     for delimiter in "\t;|,":
@@ -90,7 +104,7 @@ def without_header(lines: list[str]) -> TextTable:
 
 
 def text_bytes(path: Path) -> int:
-    """Returns the size of a table's unpacked text, or the file's size for one of the `FORMATS`."""
+    """Returns the bytes of a table's unpacked text, or of the file for one of the `FORMATS`."""
     if path.suffix.lower() in FORMATS:
         return path.stat().st_size  # or more, which shows only once it is read
     with _text(path) as file:

@@ -54,7 +54,10 @@ _OCCASIONAL_COLUMNS: dict[str, type] = {"val_error": float, "best_step": int, "l
 
 @dataclass(frozen=True)
 class Task:
-    """A kind of model, and what is measured on it."""
+    """Describes a task, "decoder" or "cnn", to the command line and the report.
+
+    It has the task's config groups and columns, and functions that interpret its rows.
+    """
 
     noun: str
     kind: str  # the `applies_to` of its bounds, measures and certificates
@@ -79,7 +82,12 @@ class Task:
         return LEADING_COLUMNS | self.columns | TRAILING_COLUMNS | _OCCASIONAL_COLUMNS
 
     def completed(self, row: Json) -> Json:
-        """Returns the row with its matching bound, and whatever else follows from its columns."""
+        """Returns a copy of the row with the columns that follow from its others.
+
+        Those of `derive` are always added. If the paper's own bound was scored, so are `bound`,
+        `theorem` and `theorem_status` for it, and `error_bound`. That is the matching proved bound
+        plus the column `base`, or None if either is missing.
+        """
         row, name = row | self.derive(row), self.theorem(row)
         if f"status_{name}" not in row:
             return row
@@ -104,7 +112,11 @@ def violated_in(row: Json) -> list[str]:
 
 
 def declined_cell(records: Iterable[Json]) -> str | None:
-    """Returns the cell `declined`, which says why evaluators' `records` left values empty."""
+    """Returns the row's cell `declined`, which says why bounds, measures or certificates are empty.
+
+    It reads "column column: reason | column: reason", from the evaluators' stored `records`. Values
+    that were withheld are left out. It is None if there is nothing to say.
+    """
     by_reason: dict[str, list[str]] = {}
     for record in records:
         columns = record["columns"]

@@ -36,7 +36,7 @@ ASSERTIONS = ("independent", "pretrained_elsewhere")
 
 @dataclass(frozen=True)
 class Memory:
-    """A job's estimated need, and what to say if it is too much."""
+    """A job's estimated peak memory, and for a refusal, `what` needs it and the `fix`."""
 
     needed: float  # bytes
     what: str
@@ -45,7 +45,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Work:
-    """A job's estimated time, on a fast core. `runner.estimate.slowness` says how fast."""
+    """A job's estimated seconds on a fast core. `runner.estimate.slowness` says how fast."""
 
     divisible_s: float  # of work that threads can share
     serial_s: float
@@ -56,7 +56,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a job runs."""
+    """Where a job runs: its folder, its threads and its GPU."""
 
     folder: Path
     threads: int | None = None  # None leaves torch as it is
@@ -66,7 +66,11 @@ class Placement:
 
 @dataclass(frozen=True)
 class Doubts:
-    """Why a job misses each assumption of its guarantees. An empty text means that it does not."""
+    """The reasons to doubt the two assumptions of a job's bounds and certificates.
+
+    `samples` says why the samples may not be independent, and `weights` why the model may have seen
+    them before training. Each is "" if there is no such doubt.
+    """
 
     samples: str = ""  # they are independent draws
     weights: str = ""  # the model before training owes nothing to them
@@ -165,19 +169,28 @@ class JobConfig(Settings):
 
     @abstractmethod
     def content(self, folder: Path | None = None) -> Content:
-        """Reads, checks and hashes the job's inputs. The job's `folder` may hold copies."""
+        """Reads and checks the job's inputs, such as its code or data, and returns hashes by name.
+
+        The job's `folder` may hold copies of them.
+        """
 
     def check(self) -> None:
-        """Refuses components that break their contracts, or do not fit together."""
+        """Raises InputError if components break their contracts, or do not fit together.
+
+        The base class checks only the names in `history`.
+        """
         self.recorded()
 
     @abstractmethod
     def tried(self) -> Self:
-        """Tries users' components, and returns a copy whose identity covers their files."""
+        """Test-runs users' components, and returns a copy whose id covers the files they read."""
 
     @abstractmethod
     def doubts(self, folder: Path | None = None) -> Doubts:
-        """Returns the doubts that remain after gbench's checks and the user's assertions."""
+        """Returns the reasons to withhold the job's bounds and certificates, if there are any.
+
+        They are those that remain after gbench's checks and the user's assertions.
+        """
 
     @property
     def components(self) -> list[Component]:
@@ -193,20 +206,23 @@ class JobConfig(Settings):
 
     @property
     def reads(self) -> Hashes | None:
-        """The files that its components use, or None if a user's was not watched."""
+        """The hashes of the files that `users_code` reads, or None if those of one are unknown."""
         watched = [part.origin.reads for part in self.users_code]
         if None in watched:
             return None
         return {path: known for reads in watched for path, known in (reads or {}).items()}
 
     def assertions(self) -> Json:
-        """Returns the `ASSERTIONS` that the user makes. Certificates keep them for `verify`."""
+        """Returns {key: True} for each of the `ASSERTIONS` that the user has set on a component.
+
+        Certificates keep them for `verify`.
+        """
         return {
             key: True for part in self.components for key in ASSERTIONS if getattr(part, key, False)
         }
 
     def wanted_device(self, folder: Path | None = None) -> str:
-        """Returns `device`, but "cpu" in place of "auto" where a GPU would be slower."""
+        """Returns `device`. A task may give "cpu" for "auto" where a GPU would be slower."""
         return self.device
 
     def notes(self, folder: Path | None = None) -> list[str]:
@@ -219,7 +235,10 @@ class JobConfig(Settings):
         return self.identity() | ({"recorded": own} if own else {})
 
     def recorded(self) -> list[Bound | Measure]:
-        """Returns the bounds and measures that the key `history` names."""
+        """Returns the bounds and measures that the key `history` names, or refuses a wrong name.
+
+        They are computed during training. A name may start with `bound_` or `measure_`.
+        """
         known: dict[str, Bound | Measure] = {}
         for group, own in (
             ((Bound, self.bounds), (Measure, self.own_measures)) if self.history else ()
@@ -232,7 +251,10 @@ class JobConfig(Settings):
         return list(dict.fromkeys(known[name] for name in self.history))
 
     def score_identity(self) -> Json:
-        """Returns all the settings that decide the rest of the row, for the score id."""
+        """Returns the settings that decide what is measured on the trained model, for the score id.
+
+        They include a fingerprint of each of the user's bounds, measures and risks.
+        """
         users: dict[str, Sequence[FunctionComponent]] = {
             "bounds": self.bounds,
             "own_measures": self.own_measures,
@@ -270,7 +292,10 @@ class JobConfig(Settings):
         return [each for each in every if not (self.look and each.name.startswith("bound_"))]
 
     def bounds_without_data(self) -> Json:
-        """Computes the columns of `gbench bound`, which trains nothing."""
+        """Returns the columns of `gbench bound`, which are the bounds that need no training.
+
+        The base class raises InputError, for a kind of model whose bounds all need its weights.
+        """
         raise InputError(
             f"A {self.kind}'s bounds depend on its weights. Drop `bound` to train one."
         )
@@ -313,7 +338,8 @@ class JobConfig(Settings):
     def certificate_evaluators(self, tested_on: Json, doubts: Doubts) -> Iterator[Evaluator]:
         """Yields the evaluators of the risks and of the certificate, if they are asked for.
 
-        `tested_on` holds the settings that decide the test samples.
+        `tested_on` holds the settings that decide the test samples. If one of the `doubts` rules
+        out the method, the certificate's evaluator only stores that reason.
         """
         options = self.risk_options()
         users = tuple(option for option in options if option.origin.source)

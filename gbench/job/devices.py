@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 def use_device(wanted: str, gpu: int | None = 0, needs_gpu: bool = False) -> torch.device:
-    """Returns the device for a job, and sets torch up for it.
+    """Returns the device for a job, or raises InputError if a GPU that it must use is unusable.
+
+    With no `gpu` it is always the CPU. On a GPU, it makes that torch's current one, asks for
+    deterministic algorithms and switches TF32 off, for the whole process.
 
     Args:
         wanted: "cpu", "cuda" or "auto", which falls back on the CPU.
@@ -40,7 +43,10 @@ def use_device(wanted: str, gpu: int | None = 0, needs_gpu: bool = False) -> tor
 
 
 def faults() -> list[str]:
-    """Lists `fault_of` each visible GPU. With no GPU, its one entry says why there is none."""
+    """Returns, for each visible GPU, why torch cannot compute on it, or "" if it can.
+
+    With no GPU, its one entry says why there is none.
+    """
     return [fault_of(0), *map(fault_of, range(1, torch.cuda.device_count()))]
 
 

@@ -37,7 +37,11 @@ class Score:
     def of_checked_bound(
         cls, name: str, score_at: Callable[[float], BoundScore], delta: float
     ) -> "Score":
-        """Scores a bound by `score_at(delta)`, and keeps its values at `STRICT_DELTAS` too."""
+        """Makes the columns of the bound `name` from `score_at(delta)`.
+
+        If it has a value, `details["strict"]` gets its values at each of `STRICT_DELTAS`, or at
+        `delta` where that is less. Violations are judged by those.
+        """
         score = cls.of_bound(name, score_at(delta))
         if score.columns[f"bound_{name}"] is not None:
             score.details["strict"] = [score_at(min(delta, each)).value for each in STRICT_DELTAS]
@@ -46,7 +50,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Evaluator:
-    """One computation on a job's trained model."""
+    """One computation on a job's trained model, such as a bound, with its own stored result."""
 
     name: str
     run: Callable[[Any], Score]  # it gets the task's `Job`

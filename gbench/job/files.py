@@ -15,18 +15,18 @@ LIVE_CURVE = "curves/live.json"  # the counts so far, while a curve runs
 
 
 def checksum_path(evidence: Path) -> Path:
-    """Returns the path of the evidence's checksum, which is in the format of `sha256sum`."""
+    """Returns the path of the .sha256 file that lies beside a certificate's evidence file."""
     return evidence.with_suffix(".sha256")
 
 
 def write_evidence(path: Path, content: bytes) -> None:
-    """Writes the evidence, and then its checksum."""
+    """Writes a certificate's evidence file, then its checksum in the format of `sha256sum`."""
     write_atomically(path, content)
     write_atomically(checksum_path(path), f"{digest_file(path)}  {path.name}\n")
 
 
 def check_evidence(path: Path) -> None:
-    """Raises DamagedFileError unless the evidence is there and matches its checksum."""
+    """Raises DamagedFileError unless an evidence file and its checksum file exist and match."""
     try:
         found, expected = digest_file(path), checksum_path(path).read_bytes().split()[:1]
     except FileNotFoundError as error:

@@ -85,15 +85,15 @@ class Job(ABC):
 
     @abstractmethod
     def save_inputs(self) -> None:
-        """Writes `inputs_file`."""
+        """Writes what the job keeps of its inputs to `inputs_file` in its folder."""
 
     @abstractmethod
     def build(self) -> nn.Module:
-        """Builds an untrained model from the global generators."""
+        """Builds an untrained model, whose weights are drawn from the global random generators."""
 
     @abstractmethod
     def train(self, checkpoints: Checkpointer) -> TrainingResult:
-        """Trains `new_model()`."""
+        """Trains `new_model()`, resuming from any checkpoint, and returns weights and history."""
 
     @abstractmethod
     def subject(self) -> Subject:
@@ -128,9 +128,10 @@ class Job(ABC):
 
     @contextlib.contextmanager
     def recording(self, model: nn.Module) -> Iterator[Log]:
-        """Wraps the training of `model`, and yields a function for each new line of its history.
+        """Wraps the training of `model`, and yields a function of a step and a line of its history.
 
-        That adds the bounds and measures which `history` names to the line, and logs it.
+        That function adds the bounds and measures which `history` names to the line, in place, and
+        sends the line to the job's logger if it has one.
         """
         config = self.config
         option = config.own_logger or LoggerOption.builtin().get(config.logger)
@@ -145,7 +146,10 @@ class Job(ABC):
             yield on_line
 
     def _recorded(self, model: nn.Module) -> Json:
-        """Scores a copy of a model in training. What fails leaves its cell empty."""
+        """Returns the columns of the bounds and measures in `history`, for a copy of the model.
+
+        One that raises InputError is logged and left out. A doubt about the job leaves out bounds.
+        """
         moment, columns = type(self)(self.config, self.placement), dict[str, object]()
         moment._weights = module_arrays(model)
         for each in self.config.recorded():
@@ -160,13 +164,20 @@ class Job(ABC):
         return columns
 
     def initial(self) -> nn.Module:
-        """Returns the untrained model, from its file if any, as torch's generators may change."""
+        """Returns the model before training, in eval mode on the CPU.
+
+        It has the stored initial weights if there are any, since torch's generators may change
+        between releases. Otherwise it is built again from the seed.
+        """
         if (self.folder / INITIAL_WEIGHTS).exists():
             return self._stored(INITIAL_WEIGHTS)
         return self.with_weights(module_arrays(self.new_model()))
 
     def trained(self) -> nn.Module:
-        """Loads the trained model, in eval mode on the CPU."""
+        """Loads a fresh copy of the trained model, in eval mode on the CPU.
+
+        It raises InputError if the file of weights is missing.
+        """
         return self.with_weights(self._weights) if self._weights else self._stored(WEIGHTS)
 
     def with_weights(self, weights: Arrays) -> nn.Module:
@@ -181,7 +192,7 @@ class Job(ABC):
         return self.with_weights(read_arrays(path)[0])
 
     def checkpoints(self, name: str = "") -> Checkpointer:
-        """Returns the checkpointer of the job's training, or of the certificate's called `name`."""
+        """Returns a checkpointer for the job's training, or for a certificate's run `name`."""
         path = self.folder / (f"{name}-{CHECKPOINT}" if name else CHECKPOINT)
         return Checkpointer(path, self.config.checkpoint_s)
 
@@ -202,7 +213,11 @@ class Job(ABC):
         )
 
     def certifier(self, method: Method, own: Json) -> tuple[Certifier, Path]:
-        """Returns a method's certifier with the settings `own`, and the path of its evidence."""
+        """Returns a method's certifier with the settings `own`, and the path of its evidence.
+
+        That file need not exist yet. A search's winner, whose `own` has a "look", always gets
+        `Fresh`.
+        """
         # A search has set its samples aside already, so its winner needs no second training.
         kind = Fresh if "look" in own else method.function
         certifier: Certifier = kind(self.problem, **method.arguments | own)
@@ -210,7 +225,12 @@ class Job(ABC):
         return certifier, self.folder / f"{certifier.stem(method.name)}{others}{certifier.suffix}"
 
     def certificate(self, method: Method, own: Json) -> Score:
-        """Computes a certificate with the settings `own`. One evidence file serves every δ."""
+        """Returns the score with a method's limits, and the certified predictor's test errors.
+
+        `own` holds the method's settings. It first writes the evidence file, which serves every δ,
+        if that is missing or damaged. If the method declines, the certificate is None, with the
+        reason.
+        """
         certifier, evidence = self.certifier(method, own)
         try:
             with progress.portion(0, 0.8):

@@ -21,7 +21,7 @@ class JobProblem:
         return [*self._own_risks, *self.job.asked_risks]
 
     def list_bits(self, start: int) -> int:
-        """Returns the bits that the model's shape owes to the samples from `start` on: here 0."""
+        """Returns 0, for a task whose models' shape owes nothing to the samples from `start` on."""
         return 0
 
     def checkpoints(self, name: str) -> Checkpointer:

@@ -30,7 +30,11 @@ class Measure(FunctionComponent):
     scaling: Literal["root", "log", "none"] = "none"
 
     def score(self, subject: Subject) -> MeasureScore:
-        """Evaluates the measure, and returns its value or the reason that it declines."""
+        """Evaluates the measure, and returns its value or the reason that it declines.
+
+        A value of NaN declines too. The global random generators are seeded for the call, and a
+        user's measure gets a copy of the subject.
+        """
         from gbench.core.generators import seeded
 
         function, is_users = self.function, self.origin.source is not None
@@ -44,7 +48,10 @@ class Measure(FunctionComponent):
 
 
 def chosen_measures(words: Iterable[str], users: Iterable[Measure] = ()) -> list[Measure]:
-    """Returns the measures that `measures=` names, singly or by set, and all of the `users`."""
+    """Returns the built-in measures that `words` name, singly or by set, and all of the `users`.
+
+    A user's measure replaces a built-in one of the same name. An unknown word raises InputError.
+    """
     known, own = Measure.builtin(), {measure.name: measure for measure in users}
     sets = {"none", "all", *(name for measure in known.values() for name in measure.sets)}
     words, valid = set(words), [*sets, *known, *own]

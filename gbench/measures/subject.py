@@ -63,7 +63,7 @@ class Subject:
         return self._known_outputs() if self._known_outputs else outputs_of(self.model, self.inputs)
 
     def loss(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
-        """Computes a network's mean training loss, or the cross-entropy if that is unknown."""
+        """Returns a batch's mean loss by the job's loss function, or else by the cross-entropy."""
         from torch.nn.functional import cross_entropy
 
         return (self._loss or cross_entropy)(outputs, labels)
@@ -87,7 +87,7 @@ class Subject:
         return result
 
     def detached(self) -> "Subject":
-        """Returns a copy that a user's measure may change as it likes."""
+        """Returns a subject with copies of the models and data, which a user may change."""
         model, initial = copy.deepcopy((self.model, self._initial))
 
         def data() -> tuple["Tensor", "Tensor"]:

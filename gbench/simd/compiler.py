@@ -69,7 +69,11 @@ def method(name: str) -> Callable[..., Any]:
 
 
 def kernel(function: Function) -> Function:
-    """Compiles an entry point, cached on disk. Python must always pass it the same types."""
+    """Returns `function` as a numba kernel that Python can call, and that releases the GIL.
+
+    It is compiled at its first call, and cached on disk where that is possible. Python must always
+    pass it the same types.
+    """
     compiled = numba.njit(**_OPTIONS)(function)
     default = numba.config.CACHE_DIR
     folder = Path(function.__code__.co_filename).parent
@@ -82,10 +86,10 @@ def kernel(function: Function) -> Function:
 
 @functools.cache
 def variant(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
-    """Compiles `function` as an entry point for one choice of named tuples' classes, `parts`.
+    """Returns a `kernel` of `function` for calls with named tuples of the classes `parts`.
 
-    Each choice has a cache file of its own: numba's index can mix up two signatures of one
-    function when two processes compile them at once.
+    The classes only name it, so that each choice has a cache file of its own: numba's index can mix
+    up two signatures of one function when two processes compile them at once.
     """
     copy = types.FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = "_".join([function.__name__, *(part.__name__ for part in parts)])
@@ -94,10 +98,11 @@ def variant(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
 
 @functools.cache
 def _cache_folder(chosen: str, folder: Path) -> Path:
-    """One folder for each version of the kernels and each kind of CPU.
+    """Returns the cache folder for the kernels in `folder`, by a hash of their source and the CPU.
 
-    Numba notices edits to an entry point's own file only, and its index is not safe when
-    different machines of a cluster fill it at once.
+    It lies under `chosen`, or under the user's cache if that is "". Numba notices edits to an entry
+    point's own file only, and its index is not safe when different machines of a cluster fill it at
+    once.
     """
     hasher = hashlib.sha256(repr(cpu_target.target_context.codegen().magic_tuple()).encode())
     for source in sorted([*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")]):

@@ -25,20 +25,20 @@ _SQRT_HALF_BITS = 0x3F3504F3
 
 @inline
 def add_to(array: Array, row: int, value: Vector) -> None:
-    """Adds a vector to a row."""
+    """Adds the vector `value` to a row of the array, in place."""
     store(array, row, load(array, row) + value)
 
 
 @inline
 def clear(array: Array, first: int, count: int) -> None:
-    """Sets rows to 0."""
+    """Sets `count` rows of the array to 0, from the row `first` on."""
     for row in range(first, first + count):
         store(array, row, like(array, 0))
 
 
 @inline
 def copy_rows(target: Array, target_row: int, source: Array, source_row: int, count: int) -> None:
-    """Copies consecutive rows."""
+    """Copies `count` rows of `source`, from `source_row` on, into `target` from `target_row` on."""
     for i in range(count):
         store(target, target_row + i, load(source, source_row + i))
 
@@ -57,13 +57,16 @@ def clamp(x: Vector, limit: float) -> Vector:
 
 @inline
 def nearest(x: Vector) -> Vector:
-    """The nearest whole number, and the even one at a tie, for |x| < 2^22."""
+    """Rounds each lane to the nearest whole float, and to the even one at a tie, for |x| < 2^22."""
     return (x + _ROUNDER) - _ROUNDER
 
 
 @inline
 def nearest_whole(x: Vector) -> Vector:
-    """`nearest` as words, of which the low 22 bits count, in two's complement."""
+    """Rounds each lane as `nearest` does, but returns uint32 words in place of floats.
+
+    Their low 22 bits hold the whole number in two's complement, and the rest must be ignored.
+    """
     return bits_of(x + _ROUNDER)
 
 

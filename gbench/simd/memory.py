@@ -26,16 +26,19 @@ _REGISTERS = 8
 
 
 def tiles(rows: int, dtype: Any = np.float32) -> Array:
-    """Allocates `rows` uninitialised vectors, aligned so that none straddles two cache lines."""
+    """Returns an uninitialised array of `rows` vectors, each a row of 64 bytes of `dtype`.
+
+    It is aligned so that no row straddles two cache lines.
+    """
     raw = np.empty((rows + 1) * LANES, np.uint32)
     start = -raw.ctypes.data % 64 // 4
     return raw[start : start + rows * LANES].reshape(rows, LANES).view(dtype)
 
 
 def native(array: Array) -> Array:
-    """Returns a view of a contiguous array whose vectors have `NATIVE_LANES`.
+    """Returns a view of a contiguous 2-D array that kernels read as vectors of `NATIVE_LANES`.
 
-    Its third axis is how compiled code tells.
+    The view has a third axis of length 1, which is how compiled code tells.
     """
     return array[:, :, None]
 
@@ -76,7 +79,10 @@ def at(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def row_at(typing: Any, array: Any, offsets: Any, index: Any) -> Any:
-    """`tail` from `offsets[index]` bytes into the array. No kernel may write to `offsets`."""
+    """Returns an unchecked view of the array that starts `offsets[index]` bytes into it.
+
+    As with `tail`, its length is stale. No kernel may write to `offsets`.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         table = context.make_array(offsets)(context, builder, values[1]).data
@@ -92,7 +98,7 @@ def row_at(typing: Any, array: Any, offsets: Any, index: Any) -> Any:
 
 @intrinsic
 def rows_from(typing: Any, array: Any, row: Any) -> Any:
-    """`tail` from the start of a row."""
+    """Returns an unchecked view of the array that starts at vector `row`. Its length is stale."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         view = context.make_array(array)(context, builder, values[0])
@@ -117,9 +123,10 @@ def tail(typing: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def registers(typing: Any, array: Any) -> Any:
-    """Eight rows like the array's, which constant indices turn into registers.
+    """Returns eight uninitialised rows of scratch space, with vectors like those of the array.
 
-    They last until the function that asks for them returns.
+    The array itself is untouched. Constant indices turn the rows into registers, and they last
+    until the function that asks for them returns.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -184,7 +191,7 @@ def _first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any
 
 @intrinsic
 def load_some(typing: Any, array: Any, count: Any) -> Any:
-    """Reads the first `count` floats of the array, which may end there, and pads with zeros."""
+    """Returns a vector of the array's first `count` floats, then zeros. It reads no further."""
     kind = _vector_of(array)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -211,7 +218,10 @@ def store_some(typing: Any, array: Any, count: Any, value: Any) -> Any:
 
 @intrinsic
 def like(typing: Any, array: Any, value: Any) -> Any:
-    """A vector that fits the array's rows: a scalar in each lane, or another vector's bits."""
+    """Returns a vector of the type of the array's rows, made from `value`.
+
+    A scalar is cast and put in each lane. Another vector keeps its bits.
+    """
     kind = _vector_of(array)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

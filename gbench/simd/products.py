@@ -30,9 +30,10 @@ class Sizes(NamedTuple):
 
 @inline
 def in_panels(row: int, column: int, height: int) -> int:
-    """Where an entry lies in a matrix that is stored one vector's width at a time.
+    """Returns the flat index of [row, column] in a matrix of `height` rows stored in panels.
 
-    A tile then reads consecutive memory. In a wide matrix, each row would be a page of its own.
+    A panel is `LANES` columns of every row, so a tile reads consecutive memory. In a wide matrix
+    stored by rows, each row would be a page of its own.
     """
     return (column // LANES * height + row) * LANES + column % LANES
 
@@ -59,7 +60,7 @@ class _Tile:
         return self.builder.gep(base, [self.builder.mul(count, step)])
 
     def picked(self, row: Any, tap: Any) -> Any:
-        """The row of A that an entry of the table names."""
+        """Emits the address of the row of A whose number is table[row, tap]."""
         entry = self.builder.load(self.moved(self.moved(self.table, row, self.sizes.taps), tap))
         return self.moved(self.a, self.builder.zext(entry, self.number), self.sizes.a_pitch)
 
@@ -87,10 +88,11 @@ def _product(emit: Any) -> Any:
 
 
 def gated_product(vectors: int, *, masked: bool) -> Any:
-    """C[r, :] = Σ_t Σ_k A[table[r, t], k] · B[t · a_pitch + k, :] where the gate is positive.
+    """Returns an intrinsic that writes a product to a tile of C, `ROWS` by `vectors` vectors.
 
-    Elsewhere C is 0. The gate is the mask, or else the sum itself, which makes it a ReLU.
-    B is in panels, as `in_panels` lays it out.
+    C[r, :] = Σ_t Σ_k A[table[r, t], k] · B[t · a_pitch + k, :], but 0 where the gate is 0 or less.
+    The gate is the mask if `masked`, or else the sum itself, which makes it a ReLU. B is in panels,
+    as `in_panels` lays it out. The intrinsic takes (c, a, b, mask, table, sizes).
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -114,7 +116,11 @@ def gated_product(vectors: int, *, masked: bool) -> Any:
 
 
 def transposed_product(vectors: int) -> Any:
-    """C[r, :] += Σ_k A[table[k, 0], r] · B[k, :]."""
+    """Returns an intrinsic that adds a product to a tile of C, `ROWS` by `vectors` vectors.
+
+    C[r, :] += Σ_k A[table[k, 0], r] · B[k, :]. The intrinsic takes (c, a, b, mask, table, sizes),
+    and ignores the mask.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         tile = _Tile(vectors, context, builder, signature.args, values)

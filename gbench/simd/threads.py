@@ -19,7 +19,10 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 
 def spread(function: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
-    """Calls `function` on consecutive shares of `items`, one share a thread."""
+    """Calls `function` on consecutive slices of `items` in parallel, and lists its results.
+
+    There is one slice for each of torch's threads, or for each item if those are fewer.
+    """
     count = max(1, min(torch.get_num_threads(), len(items)))
     if count == 1:
         return [function(items)]

@@ -63,9 +63,10 @@ def broadcast(builder: Any, kind: VectorType, scalar: Any) -> Any:
 
 
 def _operation(build: Callable[..., Any], result: Any = None, operands: Any = None) -> Any:
-    """An intrinsic of up to three operands of one vector type, with scalars broadcast.
+    """Returns an intrinsic of up to three operands of one vector type, with scalars broadcast.
 
-    `result` and `operands` are types of element, where those are not the last vector's.
+    `build(builder, *vectors)` emits its code. `result` and `operands` are types of element, where
+    those are not the last vector's.
     """
 
     def typed(*given: Any) -> Any:
@@ -92,7 +93,7 @@ def _operation(build: Callable[..., Any], result: Any = None, operands: Any = No
 
 
 def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    """Calls one of LLVM's intrinsics."""
+    """Emits a call of LLVM's intrinsic `name` on `values`. `result` is its return type."""
     signature = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
@@ -239,7 +240,7 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
 
 @intrinsic
 def lane_sum(typing: Any, vector: Any) -> Any:
-    """Sums a vector of floats over its lanes, in a fixed order."""
+    """Returns the sum of the 16 floats of a vector, added in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         total = values[0]

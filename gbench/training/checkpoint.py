@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 def optimiser_state(optimiser: torch.optim.Optimizer) -> tuple[Arrays, Json]:
-    """Splits an optimiser's state into arrays and the rest, with its groups' numeric settings."""
+    """Returns an optimiser's state as its tensors, in named NumPy arrays, and a dict of the rest.
+
+    That has the other state under "plain", and each group's numeric settings under "groups".
+    """
     stored, arrays, plain = optimiser.state_dict(), {}, {}
     for index, state in stored["state"].items():
         for key, value in state.items():
@@ -84,10 +87,12 @@ class Checkpointer:
     ) -> int:
         """Resumes from any checkpoint, and calls `take_step(step)` until `steps` are done.
 
-        It returns the number of steps done, which is lower if `goes_on` ends training early.
+        It returns the number of steps done, which is lower if `goes_on` ends training early. A
+        checkpoint is loaded into `model` and `optimiser`, unless it is damaged or names other
+        weights. On StopRequested it saves one, and raises that again.
 
-        `goes_on(done)` is asked before each step and after the last. It may be asked about the
-        same step again after a restart.
+        `goes_on(done)` is asked before each step and after the last. It may be asked about the same
+        step again after a restart.
         """
         step = self._restore(model, optimiser)
         try:

@@ -52,9 +52,10 @@ def check_first_step(
     """Raises GpuMismatchError unless the model's GPU gives the CPU's gradients and update.
 
     `loss(model, device)` gives the loss of one batch, and `precision` is "fp32", "tf32" or "bf16".
-    With no `new_optimiser`, only the gradients are compared.
+    With no `new_optimiser`, only the gradients are compared. The model itself is not changed.
 
-    It does nothing on a CPU, or if this job has passed a model with the same layers.
+    It does nothing on a CPU, or if this job has passed a model with the same layers. It only warns
+    if the model draws random numbers, fails on a CPU or is too sensitive to rounding.
     """
     device, shapes = next(model.parameters()).device, [w.shape for w in model.parameters()]
     kind = (*map(type, model.modules()), *shapes, precision)
@@ -75,7 +76,10 @@ def check_first_step(
 
 
 def stand_in_loss(outputs: Tensor, labels: Tensor) -> Tensor:
-    """Stands in for a user's loss in the check, as that may keep a state or tensors on the GPU."""
+    """Returns the outputs' mean square, whatever the labels, in place of a user's loss.
+
+    The check of a GPU cannot run a user's loss, which may keep a state or tensors on the GPU.
+    """
     return outputs.square().mean()
 
 
@@ -90,7 +94,8 @@ def untouched_generators(device: torch.device) -> Iterator[None]:
 def mismatch(found: Tensors, plain: Tensors, tolerance: float, slack: Tensors | None = None) -> str:
     """Describes the first tensor in `found` that is too far from its `plain` one, or returns "".
 
-    Each may be off by the share `tolerance` of its norm, plus the norm of its entry in `slack`.
+    Each may be off by the share `tolerance` of its norm, plus the norm of its entry in `slack`. A
+    norm counts as at least 1% of that of all `plain`. If that is not finite, it returns "".
     """
     whole = _whole(plain)
     if not math.isfinite(whole):  # training has diverged, which its own row will say
@@ -174,7 +179,10 @@ def _plain_gradients(model: nn.Module, loss: Loss) -> dict[str, Tensor]:
 
 
 def _check_gradients(model: nn.Module, loss: Loss, precision: str) -> nn.Module:
-    """Compares both devices' gradients, and returns the copy that passed with its gradients."""
+    """Compares the GPU's gradients with the CPU's, on up to three copies with perturbed weights.
+
+    It returns the first copy that passes, with its gradients, or raises GpuMismatchError.
+    """
     for _ in range(_POINTS):
         point = _moved(model, _SHIFT)
         plain = _plain_gradients(copy.deepcopy(point), loss)
@@ -190,7 +198,10 @@ def _check_gradients(model: nn.Module, loss: Loss, precision: str) -> nn.Module:
 
 @torch.no_grad()
 def _check_update(model: nn.Module, new_optimiser: NewOptimiser) -> None:
-    """Compares one step on each device, both from the GPU's gradients, as Adam magnifies errors."""
+    """Raises GpuMismatchError unless an optimiser's step is the same on the GPU and on the CPU.
+
+    Both start from the GPU's gradients, as Adam magnifies errors. The step changes `model`.
+    """
     weights = {name: x for name, x in model.named_parameters() if x.grad is not None}
     start = {name: weight.cpu().clone() for name, weight in weights.items()}
     plain: dict[str, Tensor] = {

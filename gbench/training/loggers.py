@@ -27,7 +27,11 @@ class LoggerOption(FunctionComponent):
 
     @contextmanager
     def opened(self, folder: Path, settings: Json) -> Iterator[Log]:
-        """Starts the logger for one job. At its first fault it is dropped, and the job goes on."""
+        """Starts the logger for one job, yields a function that sends it a line, and closes it.
+
+        Only a line's finite numbers are sent. At its first fault the logger is dropped with a
+        warning, and the job goes on.
+        """
         loggers: list[Log] = []
 
         def send(step: int, line: Json) -> None:

@@ -11,9 +11,9 @@ _FRAME_TEMPERATURE = 0.5  # a sharper count heeds the frames that nearly fail
 
 
 def mse(outputs: Tensor, labels: Tensor, reduction: str = "mean") -> Tensor:
-    """Returns the squared distance of outputs [batch, classes] from the one-hot labels [batch].
+    """Returns the mean squared error of outputs [batch, classes] from the labels [batch], one-hot.
 
-    `reduction` is "mean" or "sum", over the classes.
+    `reduction` is "mean" or "sum", over the classes. Over the batch it is always the mean.
     """
     targets = torch.zeros_like(outputs).scatter_(1, labels[:, None], 1.0)
     error = functional.mse_loss(outputs, targets)
@@ -21,7 +21,11 @@ def mse(outputs: Tensor, labels: Tensor, reduction: str = "mean") -> Tensor:
 
 
 def cross_entropy(outputs: Tensor, labels: Tensor) -> Tensor:
-    """Returns the cross-entropy of outputs [batch, classes], or of each bit of LLRs [batch, n]."""
+    """Returns the mean cross-entropy of logits [batch, classes] with labels [batch].
+
+    If the labels have the outputs' shape, they are bits and the outputs are LLRs, positive for bit
+    0. The mean is then over all the bits.
+    """
     if labels.shape == outputs.shape:
         return functional.softplus(-_agreement(outputs, labels)).mean()
     return functional.cross_entropy(outputs, labels)

@@ -18,17 +18,17 @@ def sgd(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 
 
 
 def adam(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> Optimizer:
-    """Adam, with the weight decay added to the gradient."""
+    """Returns Adam with β₁ = `momentum`, and with the weight decay added to the gradient."""
     return Adam(params, lr, (momentum, 0.999), weight_decay=weight_decay, fused=True)
 
 
 def adamw(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> Optimizer:
-    """Adam, with the weight decay applied to the weights themselves."""
+    """Returns AdamW with β₁ = `momentum`, which applies the decay to the weights themselves."""
     return AdamW(params, lr, (momentum, 0.999), weight_decay=weight_decay, fused=True)
 
 
 def add_weight_decay(optimiser: Optimizer, decay: float) -> None:
-    """Adds decay · weight to each gradient before each step, as torch's own optimisers do."""
+    """Hooks the optimiser so that each later step first adds decay · weight to each gradient."""
 
     @torch.no_grad()
     def add(*_: object) -> None:
@@ -41,9 +41,9 @@ def add_weight_decay(optimiser: Optimizer, decay: float) -> None:
 
 
 def rate_setter(optimiser: Optimizer, lr: float) -> Callable[[float], None]:
-    """Returns a function that sets a new optimiser's learning rate.
+    """Returns a function that sets the optimiser's learning rate.
 
-    Each group of weights keeps the ratio that its rate has to the starting rate `lr`.
+    Each group of weights keeps the ratio that its rate has at this call to the starting rate `lr`.
     """
     ratios = [group["lr"] / lr if lr else 1.0 for group in optimiser.param_groups]
 
@@ -55,7 +55,10 @@ def rate_setter(optimiser: Optimizer, lr: float) -> Callable[[float], None]:
 
 
 def try_optimiser(build: Callable[[list[Tensor]], Optimizer]) -> None:
-    """Refuses an optimiser that needs a closure to step, or whose state cannot be saved."""
+    """Builds an optimiser of made-up weights and takes one step, to see that training can use it.
+
+    It raises InputError if the state cannot be saved. One that needs a closure fails in its step.
+    """
     weights: list[Tensor] = [nn.Parameter(torch.ones(3, 2)), nn.Parameter(torch.ones(3))]
     optimiser = build(weights)
     for weight in weights:
@@ -76,7 +79,10 @@ def trial_batch(classes: int | None, width: int) -> tuple[Tensor, Tensor]:
 
 
 def try_loss(loss: Callable[[Tensor, Tensor], Tensor], classes: int | None) -> None:
-    """Refuses a loss that gives no differentiable scalar. With no `classes`, labels are bits."""
+    """Raises InputError unless the loss gives a differentiable scalar for a made-up batch.
+
+    With no `classes`, the labels are bits.
+    """
     outputs, labels = trial_batch(classes, classes or 16)
     with seeded(0, "trial"):
         value = loss(outputs.requires_grad_(), labels)

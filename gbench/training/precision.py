@@ -7,14 +7,18 @@ import torch
 
 
 def allow_tf32(allowed: bool) -> None:
-    """Switches TF32 for matrix products and for cuDNN, which allows it by default."""
+    """Switches TF32 on or off in the whole process, for matrix products and for cuDNN."""
     torch.backends.cudnn.allow_tf32 = allowed
     torch.set_float32_matmul_precision("high" if allowed else "highest")
 
 
 @contextlib.contextmanager
 def arithmetic(precision: str, device: torch.device) -> Iterator[torch.autocast]:
-    """Sets "fp32", "tf32" or "bf16" for a whole step, and yields the forward pass's context."""
+    """Wraps a training step in `precision`, which is "fp32", "tf32" or "bf16".
+
+    It yields an autocast context for the caller to enter around the forward pass, which acts only
+    for "bf16". On a GPU, TF32 is on within the step for "tf32", and always off afterwards.
+    """
     if device.type == "cuda":
         allow_tf32(precision == "tf32")
     try:

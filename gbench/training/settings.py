@@ -88,7 +88,7 @@ class DescentSettings(Settings):
     keep: Annotated[Literal["last", "best"], Neutral("last")] = "last"
     # Checks of the validation error that may bring no improvement, before training stops.
     patience: Annotated[Count | None, Neutral(None)] = None
-    # The options that those two name, unless they are gbench's as they come.
+    # The options that `optimizer` and `loss` name, unless they are gbench's as they come.
     own_optimizer: Annotated[OptimiserOption | None, loading(OptimiserOption), Neutral(None)] = None
     own_loss: Annotated[LossOption | None, loading(LossOption), Neutral(None)] = None
 
@@ -101,7 +101,7 @@ class DescentSettings(Settings):
 
     @property
     def own(self) -> list[TrainingOption]:
-        """The options that take part in training, apart from gbench's own as they come."""
+        """The optimiser and loss options that are a user's, or gbench's with other arguments."""
         return [option for option in (self.own_optimizer, self.own_loss) if option]
 
     @property
@@ -115,7 +115,10 @@ class DescentSettings(Settings):
         return min(1.0, (step + 1) / self.warmup) if self.warmup else 1.0
 
     def doubt(self, model: ModelSpec) -> str:
-        """Says why one of the `own` options may bring in weights that saw the data, or ""."""
+        """Returns why one of the `own` options may bring in weights that saw the data, or else "".
+
+        It is also "" if the user asserts `pretrained_elsewhere` for the model.
+        """
         for option in self.own:
             if option.doubt and not model.pretrained_elsewhere:
                 return (
@@ -126,7 +129,11 @@ class DescentSettings(Settings):
         return ""
 
     def new_optimiser(self, weights: Iterable["Tensor"]) -> "Optimizer":
-        """Makes the optimiser of these weights, at the starting rate `lr`."""
+        """Makes the optimiser of these weights, at the starting rate `lr`.
+
+        If a user's takes no `weight_decay`, the decay is added to its gradients. It is refused
+        unless it is a `torch.optim.Optimizer`.
+        """
         from torch.optim import Optimizer
 
         from gbench.training.optimisers import add_weight_decay
@@ -151,11 +158,14 @@ class DescentSettings(Settings):
         return lambda outputs, labels: function(outputs=outputs, labels=labels)
 
     def tried(self, *data: Any) -> Self:
-        """Tries a user's options on the `trials` for `data`, and records what they read."""
+        """Runs a user's options on made-up data, and returns settings that record what they read.
+
+        `data` are the arguments of `trials`. An option that fails its trial is refused.
+        """
         return _tried(self, data) if self.own else self  # type: ignore[return-value]
 
     def trials(self, classes: int | None, *more: Any) -> dict[str, Callable[[], object]]:
-        """Returns a function that tries each option, by its field.
+        """Returns, by each option's field, a function that checks it on made-up data.
 
         The labels are of this many `classes`, or with None they are bits.
         """

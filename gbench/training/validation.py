@@ -35,7 +35,11 @@ class Validation:
         return dict(self.checkpoints.notes.get("validation", ()))
 
     def goes_on(self, step: int) -> bool:
-        """Makes any check that is due, and says whether `train.patience` lets training go on."""
+        """Records the validation error if `step` is due, and returns whether training may go on.
+
+        It may not after `train.patience` checks without a lower error. With `train.keep=best`, the
+        best weights so far are copied into `checkpoints`.
+        """
         if step not in self.steps:
             return True
         if step not in (earlier := self.errors):
@@ -58,13 +62,13 @@ class Validation:
         return min(reversed(errors), key=errors.__getitem__) if is_kept else None
 
     def finish(self) -> None:
-        """Gives the model the weights that `train.keep` chooses."""
+        """Loads the best weights into the model if `train.keep=best` has kept any."""
         if self.best_step is not None:
             arrays = self.checkpoints.arrays
             load_module_arrays(self.model, {k: arrays[_BEST + k] for k in self.model.state_dict()})
 
     def columns(self) -> Json:
-        """Returns what a row says of the validation, once training has finished."""
+        """Measures the model's `val_error` as it is, and returns that with any `best_step`."""
         kept = {} if self.best_step is None else {"best_step": self.best_step}
         with progress.portion(1, 1):
             return {"val_error": self.error(), **kept}

@@ -16,13 +16,19 @@ Edges = Sequence[int]
 
 
 def uniform(options: int) -> Edges:
-    """Returns the edges of `options` equally likely symbols. The last gets the remainder."""
+    """Returns the cumulative frequencies, from 0 to 2^24, of `options` equally likely symbols.
+
+    The last symbol gets the remainder.
+    """
     width = _TOTAL // options
     return [*range(0, width * options, width), _TOTAL]
 
 
 def categorical(frequencies: np.typing.NDArray[np.float64]) -> Edges:
-    """Returns edges in proportion to the frequencies, with at least one unit for each symbol."""
+    """Returns the cumulative `frequencies`, scaled to whole numbers from 0 to 2^24.
+
+    Each symbol gets at least 1, so that any can be coded.
+    """
     sums, count = np.cumsum(frequencies), len(frequencies)
     scaled = np.append(0, sums[:-1]) * ((_TOTAL - count) / sums[-1])
     return [*(scaled.astype(np.int64) + np.arange(count)).tolist(), _TOTAL]
@@ -43,7 +49,7 @@ class Coder:
             self._state = self._state << 32 | self._words.pop()
 
     def push(self, symbols: Iterable[int], edges: Edges) -> None:
-        """Encodes the symbols."""
+        """Encodes the symbols onto the stack, by their cumulative frequencies `edges`."""
         state = self._state
         for symbol in symbols:
             start = edges[symbol]
@@ -55,7 +61,10 @@ class Coder:
         self._state = state
 
     def pop(self, count: int, edges: Edges) -> list[int]:
-        """Decodes `count` symbols."""
+        """Takes `count` symbols off the stack and returns them, the last pushed first.
+
+        `edges` must be those with which they were pushed.
+        """
         state, symbols = self._state, []
         for _ in range(count):
             unit = state & (_TOTAL - 1)

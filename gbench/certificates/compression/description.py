@@ -49,7 +49,10 @@ class Writer:
             self.choice(int(half), 2**16)
 
     def integers(self, values: Integers) -> None:
-        """Writes an array without its shape: uniformly, or by a table if that is shorter."""
+        """Writes an array of whole numbers without its shape, which the reader must know.
+
+        They are coded uniformly over their range, or by a table of frequencies if that is shorter.
+        """
         low = int(values.min())
         symbols = (values.ravel() - low).astype(np.int32)
         counts = np.bincount(symbols)
@@ -84,7 +87,10 @@ class Writer:
 
 
 class Reader:
-    """Gives back a `Writer`'s values, when asked for them in the same order."""
+    """Gives back a `Writer`'s values, when asked for them in the same order.
+
+    It raises DamagedFileError if the content's length does not match its header.
+    """
 
     def __init__(self, content: bytes) -> None:
         last = next((i for i, byte in enumerate(content[:8]) if byte < 128), -1)
@@ -100,7 +106,7 @@ class Reader:
         return self._coder.pop(1, _uniform(options))[0] if options > 1 else 0
 
     def natural(self) -> int:
-        """Reads a whole number from 0 up."""
+        """Reads a whole number from 0 up. Raises DamagedFileError if it is 2^21 - 1 or more."""
         length = 0
         while self.choice(2):
             length += 1

@@ -19,7 +19,10 @@ _CHOICE_DELTA = 0.05
 
 
 class Compression(Certifier):
-    """Certifies the description whose limit on the plain error is least."""
+    """Certifies a compressed copy of the trained model, at 2^-K of δ for its K bits.
+
+    Of the candidate descriptions, its evidence is the one whose limit on the plain error is least.
+    """
 
     suffix = ".bin"
 

@@ -27,7 +27,10 @@ class ModuleCode(DescriptionCode):
     initial: Callable[[], nn.Module]
 
     def candidates(self) -> Iterator[bytes]:
-        """Describes, at each precision, the weights and then their changes since initialisation."""
+        """Yields two descriptions of the rounded trained module for each of several step sizes.
+
+        One rounds the weights, and the other their changes since initialisation.
+        """
         pairs = list(zip(_state(self.trained()), _state(self.initial()), strict=True))
         for step, relative in itertools.product(_STEPS, (False, True)):
             writer = Writer()
@@ -57,7 +60,7 @@ class ModuleCode(DescriptionCode):
         return module.eval()
 
     def bits(self, description: bytes) -> int:
-        """The description's length, or 0 for a module with no numbers, which is the only model."""
+        """The description's length in bits, or 0 if the module has no numbers to describe."""
         return super().bits(description) if _state(self.initial()) else 0
 
 
