@@ -9,7 +9,11 @@ from gbench.errors import require
 
 
 def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
-    """Raises InputError unless the decoder `spec` and the baselines can give this curve."""
+    """Raises InputError unless the decoder `spec` and the baselines can give this curve.
+
+    It checks that the channel suits the estimator and the baselines, that any OSD suits the code,
+    and that a decoder for the code `trained_on` can take the curve's code, T and early stopping.
+    """
     code = curve.code.code if curve.code else trained_on
     _check_channel(curve)
     code.in_symbols(curve.channel.symbol_bits())

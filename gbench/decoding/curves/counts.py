@@ -21,7 +21,10 @@ _PLACED = {"_target_", "T", "w", "share", "scale", "offset", "ebn0_db", "llr_max
 
 
 def scale_and_offset(decoder: nn.Module) -> dict[str, float]:
-    """Returns a min-sum's scale and offset, where each is one number for the whole decoder."""
+    """Returns a min-sum decoder's "scale" and "offset", where they are fixed or tuned numbers.
+
+    One that training learns is left out. Any other kind of decoder gives an empty dict.
+    """
     core = as_decoder(decoder).core()
     if core is None:
         return {}
@@ -31,14 +34,23 @@ def scale_and_offset(decoder: nn.Module) -> dict[str, float]:
 
 
 def osd_key(before: str | None, role: str, order: int, stream: FrameStream, curve: Curve) -> str:
-    """Names the counts of OSD at one point. `before` is the key of any decoder before it."""
+    """Returns the digest that names the file of counts for ordered statistics decoding at a point.
+
+    `before` is the `point_key` of the decoder that runs first, or None if OSD runs alone. `role` is
+    "job" or a baseline's name, and `stream` gives the point's code, channel and seed.
+    """
     code, sent = stream.code, stream.code.digest_in_symbols(stream.channel.symbol_bits())
     place = [sent, code.information_only, stream.channel.identity(), stream.seed]
     return digest([before, role, order, place, curve.frame_errors, curve.max_frames])
 
 
 def point_key(decoder: nn.Module, option: DecoderSpec, stream: FrameStream, curve: Curve) -> str:
-    """Names one decoder's counts at one point. `option` is the job's decoder option."""
+    """Returns the digest that names the file of one decoder's counts at one point of a curve.
+
+    It covers the decoder's settings, the stream's code, channel and seed, and the curve's rules for
+    stopping. Trained weights are left out, since the file lies in the job's folder. `option` is the
+    job's decoder option, which identifies a module that has no core or wraps one.
+    """
     core, numbers = as_decoder(decoder).core(), scale_and_offset(decoder)
     spec = option if core is None else core.config
     code, channel, outline = stream.code, stream.channel, spec.outline(stream.code)
@@ -65,7 +77,7 @@ def _unplaced(settings: Json) -> Json:
 
 
 def read_counts(job_folder: Path, key: str) -> Tally:
-    """Returns the stored counts, or an empty tally if the file is missing or damaged."""
+    """Returns the counts in the job's curves/KEY.json, or an empty tally if missing or damaged."""
     try:
         return Tally(**upgraded_counts(read_json(job_folder / "curves" / f"{key}.json")))
     except (FileNotFoundError, DamagedFileError):
@@ -73,5 +85,5 @@ def read_counts(job_folder: Path, key: str) -> Tally:
 
 
 def write_counts(job_folder: Path, key: str, tally: Tally) -> None:
-    """Stores the counts for `read_counts`."""
+    """Writes the tally to curves/KEY.json in the job's folder, in place of any that is there."""
     write_json(job_folder / "curves" / f"{key}.json", dataclasses.asdict(tally))

@@ -23,7 +23,7 @@ _DESCRIBED = ("T", "schedule", "bits", "step")
 
 @dataclass(frozen=True)
 class Entrant:
-    """One simulated line of a curve."""
+    """A decoder to simulate for a curve, with the `columns` that describe it in its rows."""
 
     inner: nn.Module
     post: OsdSpec | None
@@ -32,9 +32,10 @@ class Entrant:
 
 
 def entrants(job: DecoderJob, code: Code, curve: Curve) -> dict[str, Entrant]:
-    """Returns the decoders to simulate, under the role "job" or a baseline's name.
+    """Builds the curve's decoders for `code`, under the key "job" or a baseline's name.
 
-    The baselines have the job's T, schedule and bits, as far as they can.
+    The baselines have the job's T, schedule and bits, as far as they can, and `tuned_minsum` is
+    tuned here. Baselines that are formulas are left out.
     """
 
     def entrant(inner: nn.Module, name: str, own: Json, post: OsdSpec | None = None) -> Entrant:

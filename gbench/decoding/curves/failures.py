@@ -9,7 +9,10 @@ from gbench.core.files import Arrays
 
 
 def joined(parts: Sequence[Arrays]) -> Arrays:
-    """Concatenates each array of the parts. Frames of a shorter code are padded with zeros."""
+    """Joins sets of failed frames, by concatenating the arrays of each name along the frames.
+
+    Arrays [frames, n] of a shorter code are padded with zeros to the largest n.
+    """
     n = max(part["llr"].shape[1] for part in parts)
 
     def filled(array: np.ndarray) -> np.ndarray:
@@ -19,7 +22,10 @@ def joined(parts: Sequence[Arrays]) -> Arrays:
 
 
 def as_npz(by_job: dict[str, Arrays]) -> bytes:
-    """Returns the content of failures.npz, given each job's arrays under its id."""
+    """Returns the bytes of failures.npz, given the arrays of each job's failed frames by its id.
+
+    The jobs' frames are concatenated, and an added array "job_id" says whose each one is.
+    """
     parts = [own | {"job_id": np.full(len(own["llr"]), job)} for job, own in by_job.items()]
     content = io.BytesIO()
     np.savez_compressed(content, **joined(parts))  # type: ignore[arg-type]

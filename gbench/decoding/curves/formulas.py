@@ -25,7 +25,12 @@ _LOG_POWERS = np.linspace(-30, 4, 273)  # of a fading gain, whose power is expon
 
 
 def formula_at(row: Json, point: float) -> Json:
-    """Returns the BER and FER of the formula that a curve's `row` has, at `point` on its axis."""
+    """Returns the "ber" and "fer" at `point` of the formula baseline to which `row` belongs.
+
+    `row` is a row of that curve, and gives the formula (its role), the channel and the code's size.
+    `point` is on the row's axis: an Eb/N0 or Es/N0 in dB, or a p. The normal approximation's "ber"
+    is None.
+    """
     if row.get("axis") == "esn0_db":
         point += row["ebn0_db"] - row["esn0_db"]
     if (name := row.get("modulation") or "bpsk") != "bpsk":
@@ -34,7 +39,9 @@ def formula_at(row: Json, point: float) -> Json:
 
 
 def uncoded_symbols(modulation: Modulation, channel: str, ebn0_db: float, k: int) -> Json:
-    """Returns the BER and FER of k uncoded bits in QPSK or QAM, by the nearest symbol.
+    """Returns the "ber" and "fer" of k uncoded bits in QPSK or QAM, decided by the nearest symbol.
+
+    `channel` is "awgn" or "rayleigh".
 
     >>> round(uncoded_symbols(MODULATIONS["qam16"], "awgn", 8, 4)["ber"], 5)
     0.00925
@@ -56,7 +63,10 @@ def uncoded_symbols(modulation: Modulation, channel: str, ebn0_db: float, k: int
 
 
 def uncoded(channel: str, point: float, k: int, n_sent: int) -> Json:
-    """Returns the BER and FER of k bits sent uncoded, at `point`, an Eb/N0 in dB or a p.
+    """Returns the "ber" and "fer" of k bits sent uncoded, at `point`, an Eb/N0 in dB or a p.
+
+    `channel` is "awgn" or "rayleigh" with BPSK, or "bsc" or "bec". An erasure counts as half a
+    wrong bit, and fails its frame. `n_sent` is not used.
 
     >>> round(uncoded("awgn", 0, 1, 1)["ber"], 4), uncoded("bec", 0.5, 2, 2)
     (0.0786, {'ber': 0.25, 'fer': 0.75})
@@ -70,9 +80,10 @@ def uncoded(channel: str, point: float, k: int, n_sent: int) -> Json:
 
 
 def normal_approximation(channel: str, point: float, k: int, n_sent: int) -> Json:
-    """Returns about the least FER of any code of this size (Polyanskiy, Poor and Verdú).
+    """Approximates the least "fer" of any code that sends k information bits in `n_sent` bits.
 
-    `point` is an Eb/N0 in dB or a p. The result's "ber" is None.
+    It is Polyanskiy, Poor and Verdú's formula. `point` is an Eb/N0 in dB if `channel` is "awgn" or
+    "rayleigh", and a p if it is "bsc" or "bec". The result's "ber" is None.
     """
     llr, chances = _law(channel, point, k / n_sent)
     information = 1 - np.logaddexp(0, -llr) / math.log(2)

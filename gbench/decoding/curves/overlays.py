@@ -18,10 +18,12 @@ _MOST_BYTES = 2**20
 
 
 def read_overlays(typed: Sequence[str], axis: str) -> list[Json]:
-    """Returns a row for each point of each file in `typed`. A curve is named after its file.
+    """Reads published curves from the files named in `typed`, and returns a row for each point.
 
-    `axis` is "ebn0_db", "esn0_db" or "p". FILE:fer and FILE:ber say what the second column of a
-    file with no header holds.
+    `axis` is "ebn0_db", "esn0_db" or "p". A row has that column, "fer" and "ber" (None where the
+    file gives none), the role "overlay", and the file's name as its "decoder". FILE:fer and
+    FILE:ber say what the second column of a file with no header holds. It raises InputError for a
+    file that is unreadable, over 1 MiB, or not one curve along `axis`.
     """
     files = [_parted(text) for text in dict.fromkeys(typed)]
     is_clear = len({path.stem for path, _ in files}) == len(files)
@@ -57,7 +59,11 @@ def _key(header: str) -> str:
 
 
 def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
-    """Returns the file's table, and gbench's name for each of its columns."""
+    """Returns the file's table, and gbench's name for each of its columns.
+
+    The header is the first line that names `axis` and a rate. A file with none must have two
+    columns, of which the second is `rate` ("fer" or "ber"), or it raises InputError.
+    """
     lines = text_lines(path)
     if not any(set(line) & set(",;\t|") for line in lines if not _is_comment(line)):
         lines = ["\t".join(line.lstrip("# ").split()) if _is_row(line) else line for line in lines]

@@ -34,7 +34,11 @@ _METHOD = 2  # a part of each key, so that runs of two methods are never joined
 
 @dataclass(frozen=True)
 class RarePoint:
-    """The runs at one point, some of their failures, and the kinds that guided them."""
+    """One decoder's rare-event estimate at one point of a curve, as far as it has got.
+
+    It holds the independent runs of splitting, some of their failed frames, the shifts of the noise
+    that guided them, and the levels of noise that the pilot run chose.
+    """
 
     key: str
     runs: list[Run]
@@ -42,7 +46,11 @@ class RarePoint:
     pilot: Sequence[Level] = ()
 
     def rates(self, plain: Tally) -> Json:
-        """Returns the columns that replace the plain simulation's, or in `withheld` why not."""
+        """Returns a row's BER and FER with 95% intervals, to replace the plain simulation's.
+
+        If the runs are unreliable, or the `plain` counts contradict them, the rates are None and
+        "withheld" says why.
+        """
         found = estimate.rates(self.runs)
         errors = plain.frame_errors
         low, high = interval(Moments(plain.frames, errors, errors), _CONTRADICTS)
@@ -67,11 +75,12 @@ def rare_point(
     job_folder: Path,
     known: dict[str, RarePoint],
 ) -> RarePoint:
-    """Estimates one point, making only the runs that the job's folder lacks.
+    """Estimates a decoder's rates at one point by splitting, and returns the finished runs.
 
-    `known` caches finished points by key. The search also tries the kinds of failure of the
-    `earlier` decoders at this point, so that a decoder does not look better than those only because
-    its own search missed one.
+    Each run is saved in the job's folder, under a name made from `counts_key`, and only missing
+    runs are made. `known` caches finished points by key, and gains this one. The search also tries
+    the kinds of failure of the `earlier` decoders at this point, so that a decoder does not look
+    better than those only because its own search missed one.
     """
     key = digest([counts_key, [each.key for each in earlier], _METHOD])
     if key in known:

@@ -42,7 +42,11 @@ _known_estimates: dict[str, RarePoint] = {}
 
 
 class CurveRun:
-    """Simulates one job's curve. It runs on the CPU, whose kernels are the fastest."""
+    """Simulates the error-rate curve of one job's decoder and its baselines, on the same frames.
+
+    Counts are kept in the job's folder, so a run can go on. It runs on the CPU, whose kernels are
+    the fastest.
+    """
 
     def __init__(self, job: DecoderJob, curve: Curve) -> None:
         self.job, self.curve = job, curve
@@ -54,7 +58,12 @@ class CurveRun:
         self._speeds: dict[str, int] = {}  # in frames a second, by the role
 
     def score(self) -> Score:
-        """Simulates each point, from wherever an earlier run stopped."""
+        """Simulates each point, from wherever an earlier run stopped, and returns the results.
+
+        The score's details are "rows", one for each point and decoder; "speeds", in frames a second
+        if the curve is timed; and, if it keeps failed frames, their "patterns" and in "failures"
+        the name of the file that it writes them to in the job's folder.
+        """
         curve, count = self.curve, len(self.curve.points)
         for index, point in enumerate(curve.points):
             with progress.portion(index / count, (index + 1) / count):
@@ -87,7 +96,10 @@ class CurveRun:
             row |= formula_at(row, row[curve.axis])
 
     def _watch(self, stream: FrameStream) -> None:
-        """Counts the iterations of the decoders that stop early, and times all if that is asked."""
+        """Adds "mean_iterations" to this point's rows if decoders stop early, and times if asked.
+
+        Each decoder's speed replaces that of any earlier point.
+        """
         curve = self.curve
         llr = stream.take(_COUNTED_FRAMES if curve.early_stop or curve.timed else 0).llr
         for role, entrant in self.entrants.items():
@@ -152,9 +164,10 @@ class CurveRun:
     def _estimate(
         self, stream: FrameStream, keys: dict[str, str], tallies: dict[str, Tally]
     ) -> dict[str, RarePoint]:
-        """Makes a rare-event estimate for each decoder that has too few errors.
+        """Returns, by role, a rare-event estimate for each decoder that has too few errors.
 
-        The job's decoder goes last, so that its search tries the others' kinds of failure too.
+        It also puts each estimate in the decoder's row, and skips `ml_lower`. The job's decoder
+        goes last, so that its search tries the others' kinds of failure too.
         """
         curve, folder, found = self.curve, self.job.folder, dict[str, RarePoint]()
         short = (role for role in keys if tallies[role].frame_errors < curve.frame_errors)
@@ -187,7 +200,10 @@ class CurveRun:
         write_json(self.job.folder / LIVE_CURVE, {"rows": list(self.rows.values())})
 
     def _row(self, role: str, stream: FrameStream, own: Json) -> Json:
-        """Adds a row with its `own` columns, or replaces it."""
+        """Stores and returns the row of `role` at the stream's point, in place of any earlier one.
+
+        It has the `own` columns, and those that describe the code and the channel.
+        """
         code, curve = self.code, self.curve
         row = self.rows[stream.name, role] = dict.fromkeys(_COLUMNS) | own
         row |= {

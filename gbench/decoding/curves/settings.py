@@ -30,12 +30,19 @@ AXES = {"ebn0_db": "Eb/N0", "esn0_db": "Es/N0", "p": "p"}
 
 
 def axis_of(row: Mapping[str, Any]) -> str:
-    """Returns the column along which a row's curve runs, which is one of `AXES`."""
+    """Returns the column along which a row's curve runs: "ebn0_db", "esn0_db" or "p".
+
+    That is the row's own "axis" if it has one, else "ebn0_db" if it has an Eb/N0, else "p".
+    """
     return row.get("axis") or ("p" if row.get("ebn0_db") is None else "ebn0_db")
 
 
 class Curve(Settings):
-    """A curve's points and when each one stops. The code and T default to the job's."""
+    """The settings of an error-rate curve: its channel, its points and its baselines.
+
+    A point stops at `frame_errors` failed frames or at `max_frames`. The code and T default to the
+    job's.
+    """
 
     channel: Annotated[ChannelSpec, loading(ChannelSpec)]
     ebn0_db: tuple[float, ...] = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
@@ -58,7 +65,7 @@ class Curve(Settings):
 
     @property
     def axis(self) -> str:
-        """The channel's key that the points set."""
+        """The channel's setting that the points vary: "p" or "esn0_db" if given, else "ebn0_db"."""
         return "p" if self.p else "esn0_db" if self.esn0_db else "ebn0_db"
 
     @property
@@ -67,7 +74,7 @@ class Curve(Settings):
         return sorted(set(getattr(self, self.axis)), reverse=bool(self.p))
 
     def at(self, point: float) -> ChannelSpec:
-        """Returns the channel with the axis's key set to `point`."""
+        """Returns the channel at one point: a p, an Es/N0 or an Eb/N0 in dB, as `axis` says."""
         channel = self.channel.changed(**{self.axis: point})
         return channel.for_rate(self.rate) if self.rate else channel
 
@@ -76,7 +83,10 @@ class Curve(Settings):
         return list(map(self.at, self.points))
 
     def setting(self, code: Code) -> str:
-        """Returns a digest of the code and the channel. Curves that share it are drawn together."""
+        """Returns a digest of the code and the channel. Curves that share it are drawn together.
+
+        It leaves out the points and the channel's `llr_max`.
+        """
         channel = {k: v for k, v in self.at(0).identity().items() if k != "llr_max"}
         sent = code.digest_in_symbols(self.channel.symbol_bits())
         return digest([sent, code.information_only, channel])

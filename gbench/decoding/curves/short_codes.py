@@ -8,9 +8,10 @@ SOURCE = "Choukroun and Wolf, arXiv:2209.13533, Table 1"
 
 @dataclass(frozen=True)
 class ShortCode:
-    """A row of the table, with its published −ln(BER) at each of `POINTS`.
+    """A code of the paper's table, with two decoders' published −ln(BER) at 4, 5 and 6 dB.
 
-    `bp` is flooding with T = 5, and `ecct` is the transformer with 6 layers and d = 128.
+    `bp` is flooding belief propagation with T = 5, and `ecct` is the error correction code
+    transformer with 6 layers and d = 128.
     """
 
     name: str

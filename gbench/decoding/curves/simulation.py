@@ -21,7 +21,10 @@ _FAILURES_LISTED = 1000
 
 @dataclass(frozen=True)
 class Tally:
-    """One decoder's counts at one point. They are integers, so resuming a run changes nothing."""
+    """One decoder's counts of frames and errors at one point of a curve.
+
+    They are integers, so resuming a run changes nothing.
+    """
 
     frames: int = 0
     frame_errors: int = 0
@@ -32,9 +35,10 @@ class Tally:
     failed: list[int] | None = field(default_factory=list)  # the first failed frames, if known
 
     def after(self, shares: NDArray[np.float64], n: int, wanted_errors: int) -> "Tally":
-        """Returns the tally with more frames added, up to the one that makes `wanted_errors`.
+        """Returns a new tally with more frames added, up to the failure that makes `wanted_errors`.
 
-        `shares` [frames] holds each new frame's share of wrong bits, of the n that count.
+        `shares` [frames] holds each new frame's share of wrong bits, of the n that count. A frame
+        has failed if that is not 0. Frames after the last wanted failure are left out.
         """
         failed = np.flatnonzero(shares)[: wanted_errors - self.frame_errors]
         is_last = self.frame_errors + len(failed) == wanted_errors
@@ -78,9 +82,11 @@ def simulate(
     start: Mapping[str, Tally] | None = None,
     judges: Mapping[str, Judge] | None = None,
 ) -> Iterator[dict[str, Tally]]:
-    """Runs decoders on the same frames, each until it has enough. Yields after each chunk.
+    """Runs decoders on the same frames of `stream`, and yields all their tallies after each chunk.
 
-    A decoder with one of the `judges` gets its losses from that, and not from its wrong bits.
+    Each decoder goes on from its tally in `start`, if it has one, and stops at `wanted_errors`
+    failed frames or at `max_frames`. Nothing is yielded if all have stopped already. One whose name
+    is in `judges` gets each frame's loss from that function, and not from its wrong bits.
     """
     judges = judges or {}
     tallies, code = dict.fromkeys(decoders, Tally()) | dict(start or {}), stream.code

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Weight:
-    """A kind of learned weight."""
+    """Describes one kind of learned weight, such as min-sum's scales.
+
+    `places` says whether it acts on edges, pairs of edges or bits, and `start` is its first value.
+    It acts in each iteration, or else once in the output layer.
+    """
 
     places: Places = "edges"
     start: float = 1.0
@@ -42,7 +46,7 @@ CHANNEL_WEIGHT = "channel_weight"
 
 
 class Algorithm(DecoderSpec):
-    """T iterations of one check rule on the code's Tanner graph."""
+    """The settings of a decoder that runs T iterations of one check rule on the Tanner graph."""
 
     family: ClassVar[str]
     is_tuned: ClassVar[bool] = False  # whether each weight is one number, found by a search
@@ -52,9 +56,10 @@ class Algorithm(DecoderSpec):
 
     @abstractmethod
     def check_rule(self, inputs: "Tensor", weights: dict[str, "Tensor"]) -> "Tensor":
-        """Computes the reply to each of `inputs` [checks, degree, frames] from the others.
+        """Returns each check's message along each of its edges, computed from its other inputs.
 
-        Inputs of +infinity are padding. `weights` has each weight on edges, [checks, degree, 1].
+        `inputs` and the result are [checks, degree, frames]. Inputs of +infinity are padding.
+        `weights` has each weight on edges, [checks, degree, 1].
         """
 
     def kernel_rule(self) -> Any:
@@ -62,7 +67,10 @@ class Algorithm(DecoderSpec):
         return None
 
     def compiled_on(self, backend: str) -> tuple[str, ...]:
-        """Lists the types of device on which `backend` has kernels for this decoder."""
+        """Lists the types of device, of "cpu" and "cuda", on which `backend` runs it compiled.
+
+        It is empty for backend "torch" and for a rule with no kernel. Only "fused" can give "cuda".
+        """
         compiled, written = (
             next(kind for kind in type(self).__mro__ if name in vars(kind))
             for name in ("kernel_rule", "check_rule")
@@ -75,16 +83,20 @@ class Algorithm(DecoderSpec):
 
     @property
     def _suits_gpu_kernel(self) -> bool:
-        """Whether it is flooding min-sum in reals, with one kind of weight and no labels."""
+        """Whether it is unaltered flooding min-sum in floats that learns scales or offsets at most.
+
+        It may not learn both, have channel weights, or share weights by protograph or degree.
+        """
         is_plain = self.schedule == "flooding" and self.quantiser.bits is None
         is_plain = is_plain and CHANNEL_WEIGHT not in self.weight_kinds()
         has_rule = not self.is_altered and self.family in ("minsum", "nnms", "noms")
         return has_rule and is_plain and self.sharing not in ("protograph", "degree")
 
     def effective(self, learned: dict[str, "Tensor"], like: "Tensor") -> dict[str, "Tensor"]:
-        """Turns learned weights into those that the rule and the schedule use.
+        """Turns learned weights into those that the rule and the schedule use, by name.
 
-        `like` gives the device and type where nothing is learned.
+        By default they are unchanged, and fixed-point min-sum gives whole-number multipliers and
+        biases. `like` gives the device and type where nothing is learned.
         """
         return learned
 
@@ -93,7 +105,10 @@ class Algorithm(DecoderSpec):
         return {}
 
     def weight_kinds(self) -> dict[str, Weight]:
-        """Returns the kinds of weight that it learns, in the order of its descriptions."""
+        """Returns each kind of weight that it learns, by name. By default there are none.
+
+        Descriptions of the decoder list them in this order.
+        """
         return {}
 
     @property
@@ -110,15 +125,21 @@ class Algorithm(DecoderSpec):
 
     @property
     def iterations_apart(self) -> int:
-        """How many sets of weights the iterations have."""
+        """The number of separate sets of weights: T, or 1 if all iterations share one set."""
         return 1
 
     def grouping(self, code: Code, name: str) -> Grouping:
-        """Tells which places share each parameter of the learned or effective weight `name`."""
+        """Returns which edges, pairs or bits share each parameter of the weight `name`.
+
+        `name` is that of a learned or an effective weight. An unknown one is taken to be on edges.
+        """
         return grouping(code, self.sharing, self.weight_kinds().get(name, Weight()).places)
 
     def weight_shapes(self, code: Code) -> dict[str, tuple[int, ...]]:
-        """Shapes each learned weight as [iterations, parameters], or [parameters] at the output."""
+        """Returns the shape of each learned weight on this code, by name.
+
+        It is [`iterations_apart`, parameters], or [parameters] for a weight of the output layer.
+        """
         shapes: dict[str, tuple[int, ...]] = {}
         for name, weight in self.weight_kinds().items():
             count = len(self.grouping(code, name).labels)
@@ -126,9 +147,10 @@ class Algorithm(DecoderSpec):
         return shapes
 
     def parameter_sources(self, trained: Code, other: Code) -> dict[str, list[int]]:
-        """Maps each weight's parameters on the `other` code to those on the `trained` code.
+        """Returns, by weight, the index on the `trained` code of each parameter on the `other`.
 
-        Parameters match if their labels do. It raises InputError if one has no match.
+        Parameters match if the sharing labels them alike, as by degree or by base-matrix entry. It
+        raises InputError if one has no match, or if each edge has its own and the codes differ.
         """
         is_same = trained.digest == other.digest
         require(

@@ -21,9 +21,9 @@ _CHOOSING_S = 6e-4  # for each member, iteration and bit
 
 
 class Ensemble(DecoderSpec):
-    """Layered neural min-sum decoders, each with its own checks, and a choice among their outputs.
+    """The settings of several layered neural min-sum decoders, whose likeliest codeword wins.
 
-    Each member has a scale and an offset for each of its T iterations.
+    Each member has its own parity checks, and a scale and an offset for each of its T iterations.
     """
 
     members: Annotated[int, Field(ge=1, le=256)] = 8

@@ -22,8 +22,9 @@ class Candidates:
 
     Attributes:
         llr: The channel's LLRs [frames, n].
-        output: The likeliest codeword as LLRs of ±40, or without one the sum of all outputs.
-        cost: That codeword's discrepancy [frames], which is infinite if there is none.
+        output: The likeliest codeword as LLRs of ±40. Without one, it is the channel's LLRs plus
+            each member's output, clamped to ±1.
+        cost: That codeword's Σ |LLR| against the channel [frames], or infinity if there is none.
         votes: How many members have found that codeword [frames].
     """
 
@@ -38,11 +39,14 @@ class Candidates:
         return cls(llr, llr, llr.new_full([len(llr)], torch.inf), llr.new_zeros(len(llr)))
 
     def take(self, rows: Tensor | slice) -> "Candidates":
-        """Returns the state of some of the frames."""
+        """Returns the state of the frames that `rows` selects."""
         return Candidates(*(part[rows] for part in vars(self).values()))
 
     def discrepancy(self, symbols: Tensor) -> Tensor:
-        """Sums |LLR| where the symbols ±1 go against the channel. The likeliest word has least."""
+        """Returns each frame's sum of |LLR| over the bits where `symbols` go against the channel.
+
+        `symbols` [frames, n] are +1 for 0 and -1 for 1. The likeliest word has the least sum.
+        """
         return (self.llr * symbols).clamp_(max=0).sum(dim=1).neg_()
 
 
@@ -71,7 +75,10 @@ class EnsembleDecoder(nn.Module):
         self.register_buffer("_h", h, persistent=False)
 
     def new_member(self, graph: Code) -> Core:
-        """Builds an untrained member on the H of `graph`."""
+        """Returns an untrained member on the H of `graph`, without adding it to the ensemble.
+
+        Its buffers are that H, as `checks`, and a `feedback` of zeros.
+        """
         member = cast(Core, self._member.build(graph, self._backend))
         member.register_buffer(
             "checks", torch.from_numpy(graph.sparse().toarray().astype(np.uint8))
@@ -86,7 +93,10 @@ class EnsembleDecoder(nn.Module):
         super()._load_from_state_dict(state, prefix, *more)
 
     def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
-        """Maps LLRs [..., n] to LLRs of that shape."""
+        """Decodes LLRs [..., n] into each frame's likeliest codeword found, as LLRs of ±40.
+
+        A frame with no codeword gets a soft output. `early_stop` is ignored: members always do so.
+        """
         llr = torch.as_tensor(llr)
         return self.search(llr.reshape(-1, llr.shape[-1])).output.reshape(llr.shape)
 
@@ -94,7 +104,11 @@ class EnsembleDecoder(nn.Module):
     def search(
         self, llr: Tensor, watch: Callable[[Core, Tensor], None] = lambda member, llr: None
     ) -> Candidates:
-        """Decodes LLRs [frames, n]. `watch` gets each member, and the frames that it runs on."""
+        """Runs the members on LLRs [frames, n], and returns each frame's best output and its cost.
+
+        The result's `votes` are those after the first member only. Before a member runs, `watch`
+        gets it and the channel's LLRs of the frames that are still in doubt.
+        """
         whole = found = Candidates.none(llr)
         rows, enough = torch.arange(len(llr), device=llr.device), self.doubt * llr.abs().mean(dim=1)
         for turn, member in enumerate([*self.members, *self.members[1:]], start=1):
@@ -115,7 +129,10 @@ class EnsembleDecoder(nn.Module):
 
     @torch.no_grad()
     def after(self, member: nn.Module, earlier: Candidates) -> Candidates:
-        """Runs a member on the frames of `earlier`, and returns the state after it."""
+        """Runs a member on the frames of `earlier`, and returns new candidates.
+
+        The member's output replaces a frame's best if it is a codeword of lower discrepancy.
+        """
         llr, feedback = earlier.llr, member.get_buffer("feedback")
         if feedback.any():
             step = feedback[earlier.cost.isinf().long(), None]

@@ -22,9 +22,9 @@ _EXACT_WORK = 2**30  # places × iterations × outputs
 
 
 def weights_in_view(spec: Algorithm, code: Code) -> NDArray[np.float64]:
-    """Counts the weights W_j on which each counted bit j depends.
+    """Returns, for each bit j of `code.counted`, the number W_j of weights that its output uses.
 
-    A shared weight counts once. Large codes get an upper limit.
+    Only learned weights count, and a shared one counts once. Large codes get an upper limit.
 
     >>> from gbench.decoding.codes.tanner import Tanner
     >>> from gbench.decoding.decoders.min_sum import Nnms
@@ -42,7 +42,11 @@ def weights_in_view(spec: Algorithm, code: Code) -> NDArray[np.float64]:
 
 
 def cones(spec: Algorithm, code: Code, outputs: Indices) -> Iterator[tuple[str, int, Readers]]:
-    """Yields a weight's name, an iteration and each parameter's readers, last iteration first."""
+    """Yields (a weight's name, an iteration, which `outputs` depend on each of its parameters).
+
+    The third part is a mask [parameters, outputs], packed 8 outputs a byte. Any weights of the
+    output layer come first, as iteration 0, and then the others, last iteration first.
+    """
     own = np.zeros((code.n, len(outputs)), bool)
     own[outputs, np.arange(len(outputs))] = True
     totals = np.packbits(own, axis=1)
@@ -66,7 +70,10 @@ def cones(spec: Algorithm, code: Code, outputs: Indices) -> Iterator[tuple[str, 
 def _one_iteration_back(
     spec: Algorithm, code: Code, totals: Readers
 ) -> tuple[Readers, Readers, Readers]:
-    """Finds the readers of an iteration's messages, its inputs, and the totals before it."""
+    """Finds which outputs depend on an iteration's messages, its inputs, and the totals before it.
+
+    `totals` says which depend on each bit's total after it. The first two results are by edge.
+    """
     layered, totals = spec.schedule == "layered", totals.copy()
     sent, inputs = np.zeros((2, code.edges + 1, totals.shape[1]), np.uint8)
     for checks in code.layers[::-1] if layered else [slice(0, code.n_checks)]:
@@ -117,7 +124,11 @@ def _count(spec: Algorithm, code: Code, outputs: Indices) -> Indices:
 
 
 def _tree_limit(spec: Algorithm, code: Code) -> NDArray[np.float64]:
-    """Counts the computation tree as if no branch met another, but no more than there is."""
+    """Returns an upper limit [n] on the number of weights on which each output depends.
+
+    It counts the computation tree as if no branch met another, but no more weights than there are.
+    A layered decoder gets all of them.
+    """
     shapes = spec.weight_shapes(code)
     everything = float(sum(np.prod(shape) for shape in shapes.values()))
     if spec.schedule == "layered":  # one iteration can reach across the whole graph

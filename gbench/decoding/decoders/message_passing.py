@@ -33,7 +33,7 @@ _TORCH_SLOWDOWN = 240  # compared with the kernels
 
 
 class MessagePassing(Algorithm):
-    """An algorithm as a decoder option, which builds its module and estimates its cost."""
+    """The settings of a message-passing decoder, which build its module and estimate its cost."""
 
     work_a_message: ClassVar[float] = 1.0  # compared with min-sum
 
@@ -112,7 +112,11 @@ class MessagePassing(Algorithm):
 
 
 class LearnedMessagePassing(MessagePassing):
-    """A decoder with learned weights, each within ±w."""
+    """The settings of a message-passing decoder with learned weights, each within ±w.
+
+    `share` says which edges and iterations have the same weight. With `recurrent`, all iterations
+    have one set.
+    """
 
     learns: ClassVar[dict[str, Weight]]
 

@@ -25,7 +25,10 @@ _CHANNEL = {CHANNEL_WEIGHT: Weight("bits", signed=False)}
 
 
 def least_of_others(inputs: "Tensor", limit: float = MIN_SUM_LIMIT) -> tuple["Tensor", "Tensor"]:
-    """Returns, for each of `inputs` [checks, degree, frames], the others' least size and sign.
+    """Returns, for each input of a check, the least magnitude and the sign product of the others.
+
+    `inputs` and both results are [checks, degree, frames]. The magnitude is at most `limit`, and
+    the sign is ±1, with an input of 0 taken as positive.
 
     >>> import torch
     >>> size, sign = least_of_others(torch.tensor([[[2.0], [-3.0], [5.0]]]))
@@ -39,7 +42,11 @@ def least_of_others(inputs: "Tensor", limit: float = MIN_SUM_LIMIT) -> tuple["Te
 
 
 class MinSumRule(MessagePassing):
-    """scale · Π sign · max(min |input| - offset, 0): the decoder paper's equations 2 to 4."""
+    """The base of min-sum decoders, whose checks send scale · Π sign · max(min |x| - offset, 0).
+
+    Here x runs over the check's other inputs (the decoder paper's equations 2 to 4). With `bits`,
+    messages are in fixed point, as whole numbers of the LLR `step`.
+    """
 
     bits: Annotated[int | None, Field(ge=2, le=8), Neutral(None)] = None
     step: Annotated[float, Field(ge=1e-3, le=1e3), Neutral(0.5)] = 0.5

@@ -56,7 +56,11 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return self
 
     def around(self, core: "Core") -> "Core":
-        """Returns `core` itself. A subclass that `config` does not build must override this."""
+        """Returns `core` itself, since nothing surrounds the message passing.
+
+        It raises InputError if this module is of a subclass and `core` is not. So a subclass that
+        `config` does not build must override this.
+        """
         require(
             core.is_extended or not self.is_extended,
             f"{type(self).__name__} needs a method around(core) to change its code or T.",
@@ -69,7 +73,7 @@ class Decoder(nn.Module, Generic[Spec_co]):
 
     @torch.no_grad()
     def clamp_weights(self) -> None:
-        """Clamps each weight to within ±w, or to [0, w] if it is not signed."""
+        """Clamps each weight in place to within ±w, or to [0, w] if it is not signed."""
         w = self._weight_limit
         for name, weight in self.named_weights().items():
             weight.clamp_(-w if self._kinds[name].signed else 0, w)
@@ -91,7 +95,10 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return self.config.effective(self.named_weights(), self.anchor)
 
     def at_places(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Expands the last axis of each weight from its shared parameters to all its places."""
+        """Returns the weights with one value for each edge, pair or bit along their last axis.
+
+        Each shared parameter is repeated wherever it acts.
+        """
         if self.config.sharing in ("none", "iterations"):
             return dict(weights)
         spread = {}
@@ -117,7 +124,11 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return kernels
 
     def forward(self, llr: Tensor, early_stop: bool = False) -> Tensor:
-        """Decodes LLRs [..., n]. With `early_stop`, a frame keeps its first codeword."""
+        """Decodes channel LLRs [..., n] into output LLRs of that shape, positive for 0.
+
+        With `early_stop`, a frame keeps the output of the first iteration that gives a codeword. It
+        raises ValueError if the last axis is not n.
+        """
         llr = torch.as_tensor(llr)
         if llr.shape[-1] != self.code.n:
             raise ValueError(f"expected LLRs of shape [..., {self.code.n}], not {list(llr.shape)}")

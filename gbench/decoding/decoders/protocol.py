@@ -81,12 +81,15 @@ def _decodes(kind: type) -> bool:
 
 
 def iterations(module: nn.Module) -> int | None:
-    """The T of the module's core, if it has one."""
+    """Returns the number of iterations T of the module's message passing, or None without any."""
     core = as_decoder(module).core()
     return None if core is None else core.config.T
 
 
 def bare_core(module: nn.Module) -> Core | None:
-    """The module's core, if the module computes exactly what that core's settings describe."""
+    """Returns the module itself if it is a built-in message-passing `Decoder`, or else None.
+
+    A subclass, or a module around one, gives None, since it may not compute what the settings say.
+    """
     core = as_decoder(module).core()
     return core if core is module and not core.is_extended else None

@@ -21,7 +21,9 @@ def straight_through(exact: "Tensor", rounded: "Tensor") -> "Tensor":
 
 @dataclass(frozen=True)
 class Quantiser:
-    """Messages of `bits` bits, in units of `step`. Sums have two bits more.
+    """Fixed-point arithmetic with messages of `bits` bits, in units of the LLR `step`.
+
+    Sums have two bits more. If `bits` is None, values stay real and nothing is rounded or clamped.
 
     >>> Quantiser(5, 0.5).limit, Quantiser(5, 0.5).sum_limit
     (15, 63)
@@ -44,20 +46,27 @@ class Quantiser:
         return float(np.float32(1 / self.step))
 
     def enter(self, llr: "Tensor") -> "Tensor":
-        """Rounds channel LLRs to whole steps, within a message's limit."""
+        """Returns LLRs as whole numbers of steps within ±`limit`, or unchanged without `bits`."""
         if self.bits is None:
             return llr
         steps = (llr * self.per_step).clamp(-self.limit, self.limit)
         return straight_through(steps, steps.round())
 
     def saturate(self, total: "Tensor") -> "Tensor":
-        """Clamps a bit's sum to ±`sum_limit`."""
+        """Returns a bit's sum clamped to ±`sum_limit`, or unchanged without `bits`.
+
+        The gradient passes as if nothing were clamped.
+        """
         if self.bits is None:
             return total
         return straight_through(total, total.clamp(-self.sum_limit, self.sum_limit))
 
     def weigh(self, weight: "Tensor", llr: "Tensor") -> "Tensor":
-        """Multiplies channel LLRs by their weights, which in fixed point are multipliers."""
+        """Returns channel LLRs times their weights.
+
+        In fixed point, `llr` is in steps, `weight` is in sixteenths, and the product is rounded to
+        whole steps within ±`limit`.
+        """
         if self.bits is None:
             return weight * llr
         exact = weight * llr.abs() / FRACTION
@@ -65,15 +74,16 @@ class Quantiser:
         return llr.sign() * straight_through(exact * (exact < self.limit), rounded)
 
     def leave(self, total: "Tensor") -> "Tensor":
-        """Turns whole steps back into LLRs."""
+        """Turns whole steps back into LLRs. Without `bits`, it returns `total` unchanged."""
         return total if self.bits is None else total * self.step
 
     def integers(
         self, scale: "Tensor", offset: "Tensor", **others: "Tensor"
     ) -> dict[str, "Tensor"]:
-        """Turns a scale and an offset into the whole-number "multiplier" and "bias".
+        """Turns min-sum's scale and offset into the whole numbers "multiplier" and "bias".
 
-        Any other weights become multipliers too, and keep their names.
+        The multiplier is 16 · scale, and the bias is 16 · scale · offset / step, each clamped and
+        rounded. Any other weights become multipliers too, and keep their names.
         """
         multiplier = (FRACTION * scale).clamp(0, MAX_MULTIPLIER)
         bias = (multiplier * offset * self.per_step).clamp(0, MAX_BIAS)

@@ -49,7 +49,11 @@ class Reference:
         )
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
-        """Decodes LLRs [frames, n], given each effective weight at each of its places."""
+        """Decodes channel LLRs [frames, n] into output LLRs of the same shape.
+
+        `weights` are the effective ones, with a value for each edge, pair or bit. With
+        `early_stop`, a frame keeps the output of the first iteration that gives a codeword.
+        """
         quantiser = self.spec.quantiser
         channel = output = quantiser.enter(llr.T)
         for t, (messages, totals) in enumerate(self.iterations(weights, channel)):
@@ -62,7 +66,10 @@ class Reference:
     def iterations(
         self, weights: dict[str, Tensor], channel: Tensor
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Yields the messages [edges, frames] and the totals [n, frames] after each iteration."""
+        """Yields the checks' messages [edges, frames] and the bits' totals after each iteration.
+
+        `channel` and the totals are [n, frames]. All are LLRs, or whole steps in fixed point.
+        """
         messages, totals = channel.new_zeros(self.code.edges, channel.shape[1]), channel
         quantiser, received = self.spec.quantiser, channel
         for t in range(self.spec.T):

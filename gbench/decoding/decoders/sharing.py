@@ -59,7 +59,7 @@ SCHEMES: dict[str, Scheme] = {
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """The parameters of one kind of weight, within one iteration."""
+    """Says which parameter of a weight each edge, pair or bit uses, within one iteration."""
 
     index: Indices  # the parameter of each place
     labels: Indices  # [parameters, 3]: of the check, the bit and a pair's other check; or 0
@@ -67,7 +67,10 @@ class Grouping:
 
 @functools.lru_cache(maxsize=32)
 def grouping(code: Code, share: str, places: Places) -> Grouping:
-    """Groups the `places` of `code` by the parameter that they have under the scheme `share`.
+    """Groups a code's edges, pairs or bits, as `places` says, by the parameter that they share.
+
+    `share` is a value of `decoder.share`. It raises InputError for "protograph" on a code that is
+    not quasi-cyclic.
 
     >>> grouping(Code.from_matrix([[1, 1, 0], [0, 1, 1]]), "degree", "edges").index.tolist()
     [0, 1, 1, 0]

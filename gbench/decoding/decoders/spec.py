@@ -21,7 +21,7 @@ _MESSAGES_A_VALUE = 13  # torch computes one value in the time of this many min-
 
 @dataclass(frozen=True)
 class DecoderOutline:
-    """What planning needs to know about a decoder for one code."""
+    """A decoder's size and form, and its estimated memory and work on one code, for planning."""
 
     n_params: int
     descends: bool  # whether gradient descent trains it
@@ -44,7 +44,7 @@ class DecoderOutline:
 
 
 class DecoderSpec(ModelSpec):
-    """A decoder's settings."""
+    """The base of every decoder's settings, which build its module and estimate its cost."""
 
     config_group = "decoder"
     practical_loss: ClassVar[str | None] = None  # under recipe=practical, if not the recipe's own
@@ -52,7 +52,11 @@ class DecoderSpec(ModelSpec):
     @abstractmethod
     @override
     def build(self, code: Code, backend: str = "auto") -> "nn.Module":
-        """Builds the untrained module, which maps LLRs [batch, n] to LLRs, positive for 0."""
+        """Builds the untrained module, which maps LLRs [batch, n] to LLRs, positive for 0.
+
+        `backend` is "torch", "fused" for compiled kernels, or "auto" for the fastest that is
+        tested.
+        """
 
     @override
     def made_up(self, code: Code, backend: str = "auto") -> tuple["Tensor", tuple[int, ...], str]:
@@ -69,17 +73,26 @@ class DecoderSpec(ModelSpec):
         """
 
     def bits_in_view(self, code: Code) -> float:
-        """Bounds from above the mean bits of learned state on which one output depends."""
+        """Returns an upper limit on the bits of learned state on which one output bit depends.
+
+        It is a mean over the outputs. By default it is all of `state_bits`.
+        """
         return self.state_bits(code)
 
     def state_bits(self, code: Code) -> float:
-        """Counts the bits of the decoder's learned state."""
+        """Returns the size in bits of all that the decoder learns, or 0 if it has no parameters.
+
+        It is infinite for a decoder whose training chooses more than weights.
+        """
         size = self.examination(code).size
         return size.state_bits if size.n_params else 0
 
     @abstractmethod
     def like_for_like(self) -> dict[str, object]:
-        """Returns the settings that make a baseline comparable with this decoder."""
+        """Returns the settings that a min-sum baseline needs to be comparable with this decoder.
+
+        They are "T" and, where the decoder has them, "schedule", "bits" and "step".
+        """
 
     @property
     def own_family(self) -> str:
@@ -88,16 +101,19 @@ class DecoderSpec(ModelSpec):
 
     @property
     def weights_file(self) -> str | None:
-        """The file or folder whose weights it starts from, if there is one."""
+        """The path of the file or folder whose weights the decoder starts from, or None."""
         return None
 
     @property
     def replaces_h(self) -> bool:
-        """Whether its job runs on other checks of the code than those of the given H."""
+        """Whether its job decodes with another parity-check matrix of the code than the given H."""
         return False
 
     def placement(self, code: Code) -> str | None:
-        """Returns a hash of whatever the decoder reads from the code besides H, or None."""
+        """Returns a hash of what the decoder reads from the code besides H, or None if nothing.
+
+        With weights shared by protograph, that is each check's and bit's place in the base matrix.
+        """
         return None
 
     @classmethod
@@ -107,7 +123,7 @@ class DecoderSpec(ModelSpec):
 
 
 class UsersDecoder(Adapter, DecoderSpec):
-    """A function or class that takes `H` and returns a torch module."""
+    """The settings of a user's decoder: a function or class that takes `H` and gives a module."""
 
     given = ("H",)
     # A smooth count of errors is least at hard decisions, and has no gradient once it is there.
@@ -138,6 +154,6 @@ class UsersDecoder(Adapter, DecoderSpec):
 
     @property
     def iterations(self) -> int | None:
-        """The user's argument T, if there is one and it is a valid number of iterations."""
+        """The user's argument T, or None if it is missing or no valid number of iterations."""
         value = self.arguments.get("T")
         return value if type(value) is int and 1 <= value <= MAX_ITERATIONS else None

@@ -15,9 +15,11 @@ _Bit = tuple["Tensor", "Tensor"]  # P(0) and P(1)
 
 
 def sum_product(inputs: "Tensor") -> "Tensor":
-    """2 atanh Π tanh(input / 2), which is ln P(even) / P(odd) for the other bits' parity.
+    """Returns BP's check messages, 2 atanh Π tanh(input / 2) over each check's other inputs.
 
-    The second form keeps its precision where tanh would round to 1.
+    `inputs` and the result are LLRs [checks, degree, frames], and finite inputs are clipped to ±40.
+    It computes ln P(even) / P(odd) for the others' parity, which is the same but keeps its
+    precision where tanh would round to 1.
 
     >>> import torch
     >>> round(sum_product(torch.tensor([[[1.0], [2.0], [9.0]]]))[0, 2].item(), 6)

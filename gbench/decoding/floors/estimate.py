@@ -29,7 +29,7 @@ _LEAST_FER = 1e-100  # whose square is still a float
 
 @dataclass(frozen=True)
 class Run:
-    """What one run found. Both rates are estimates of the true ones."""
+    """The FER and BER that one run of splitting estimates, and two measures of its reliability."""
 
     fer: float
     ber: float
@@ -38,7 +38,11 @@ class Run:
 
     @classmethod
     def of(cls, population: Population, bit_error_rate: float) -> "Run":
-        """Summarises a population whose average failure has this share of wrong bits."""
+        """Summarises a run's weighted failures. The FER is the sum of their weights.
+
+        `bit_error_rate` is the mean share of wrong bits in a failed frame, so the BER is that times
+        the FER.
+        """
         _, family = np.unique(population.ancestors, return_inverse=True)
         fer, squares = population.weights.sum(), np.square(np.bincount(family, population.weights))
         lag = np.average(population.lags, weights=population.weights)
@@ -46,13 +50,17 @@ class Run:
 
 
 def is_enough(runs: Sequence[Run]) -> bool:
-    """Whether the runs have settled on a narrow interval, or reached the most allowed."""
+    """Whether to stop: from 12 runs on if the FER's interval is within a factor of 2, or at 24."""
     is_settled = len(runs) >= FEWEST_RUNS and _span([run.fer for run in runs]) <= _SETTLED
     return is_settled or len(runs) >= MOST_RUNS
 
 
 def rates(runs: Sequence[Run]) -> Json:
-    """Returns the mean BER and FER with 95% intervals, or in `withheld` why there are none."""
+    """Returns the runs' mean "ber" and "fer", and their 95% intervals in "ber_lo", "ber_hi", etc.
+
+    It returns only "withheld", with the reason, if the runs found no failure, disagree, mix too
+    slowly, rest on too few failures or give a FER below 1e-100.
+    """
     if reason := _doubt(runs):
         return {"withheld": reason}
     found: Json = {}
@@ -65,7 +73,7 @@ def rates(runs: Sequence[Run]) -> Json:
 
 
 def _interval(values: Sequence[float]) -> tuple[float, float]:
-    """Returns a 95% interval on the mean of positive values."""
+    """Returns an interval on the mean of positive rates, nominally at 99% so as to cover 95%."""
     count, mean, logs = len(values), float(np.mean(values)), np.log(values)
     student = stdtrit(count - 1, 1 - _TAIL) / math.sqrt(count)
     plain = student * np.std(np.divide(values, mean), ddof=1)
@@ -79,7 +87,7 @@ def _interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def _span(values: Sequence[float]) -> float:
-    """Returns the ratio of the interval's upper end to its lower one."""
+    """Returns the ratio of the interval's upper end to its lower, infinite if a value is near 0."""
     if min(values) < _LEAST_FER**2:
         return math.inf
     low, high = _interval(values)

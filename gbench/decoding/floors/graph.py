@@ -13,10 +13,11 @@ _GREED = (0.5, 3.0)  # the range of the penalty, in nats, for each check that a 
 def growing_sets(
     code: Code, count: int, largest: int, random: np.random.Generator
 ) -> Iterator[Mask]:
-    """Yields masks [count, n] of random connected sets of bits, with one bit more each time.
+    """Grows `count` random connected sets of bits, and yields their mask [count, n] at each size.
 
-    A set prefers the bit that leaves fewest checks unmet, so it closes short cycles and takes in
-    columns of low weight. Trapping sets and light codewords are of that kind.
+    Sizes go from 1 to `largest`, and each yield is the same array, changed in place. A set prefers
+    the bit that leaves fewest checks unmet, so it closes short cycles and takes in columns of low
+    weight. Trapping sets and light codewords are of that kind.
     """
     transposed = code.sparse().T.tocsr().astype(np.float32)
     rows, degrees = np.arange(count), code.column_weights.astype(np.float32)

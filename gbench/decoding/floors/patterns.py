@@ -13,7 +13,11 @@ MOST_DRAWN_BITS = 20
 
 
 def described(decoder: nn.Module, code: Code, failures: Frames, early_stop: bool) -> Arrays:
-    """Decodes failed frames, and returns their arrays for failures.npz. All n bits count here."""
+    """Decodes failed frames, and returns their arrays for failures.npz. All n bits count here.
+
+    "llr", "codewords" and the mask "wrong" are [frames, n]. "wrong_bits" and "unsatisfied_checks"
+    count those in each frame. An output of 0 or NaN is wrong.
+    """
     # A user's module need not take an empty batch.
     outputs = outputs_on(decoder, code, failures.llr, early_stop) if len(failures) else failures.llr
     wrong = ~(outputs * failures.symbols > 0).numpy()
@@ -27,7 +31,12 @@ def described(decoder: nn.Module, code: Code, failures: Frames, early_stop: bool
 
 
 def patterns(code: Code, failures: Arrays) -> list[Json]:
-    """Returns a row for each (wrong bits, unsatisfied checks), with the largest share first."""
+    """Groups failed frames by their numbers of wrong bits and unsatisfied checks, a row a group.
+
+    `failures` is what `described` returns, with each frame's "share" of the FER. A row has its
+    group's "frames" and total "share", and the largest share comes first. Its "example" lists one
+    frame's wrong bits with their checks, or is None for more than 20 bits.
+    """
     counts = np.stack([failures["wrong_bits"], failures["unsatisfied_checks"]], axis=1)
     rows = []
     for bits, checks in np.unique(counts, axis=0).tolist():

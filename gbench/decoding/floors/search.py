@@ -42,9 +42,11 @@ def fails_on_helpful_noise(trials: Trials) -> bool:
 
 
 def find_kinds(trials: Trials, count: int, known: Floats | None = None) -> Shifts:
-    """Returns a shift for each of the likeliest kinds of failure, from `count` failures a round.
+    """Searches for the decoder's likeliest kinds of failure, and returns a mixture of them.
 
-    The means that are `known` from another decoder, or from earlier training, compete with them.
+    A kind is a mean of the noise that tends to make the decoder fail. Each of two rounds starts
+    from up to `count` failures. The means [kinds, columns] that are `known` from another decoder,
+    or from earlier training, compete with those found, and so does a mean of 0.
     """
     # No shift at all is a kind too, so that there is one even if no push makes the decoder fail.
     others = np.zeros((1, len(trials.bits)), np.float32)
@@ -56,14 +58,21 @@ def find_kinds(trials: Trials, count: int, known: Floats | None = None) -> Shift
 
 
 def in_all_rotations(trials: Trials, kinds: Shifts) -> Shifts:
-    """Repeats each kind wherever a quasi-cyclic code does. The decoder need not be symmetric."""
+    """Returns the mixture with a copy of each mean at each cyclic shift of a quasi-cyclic code.
+
+    The copies split their kind's share evenly, and any other code's mixture stays as it is. The
+    decoder need not be symmetric.
+    """
     means = kinds.means
     moved = ((means.data, turn[means.indices], means.indptr) for turn in _turns(trials))
     return Shifts.pooled([Shifts(sparse.csr_array(x, means.shape), kinds.shares) for x in moved])
 
 
 def _pushed(trials: Trials, count: int) -> Noisy:
-    """Returns up to `count` failures, from the gentlest pushes that caused any."""
+    """Adds noise to small connected sets of bits, and returns up to `count` frames that fail.
+
+    It keeps those whose added noise has the least energy.
+    """
     best, efforts = trials.draw(0), np.zeros(0)
     for _ in range(_SETS_A_FAILURE):
         for sets in growing_sets(trials.code, count, _LARGEST_SET, trials.random):
@@ -79,7 +88,7 @@ def _pushed(trials: Trials, count: int) -> Noisy:
 
 
 def _likely_failures(trials: Trials, kinds: Shifts, count: int) -> Noisy:
-    """Returns failures of shifted frames, preferring those that plain noise would cause."""
+    """Returns up to `count` failures of shifted frames, preferring those likely in plain noise."""
     shifts = in_all_rotations(trials, kinds)
     failures = trials.failures(shifts.draw(trials, count) for _ in range(_DRAWS_A_FAILURE))
     keys = trials.random.gumbel(size=len(failures)) - shifts.log_gain(failures.noise) / 2
@@ -87,7 +96,7 @@ def _likely_failures(trials: Trials, kinds: Shifts, count: int) -> Noisy:
 
 
 def _settled(trials: Trials, failures: Noisy) -> Floats:
-    """Returns each failure's mean noise along a walk."""
+    """Returns each failure's mean noise along a Markov walk, which moves `failures` in place."""
     walk, total = Walk(trials), np.zeros_like(failures.noise)
     for step in range(_SETTLING + _AVERAGED if len(failures) else 0):
         walk.move(failures)
@@ -103,7 +112,10 @@ def _turns(trials: Trials) -> Indices:
 
 
 def _merged(trials: Trials, means: Floats) -> list[Floats]:
-    """Averages the means whose largest values lie in the same place, up to a rotation."""
+    """Averages the means whose largest values lie in the same place, up to a rotation.
+
+    It returns one mean for each such group, with its small or harmless values set to 0.
+    """
     turns, kinds = _turns(trials), dict[bytes, list[Floats]]()
     for mean in means:
         places = np.sort(turns[:, abs(trials.harmful(mean)) > _CORE], axis=1)
@@ -119,7 +131,10 @@ def _merged(trials: Trials, means: Floats) -> list[Floats]:
 
 
 def _likeliest(trials: Trials, means: Floats) -> Shifts:
-    """Keeps the likeliest kinds. Half of the shares are even, and half go by likelihood."""
+    """Tries each mean on new frames, and returns a mixture of those with the likeliest failures.
+
+    Half of the shares are even, and half go by the square root of that likelihood.
+    """
     failures, log_weights = np.zeros((2, len(means)))
     for _ in range(_WEIGHING_FRAMES):
         noisy = trials.draw(len(means))

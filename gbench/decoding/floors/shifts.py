@@ -16,7 +16,7 @@ _FRAMES_AT_ONCE = 64  # so that their products with all means stay in the cache
 
 @dataclass(frozen=True)
 class Shifts:
-    """The noise's mean in each part of the mixture, and that part's share."""
+    """A mixture of unit Gaussians from which noise is drawn: each part's mean, and its share."""
 
     means: sparse.csr_array  # [shifts, columns]
     shares: NDArray[np.float64]
@@ -31,7 +31,7 @@ class Shifts:
 
     @classmethod
     def pooled(cls, mixtures: Sequence["Shifts"]) -> "Shifts":
-        """Joins mixtures into one, in which each has the same total share."""
+        """Joins mixtures into one, with all their shares scaled alike to sum to 1."""
         shares = np.concatenate([each.shares for each in mixtures])
         return cls(sparse.vstack([each.means for each in mixtures], "csr"), shares / shares.sum())
 

@@ -55,7 +55,7 @@ class Population:
 
 @dataclass(frozen=True)
 class Level:
-    """What a run found at one loudness of the noise."""
+    """One level of a run: the factor on the noise, the FER found there, and the walk's moves."""
 
     stretch: float
     fer: float
@@ -65,10 +65,13 @@ class Level:
 def split(
     trials: Trials, shifts: Shifts, size: int, pilot: Sequence[Level] = ()
 ) -> tuple[Population, list[Level]]:
-    """Finds failures in the channel's own noise, by way of `size` of them at each level.
+    """Makes one run of multilevel splitting, from loud noise down to the channel's own.
 
+    It keeps `size` failures from level to level, and adds those of frames drawn from `shifts`.
     Without the levels of a `pilot` run it tunes itself as it goes, which may bias its weights.
-    Returns the failures, and its own levels.
+
+    Returns the failures in the channel's noise, whose weights sum to an estimate of the FER, and
+    its own levels, loudest first, which can be a later run's `pilot`.
     """
     # Where walks mix slowly, each level adds more error than plain draws of the same cost have.
     pilot = pilot[max((i for i, x in enumerate(pilot) if x.fer >= _PLAIN_RATE), default=0) :]
@@ -90,7 +93,10 @@ def split(
 
 
 def _lowered(walk: Walk, population: Population, size: int, quiet: float) -> Population:
-    """Takes the walk and the population from the walk's stretch down to `quiet`."""
+    """Returns the population reweighted, resampled and moved down to the noise factor `quiet`.
+
+    It leaves `walk` at that factor too.
+    """
     stages = np.geomspace(walk.trials.stretch, quiet, _STAGES + 1)[1:].tolist()
     for stage, stretch in enumerate(stages):
         if population.weights.any():
@@ -106,7 +112,10 @@ def _lowered(walk: Walk, population: Population, size: int, quiet: float) -> Pop
 
 
 def _levels(trials: Trials) -> list[float]:
-    """Returns the stretch of the noise at each level, loudest first."""
+    """Returns the factor on the noise at each level, from the loudest down to 1.
+
+    The loudest is the least at which 1% of frames fail, or about 100 if there is none.
+    """
     step, levels = min(_WIDEST_STEP, 0.8 / math.sqrt(trials.is_sent.sum())), [1.0]
     while levels[-1] < _LOUDEST:
         if trials.louder(levels[-1]).fails(trials.draw(_PILOT_FRAMES)).mean() >= _FIRST_RATE:
@@ -137,7 +146,10 @@ def _quieter(trials: Trials, population: Population, stretch: float) -> Populati
 def _joined(
     trials: Trials, population: Population, shifts: Shifts, size: int, batches: int, fer: float
 ) -> Population:
-    """Adds the failures among shifted frames. `fer` is a guess that sets each sample's share."""
+    """Returns the population with the failures of `batches` × `size` shifted frames added.
+
+    All are weighted so that nothing counts twice. `fer` is a guess that sets each sample's share.
+    """
     shifts = Shifts(shifts.means * np.float32(1 / trials.stretch), shifts.shares)
     new = trials.failures(shifts.draw(trials, size) for _ in range(batches))
     failures, old = Noisy.joined([population.failures, new]), len(population.weights)
@@ -150,7 +162,7 @@ def _joined(
 
 
 def copied(trials: Trials, population: Population, size: int) -> Population:
-    """Resamples the population systematically, to `size` failures of equal weight."""
+    """Returns `size` failures resampled systematically by weight, which share its total equally."""
     totals = population.weights.cumsum()
     rows = np.searchsorted(totals, (np.arange(size) + trials.random.random()) / size * totals[-1])
     weights = np.full(size, totals[-1] / size)

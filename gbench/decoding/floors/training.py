@@ -34,7 +34,10 @@ _FLOOR_WEIGHT = 0.15
 
 
 class FloorTrainer(PracticalTrainer):
-    """Trains on mined failures too. It keeps its last weights, as training frames show no floor."""
+    """Trains on rare failures that it mines at the Eb/N0 `floor_db`, as well as on hard frames.
+
+    It keeps its last weights, as training frames show no floor.
+    """
 
     shares_kept = ()
 
@@ -70,7 +73,11 @@ class FloorTrainer(PracticalTrainer):
         return Trials(self.decoder, stream, device=self.device)
 
     def _after_round(self, step: int) -> Arrays:
-        """Mines a round. Returns the kinds of failure, and recent failures, newest first."""
+        """Mines the decoder's failures, and returns what is to be kept, without storing it.
+
+        "kinds" has the means of the noise that cause them. "noise" and "symbols" have the failed
+        frames of this round and recent ones, newest first.
+        """
         trials = self._trials(f"mining/{step}")
         kinds = find_kinds(trials, _SEARCHED, self._mined.get("kinds"))
         shifts = in_all_rotations(trials, kinds)

@@ -44,9 +44,10 @@ class Noisy:
 
 
 class Trials:
-    """A decoder on a stream's AWGN channel. The stream's seed and name decide all that is drawn.
+    """Draws noise, and tells whether a decoder fails on any given noise, on an AWGN channel.
 
-    Noise has a column for each bit, and then one for each repeat. A punctured bit's has no effect.
+    The stream gives the code and the channel, and its seed and name decide all that is drawn. Noise
+    has a column for each bit, and then one for each repeat. A punctured bit's has no effect.
     Codewords are random, since a user's decoder need not treat them all alike. With `both_ways`,
     noise towards the right bit counts as a possible cause of failure too.
     """
@@ -84,17 +85,23 @@ class Trials:
         return Noisy(self.normal(count, len(self.bits)), self.symbols(count))
 
     def louder(self, stretch: float) -> "Trials":
-        """Returns a copy in which the `harmful` part of the noise is `stretch` times as strong."""
+        """Returns a copy in which the `harmful` part of the noise is `stretch` times the channel's.
+
+        That replaces any earlier stretch. The copy shares this one's random generators.
+        """
         other = copy.copy(self)
         other.stretch = stretch
         return other
 
     def harmful(self, noise: Floats) -> Floats:
-        """Returns the part of the noise that may cause a failure, with 0 in place of the rest."""
+        """Returns the noise towards the wrong bit, with 0 elsewhere, or all if `both_ways`."""
         return noise if self.both_ways else noise.clip(min=0)
 
     def frames(self, noisy: Noisy) -> Frames:
-        """Returns the clipped LLRs that the decoder gets for this noise, at the current stretch."""
+        """Returns the frames that the decoder gets for this noise: clipped LLRs and sent symbols.
+
+        The harmful part of the noise is first multiplied by `stretch`.
+        """
         n, limit = self.code.n, self.stream.channel.llr_max
         llr = torch.from_numpy(noisy.noise * (self._to_llr * np.float32(-self.sigma)))
         if self.both_ways:
@@ -109,7 +116,10 @@ class Trials:
         return Frames(llr.mul_(symbols), symbols)
 
     def margins(self, noisy: Noisy) -> Floats:
-        """Returns each frame's least output × symbol on a counted bit, positive if it decodes."""
+        """Decodes the frames, and returns each one's least output LLR × sent symbol.
+
+        The least is over the bits whose errors count, so it is positive if the frame is right.
+        """
         least = [np.zeros(0, np.float32)]
         for start in range(0, len(noisy), BLOCK):
             frames = self.frames(noisy[start : start + BLOCK])
@@ -119,7 +129,7 @@ class Trials:
         return np.concatenate(least)
 
     def fails(self, noisy: Noisy) -> Mask:
-        """Whether each frame fails. An output of 0 or NaN is no decision, and so an error."""
+        """Decodes the frames, and returns whether each fails. An output of 0 or NaN is an error."""
         return ~(self.margins(noisy) > 0)
 
     def failures(self, batches: Iterable[Noisy]) -> Noisy:

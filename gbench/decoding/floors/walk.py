@@ -15,7 +15,7 @@ _SHARE_JOSTLED = 0.5
 
 
 class Walk:
-    """Moves many failed frames at once, in place.
+    """A Markov chain that changes the noise of many frames in place, so that each still fails.
 
     It tunes the size of its moves as it goes, until `sizes` is set.
     """
@@ -28,7 +28,10 @@ class Walk:
 
     @property
     def sizes(self) -> tuple[float, float]:
-        """The share of the noise that one move draws again, and the strength of the other move."""
+        """The share of the noise that a redrawing move renews, and the σ that a jostling move adds.
+
+        Setting them ends the tuning.
+        """
         return self._share_redrawn, self._jostle
 
     @sizes.setter
@@ -36,11 +39,11 @@ class Walk:
         (self._share_redrawn, self._jostle), self._is_tuning = sizes, False
 
     def move(self, failures: Noisy) -> None:
-        """Proposes one move for each frame, and takes it in place if the frame still fails."""
+        """Proposes new noise for each frame, and takes it in place if the frame still fails."""
         next(self._turns)(failures)
 
     def change_codewords(self, failures: Noisy) -> None:
-        """Tries the same noise on other codewords."""
+        """Draws a new codeword for each frame, and takes it in place if the frame still fails."""
         other = Noisy(failures.noise, self.trials.symbols(len(failures)))
         accepted = self.trials.fails(other)
         failures.symbols[accepted] = other.symbols[accepted]

@@ -12,7 +12,10 @@ from gbench.simd.vector import Array
 
 @inline
 def put_weighted(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -> None:
-    """Sets the totals from row `first` to iteration t's weighted LLRs."""
+    """Sets the n rows of `work.totals` from `first` to the LLRs times iteration t's weights.
+
+    It does nothing for a decoder with no channel weights.
+    """
     for v in range(graph.n if len(weights.channel) else 0):
         store(
             work.totals, first + v, weigh(graph.rule, weights, t * graph.n + v, load(work.llr, v))
@@ -21,7 +24,10 @@ def put_weighted(graph: Graph, weights: Weights, work: Scratch, t: int, first: i
 
 @inline
 def reweigh(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -> None:
-    """Swaps the weighted LLRs in the totals from row `first` for those of iteration t."""
+    """Swaps the weighted LLRs within `work.totals`, from row `first`, for those of iteration t.
+
+    At t = 0 it sets the totals to them. It does nothing for a decoder with no channel weights.
+    """
     if t == 0:
         put_weighted(graph, weights, work, t, first)
         return
@@ -36,7 +42,10 @@ def reweigh(graph: Graph, weights: Weights, work: Scratch, t: int, first: int) -
 def add_gradient(
     graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights, rows: Array, scale: float
 ) -> None:
-    """Adds to the weights' sums, from the part `scale` × `rows` of the weighted LLRs' gradient."""
+    """Adds the gradient of iteration t's channel weights to `sums.channel`, unless that is empty.
+
+    `scale` × `rows` [n] is the gradient of the weighted LLRs, or a part of it.
+    """
     for v in range(graph.n if len(sums.channel) else 0):
         slope = weigh_slope(graph.rule, weights, t * graph.n + v, load(work.llr, v))
         add_to(sums.channel, t * graph.n + v, load(rows, v) * slope * scale)

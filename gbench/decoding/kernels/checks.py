@@ -27,7 +27,10 @@ _visit, _check_at = method("visit"), method("check_at")
 
 
 class Forward(NamedTuple):
-    """Takes each check through one iteration. Each schedule has its own copy of the code."""
+    """A visitor for `sweep` that computes each check's messages in one iteration.
+
+    Each schedule has its own copy of the code.
+    """
 
     read: int  # the first row of the totals that checks read
     write: int
@@ -36,11 +39,15 @@ class Forward(NamedTuple):
     is_first: bool  # if so, `work.messages` is stale, and the zeros after it are read
 
     def check_at(self, turns: int, checks: int) -> int:
-        """Returns the check whose turn it is, in row order."""
+        """Returns the index of the check to visit after `turns` others, which is `turns` itself."""
         return turns
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, state: int) -> int:
-        """Sends a check's messages. An input is a bit's total less the check's last message."""
+        """Writes one check's messages to `work.messages`, and updates its bits' `work.totals`.
+
+        An input is a bit's total less the check's last message. With `keep`, the inputs go to
+        `work.inputs`. It returns `state` unchanged.
+        """
         first, w, degree, inputs, _, held = check
         rule = graph.rule
         old, new = rows_from(work.totals, self.read), rows_from(work.totals, self.write)
@@ -65,7 +72,10 @@ class Forward(NamedTuple):
 
 
 class Backward(NamedTuple):
-    """Takes each check back through one iteration. `work.totals` holds the totals' gradient."""
+    """A visitor for `sweep` that passes gradients back through each check in one iteration.
+
+    `work.totals` holds the totals' gradient, and the weights' is added to `sums`.
+    """
 
     read: int
     write: int
@@ -73,11 +83,15 @@ class Backward(NamedTuple):
     sums: Weights
 
     def check_at(self, turns: int, checks: int) -> int:
-        """Returns the check whose turn it is: last first if layered, and otherwise in row order."""
+        """Returns the index of the check to visit after `turns` others: last first if layered."""
         return checks - 1 - turns if self.layered else turns
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, state: int) -> int:
-        """Passes the gradient of a check's messages back to its inputs and weights."""
+        """Passes the gradient of one check's messages back to its inputs and weights.
+
+        It adds to `sums` and to the totals' gradient in `work.totals`, and leaves the gradient of
+        the check's earlier messages in `work.gradient`. It returns `state` unchanged.
+        """
         first, w, degree, inputs, flow, _ = check
         for i in range(degree):
             total = load(work.totals, self.read + at(graph.variable, first + i))
@@ -93,18 +107,18 @@ class Backward(NamedTuple):
 
 
 class Parity(NamedTuple):
-    """Tests a check's parity on the totals that start at row `read`."""
+    """A visitor for `visit_run` that tests each check on the totals' signs, from row `read`."""
 
     read: int
 
     def check_at(self, turns: int, checks: int) -> int:
-        """Returns the check whose turn it is, in row order."""
+        """Returns the index of the check to visit after `turns` others, which is `turns` itself."""
         return turns
 
     def visit(
         self, graph: Graph, weights: Weights, work: Scratch, check: Check, odd: Vector
     ) -> Vector:
-        """Sets a frame's top bit in the words `odd` if its signs have odd parity here."""
+        """Returns the mask `odd`, with a frame's top bit also set if its signs fail this check."""
         totals, signs = rows_from(work.totals, self.read), odd ^ odd
         for e in range(check.edge, check.edge + check.degree):
             signs = signs ^ bits_of(load(row_at(totals, graph.place, e), 0))
@@ -120,7 +134,10 @@ def edges_of(graph: Graph, check: int) -> tuple[int, int]:
 
 @inline
 def sweep(direction: Any, graph: Graph, weights: Weights, work: Scratch, t: int) -> None:
-    """Takes each check forward or backward through iteration t."""
+    """Visits every check once for iteration t, with `direction`, a `Forward` or a `Backward`.
+
+    That updates `work`. Meanwhile it prefetches the memory that `work.ahead` names.
+    """
     runs = len(graph.run_start) - 1
     for turns in range(runs):
         # Memory is slow beside these loops, so each run fetches some of what comes next.
@@ -137,7 +154,8 @@ def visit_run(
 ) -> Any:
     """Passes `state` through the visitor's `visit` at each check of a run, and returns it.
 
-    The commonest degrees are written out, to work in registers.
+    A run is a few consecutive checks of one degree, and t is the iteration. The commonest degrees
+    are written out, to work in registers.
     """
     check = at(graph.run_start, run)
     (first, degree), count = edges_of(graph, check), at(graph.run_start, run + 1) - check

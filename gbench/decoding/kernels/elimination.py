@@ -48,9 +48,11 @@ def peel(
     graph: Adjacency, unknown: Array, degrees: Array, ones: Array, twos: Array, checks: Array,
     bits: Array,
 ) -> int:  # fmt: skip
-    """Fills `checks` and `bits` with a triangle, and returns its size.
+    """Orders checks so that each solves one `unknown` bit, and returns how many it has ordered.
 
-    `ones` and `twos` are stacks of the checks with that many unknown bits.
+    It writes them to `checks`, and the bit that each gives to `bits`. Where no check has just one
+    unknown bit, some bits are taken as known and left unsolved (the gap). It changes `unknown`.
+    `degrees`, which starts at 0, and the stacks `ones` and `twos` are scratch.
     """
     count = n_ones = n_twos = 0
     for c in range(len(degrees)):
@@ -91,7 +93,11 @@ def peel(
 
 @kernel
 def pull_back(graph: Adjacency, checks: Array, bits: Array, spare: Array, effects: Array) -> None:
-    """Writes the spare checks in terms of the bits that the triangle does not give."""
+    """Fills `effects` with the `spare` checks that change when each bit flips.
+
+    `checks[i]` solves for `bits[i]`, as `peel` ordered them, and those bits follow the flip.
+    `effects` [n, words] starts at 0, and has one bit for each spare check.
+    """
     for i in range(len(spare)):
         for e in range(graph.check_start[spare[i]], graph.check_start[spare[i] + 1]):
             effects[graph.variable[e], i // 64] ^= _bit(i)
@@ -103,7 +109,10 @@ def pull_back(graph: Adjacency, checks: Array, bits: Array, spare: Array, effect
 
 @kernel
 def push_forward(graph: Adjacency, checks: Array, bits: Array, values: Array) -> None:
-    """Fills in the triangle's bits, which start at 0, for many words side by side."""
+    """Sets each `values[bits[i]]` in turn to the XOR of the other bits of the check `checks[i]`.
+
+    `values` [n, words] holds many bit-packed words side by side, and those rows start at 0.
+    """
     for i in range(len(checks)):
         for e in range(graph.check_start[checks[i]], graph.check_start[checks[i] + 1]):
             if graph.variable[e] != bits[i]:
@@ -114,7 +123,13 @@ def push_forward(graph: Adjacency, checks: Array, bits: Array, values: Array) ->
 def reduce(
     vectors: Array, basis: Array, sums: Array, dependence: Array, kept: Array, pivots: Array
 ) -> int:
-    """Gauss-Jordan elimination, a vector at a time. Returns the rank, and changes `vectors`."""
+    """Runs Gauss-Jordan elimination over GF(2) on bit-packed `vectors`, and returns the rank.
+
+    It changes `vectors`, and fills arrays that start at 0: `kept` with the indices of the
+    independent vectors, `basis` and `pivots` with their reduced basis, `sums` with the kept vectors
+    that each basis vector sums, and `dependence` with those that each dependent vector sums. It may
+    stop once `basis` is full.
+    """
     rank = 0
     for index in range(len(vectors)):
         if rank == len(basis) <= index:  # the rest are dependent, and are not of the gap
@@ -156,7 +171,10 @@ def _follow_triangle(encoder: Encoder, bits: Array) -> None:
 
 @inline
 def add_parity(encoder: Encoder, bits: Array, spare: Array) -> None:
-    """Completes the codewords in `bits` [n, LANES]. `spare` has a row for each bit of the gap."""
+    """Computes the parity bits in `bits` [n, LANES] from its message bits, in place.
+
+    Each row holds one bit of 512 frames. `spare` is scratch, with a row for each of `gap_bits`.
+    """
     gap = len(encoder.gap_bits)
     for i in range(gap):
         store(bits, at(encoder.gap_bits, i), words(0))

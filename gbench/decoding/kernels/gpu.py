@@ -34,7 +34,7 @@ def _count(mask):
 
 @triton.jit
 def _extrinsic(x, real):
-    """Each input's size, the two smallest sizes, and the sign of the other inputs' product."""
+    """Returns the inputs' magnitudes, each check's two smallest, and the others' sign product."""
     size = tl.where(real, tl.abs(x), 2 * LIMIT)
     least = tl.minimum(tl.min(size, axis=1), LIMIT)[:, None]
     above = tl.minimum(tl.min(tl.where(size == least, LIMIT, size), axis=1), LIMIT)[:, None]
@@ -52,9 +52,10 @@ def forward(
     CHECKS: tl.constexpr, DC: tl.constexpr, BITS: tl.constexpr, DV: tl.constexpr,
     KEEP: tl.constexpr,
 ):  # fmt: skip
-    """Decodes one frame of `llr` [frames, N] into `output`.
+    """Decodes the program's frame of `llr` [frames, N] into `output`, by flooding min-sum.
 
-    `messages` is [frames, 2, E] of zeros. With KEEP, it fills `inputs` [frames, T, E].
+    `messages` [frames, 2, E] starts at zero, and ends with the last messages at T % 2. `totals` is
+    scratch. With KEEP, it writes the checks' inputs to `inputs` [frames, T, E] for `backward`.
     """
     frame = tl.program_id(0).to(tl.int64)
     llr += frame * N
@@ -94,10 +95,11 @@ def backward(
     CHECKS: tl.constexpr, DC: tl.constexpr, BITS: tl.constexpr, DV: tl.constexpr,
     OFFSETS: tl.constexpr,
 ):  # fmt: skip
-    """Fills `learned` [frames, T, E] with each frame's gradient of the scales or OFFSETS.
+    """Fills `learned` [frames, T, E] with each frame's gradient of the scales or the offsets.
 
-    A message's gradient is its variable's entry of `totals` less its own of `flow`
-    [frames, 2, E]. So `totals` starts at zero, and `flow[:, 0]` at minus the last gradient.
+    OFFSETS says which, and `inputs` is what `forward` kept. A message's gradient is its variable's
+    entry of `totals` less its own of `flow` [frames, 2, E]. So `totals` starts at zero, and
+    `flow[:, 0]` at minus the last messages' gradient. Both are overwritten.
     """
     frame = tl.program_id(0).to(tl.int64)
     totals += frame * N

@@ -40,7 +40,7 @@ class ShortMinSum(FixedMinSum):
         return 2
 
     def enter(self, llr: Vector) -> Vector:
-        """Rounds LLRs to whole steps, at the low end of each word."""
+        """Returns LLRs as whole steps within ±`limit`, as integers at the low end of each word."""
         steps = nearest_whole(clamp(llr * self.per_step, self.limit))
         return steps & ((1 << 32 // parts(self)) - 1)
 
@@ -51,11 +51,14 @@ class ShortMinSum(FixedMinSum):
         return signed_to_float(steps) * self.step
 
     def is_light(self) -> bool:
-        """Returns True, since an edge takes only a dozen operations."""
+        """Returns True: at a dozen operations an edge, it is worth unrolling for each degree."""
         return True
 
     def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
-        """Computes a message's size, with the weights that `prepare` returned."""
+        """Returns a message's magnitude in steps: (multiplier · `least` - bias) / 16.
+
+        That is rounded, and clamped to [0, `limit`]. The weights at w are from `prepare`.
+        """
         size = shift_down(least * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
         return minimum(maximum(size, 0), self.limit)
 
@@ -64,12 +67,18 @@ class ShortMinSum(FixedMinSum):
         return with_sign(x, signs)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """Weighs an LLR by a multiplier that `prepare` returned for a bias of 0."""
+        """Returns `llr` times the channel weight at w, rounded to whole steps within ±`limit`.
+
+        The weight is a multiplier in sixteenths, from `prepare`.
+        """
         size = shift_down(magnitude(llr) * at(weights.channel, w) + _HALF, FRACTION_BITS)
         return with_sign(minimum(size, self.limit), llr)
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
-        """Returns each place's multiplier, and its rounding constant less its bias, in int16."""
+        """Returns the two int16 arrays that `sized` reads: the multipliers, and 8 less the biases.
+
+        The 8 rounds a division by 16. `spread` repeats shared values wherever they act.
+        """
         return spread(multiplier.astype(np.int16)), spread((_HALF - bias).astype(np.int16))
 
 
@@ -81,7 +90,7 @@ class ByteMinSum(ShortMinSum):
         return 4
 
     def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
-        """Looks up a message's size in the table that `prepare` chose for its place."""
+        """Returns a message's magnitude for the `least` input, from the table of the edge at w."""
         return look_up(weights.second, at(weights.first, w), least)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
@@ -89,7 +98,11 @@ class ByteMinSum(ShortMinSum):
         return with_sign(look_up(weights.second, at(weights.channel, w), magnitude(llr)), llr)
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
-        """Returns the number of each place's table, and all the tables."""
+        """Returns a table's number for each multiplier and bias, and the array of all tables.
+
+        A table gives a message's magnitude for each least input. `spread` repeats shared numbers
+        wherever they act.
+        """
         tables = _tables(int(self.limit))
         silent = len(tables) // _TABLES_A_BIAS - 1
         numbers = np.minimum(bias, silent) * _TABLES_A_BIAS + multiplier
@@ -97,7 +110,11 @@ class ByteMinSum(ShortMinSum):
 
 
 def narrowest(rule: FixedMinSum, terms: int) -> FixedMinSum:
-    """Returns the rule in the narrowest numbers that hold a sum of `terms` largest messages."""
+    """Returns the rule in 8-bit or else 16-bit integers, or unchanged if its sums fit neither.
+
+    `terms` is the most messages that are added before a sum saturates. Bytes also need a small
+    limit on messages, and a CPU that can look up tables.
+    """
     # A saturated sum loses a check's old message and gains its new one before it saturates again.
     largest = max(rule.sum_limit + 2 * rule.limit, terms * rule.limit)
     if largest < 2**7 and rule.limit < ENTRIES and can_look_up():

@@ -51,7 +51,11 @@ def forward(
 def list_frames(
     graph: Graph, lanes: int, frames: Vector, start: int, end: int, found: Array, count: int
 ) -> int:
-    """Appends the numbers of a mask's frames, in the tile from `start`, and gives the new count."""
+    """Writes the numbers of the frames in the mask `frames` to `found`, from index `count` on.
+
+    The mask's first frame has the number `start`, and numbers from `end` on are left out. It
+    returns the new count.
+    """
     for i in range(min(lanes * parts(graph.rule), end - start) if any_bit(frames) else 0):
         if lane(frames, i % lanes) >> (32 // parts(graph.rule) * (i // lanes)) & 1:
             found[count] = start + i
@@ -72,7 +76,7 @@ def _output_layer(graph: Graph, weights: Weights, work: Scratch, out: int, first
 def _meet_all_checks(
     graph: Graph, weights: Weights, work: Scratch, first: int, frames: Vector
 ) -> Vector:
-    """Those of a mask's frames whose totals have signs of even parity at every check."""
+    """Returns the mask of those `frames` whose totals, from row `first`, satisfy every check."""
     width = 32 // parts(graph.rule)
     meeting = frames & (ALL // ((1 << width) - 1) << (width - 1))  # their sign bits
     odd = meeting ^ meeting
@@ -86,7 +90,10 @@ def _meet_all_checks(
 
 @inline
 def _copy_output(graph: Graph, work: Scratch, first: int, frames: Vector) -> Vector:
-    """Makes the totals the output of a mask's frames, and gives the mask of those with a 0."""
+    """Copies the totals from row `first` to `work.output`, for the frames in the mask `frames`.
+
+    It returns the mask of all frames, in `frames` or not, that have a total of exactly 0.
+    """
     tied = frames ^ frames
     for v in range(graph.n):
         total, old = load(work.totals, first + v), bits_of(load(work.output, v))
@@ -97,7 +104,11 @@ def _copy_output(graph: Graph, work: Scratch, first: int, frames: Vector) -> Vec
 
 @inline
 def backward(graph: Graph, weights: Weights, work: Scratch, out: int, sums: Weights) -> None:
-    """Adds the weights' gradients to `sums`, given the output's gradient in `work.output`."""
+    """Adds the weights' gradients to `sums`, given the output's gradient in `work.output`.
+
+    It follows a `forward` with `keep`, and `out` is the first part of its result. It overwrites
+    `work.totals` and `work.gradient`.
+    """
     for v in range(len(sums.output_channel)):
         add_to(sums.output_channel, v, load(work.output, v) * load(work.llr, v))
     for e in range(len(graph.variable)):

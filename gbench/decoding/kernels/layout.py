@@ -39,7 +39,7 @@ RULE_ROWS = 8  # of scratch, for each input of a check
 
 
 class Graph(NamedTuple):
-    """A decoder without its weights."""
+    """A decoder without its weights, for the CPU kernels: rule, schedule, T and Tanner graph."""
 
     rule: Any
     schedule: Any
@@ -56,9 +56,10 @@ class Graph(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """One value (or, for gradients, one vector) for each place of a weight.
+    """A decoder's weights as flat arrays, with a value for each edge, pair or bit that they act on.
 
-    Under a uniform rule, `first` and `second` have one value for each iteration.
+    Sums of gradients have a vector in place of each value. Under a uniform rule, which weighs all
+    edges alike, `first` and `second` have one value for each iteration.
     """
 
     first: Array  # [T · edges]: min-sum's scales, or NBP's channel weights
@@ -83,7 +84,7 @@ class Scratch(NamedTuple):
 
 
 class Check(NamedTuple):
-    """The check at hand, and rows for its own use."""
+    """The parity check that a kernel is at: its first edge and weight, its degree, and scratch."""
 
     edge: int  # its first
     weight: int  # its first in this iteration
@@ -94,16 +95,16 @@ class Check(NamedTuple):
 
 
 class RealNumbers(NamedTuple):
-    """The base of rules that work on LLRs as they are."""
+    """The base of check rules that work on float32 LLRs, with no rounding and no limit on sums."""
 
     step: float = 1.0
 
     def parts(self) -> int:
-        """Returns 1, since a frame's float fills a word."""
+        """Returns the number of frames in each 32-bit word, which is 1 for floats."""
         return 1
 
     def is_uniform(self) -> bool:
-        """Returns False, since each edge has its weights."""
+        """Returns False: the rule has weights for each edge, and not one set for all edges."""
         return False
 
     def enter(self, llr: Vector) -> Vector:

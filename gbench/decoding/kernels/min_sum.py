@@ -43,23 +43,30 @@ class OfOthers:
     __slots__ = ()
 
     def begin(self, held: Array) -> Heard:
-        """Starts the least magnitude at the limit on messages, with a positive sign."""
+        """Returns a check's state before any input: the largest magnitude, and a plus sign."""
         return like(held, largest(self)), bits_of(like(held, 0))
 
     def hear(self, held: Array, heard: Heard, i: int, value: Vector) -> Heard:
-        """Adds input i to `heard`, and holds the least magnitude of those before it."""
+        """Returns the least magnitude and sign product in `heard`, with input i's `value` added.
+
+        It stores the least magnitude of the inputs before i in row i of `held`.
+        """
         least, signs = heard
         store(held, i, least)
         return lesser(least, magnitude(value)), signs ^ bits_of(value)
 
     def turn(self, weights: Weights, w: int, held: Array, heard: Heard) -> Heard:
-        """Resets the least magnitude for the replies, and keeps the product of the signs."""
+        """Returns `heard` for the replies: the least magnitude reset, and the sign product kept."""
         return like(held, largest(self)), heard[1]
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
     ) -> tuple[Vector, Heard]:
-        """Computes the message to input i, and adds that input to `heard`."""
+        """Returns the message to input i, and `heard` with that input's magnitude added.
+
+        Replies go from the last input to the first. `held` has the least magnitude before i,
+        `heard` the least after it, and w is the index of the edge's weights.
+        """
         later, signs = heard
         size = sized(self, weights, w, lesser(load(held, i), later))
         message = signed(self, size, like(held, signs ^ bits_of(value)))
@@ -67,10 +74,13 @@ class OfOthers:
 
 
 class MinSum(OfOthers, RealNumbers):
-    """scale · Π sign · max(min |input| - offset, 0), over a check's other inputs."""
+    """The CPU kernels' min-sum rule in floats: scale · Π sign · max(min |input| - offset, 0).
+
+    The product and the minimum are over a check's other inputs.
+    """
 
     def is_light(self) -> bool:
-        """Returns True, since an edge takes only a dozen operations."""
+        """Returns True: at a dozen operations an edge, it is worth unrolling for each degree."""
         return True
 
     def largest(self) -> float:
@@ -78,7 +88,7 @@ class MinSum(OfOthers, RealNumbers):
         return MIN_SUM_LIMIT
 
     def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
-        """Computes a message's size. `weights` has the scales first, then the offsets."""
+        """Returns a message's magnitude, scale · max(`least` - offset, 0), by the weights at w."""
         return maximum(least - at(weights.second, w), 0.0) * at(weights.first, w)
 
     def signed(self, x: Vector, signs: Vector) -> Vector:
@@ -86,7 +96,11 @@ class MinSum(OfOthers, RealNumbers):
         return flip(x, bits_of(signs))
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
-        """Turns the messages' gradient into the inputs', and adds the learned weights' to sums."""
+        """Replaces the gradient of a check's messages in `check.flow` with that of its inputs.
+
+        It adds the scales' gradient to `sums.first` and the offsets' to `sums.second`, unless
+        empty.
+        """
         _, w, degree, inputs, flow, _ = check
         least, second, signs = _two_smallest(inputs, degree, MIN_SUM_LIMIT)
         shares = _no_shares()
@@ -119,7 +133,7 @@ class FixedMinSum(OfOthers, Steps):
     is_uniform, signed = RealNumbers.is_uniform, MinSum.signed
 
     def parts(self) -> int:
-        """Returns 1, since a frame's float fills a word."""
+        """Returns the number of frames in each 32-bit word, which is 1 for floats."""
         return 1
 
     def enter(self, llr: Vector) -> Vector:
@@ -135,7 +149,10 @@ class FixedMinSum(OfOthers, Steps):
         return clamp(total, self.sum_limit)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
-        """Weighs an LLR by the multiplier at w, and rounds and limits it as a message is."""
+        """Returns `llr` times the channel weight at w, rounded to whole steps within ±`limit`.
+
+        `llr` is in steps, and the weight in sixteenths.
+        """
         size = nearest(magnitude(llr) * at(weights.channel, w) * (1 / FRACTION) + 0.25 / FRACTION)
         return flip(minimum(size, self.limit), bits_of(llr))
 
@@ -145,7 +162,7 @@ class FixedMinSum(OfOthers, Steps):
         return where(is_inside, llr * (1 / FRACTION), 0.0)
 
     def is_light(self) -> bool:
-        """Returns False: this form is mostly for training, and integers do the decoding."""
+        """Returns False, so it is not unrolled for each degree: integers do most decoding."""
         return False
 
     def largest(self) -> float:
@@ -153,12 +170,19 @@ class FixedMinSum(OfOthers, Steps):
         return self.limit
 
     def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
-        """Computes a message's size. `weights` has the multipliers first, then the biases."""
+        """Returns a message's magnitude in steps: (multiplier · `least` - bias) / 16.
+
+        That is rounded, and clamped to [0, `limit`]. The multiplier and the bias are those at w.
+        """
         size = (least * at(weights.first, w) - at(weights.second, w)) * (1 / FRACTION)
         return minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
-        """Finds the inputs' and weights' gradients, straight through the rounding."""
+        """Replaces the gradient of a check's messages in `check.flow` with that of its inputs.
+
+        It adds the multipliers' gradient to `sums.first` and the biases' to `sums.second`.
+        Gradients pass straight through the rounding.
+        """
         _, w, degree, inputs, flow, _ = check
         least, second, signs = _two_smallest(inputs, degree, self.limit)
         shares = _no_shares()
@@ -178,7 +202,7 @@ class FixedMinSum(OfOthers, Steps):
 
 @inline
 def _two_smallest(inputs: Array, degree: int, limit: float) -> tuple[Vector, ...]:
-    """The two smallest magnitudes, and the product of all signs in the top bit."""
+    """Returns the two least magnitudes, at most `limit`, and the signs' product in the top bit."""
     least, second, signs = floats(limit), floats(limit), words(0)
     for i in range(degree):
         value = load(inputs, i)
@@ -212,7 +236,7 @@ def _collect(shares: _Shares, size: Vector, least: Vector, second: Vector, g: Ve
 def _pass_to_minima(
     inputs: Array, flow: Array, degree: int, least: Vector, second: Vector, shares: _Shares
 ) -> None:
-    """Inputs that tie for a minimum share its gradient equally."""
+    """Writes the inputs' gradient to `flow`. Only the two smallest get any, and ties share it."""
     to_least, to_second, n_least, n_second = shares
     if not any_bit((n_least + n_second == 2.0) ^ ALL | (least == second)):  # usually, in floats
         for i in range(degree):

@@ -56,14 +56,20 @@ def next_word(state: State) -> tuple[Vector, State]:
 
 @inline
 def _uniform(random: Vector) -> Vector:
-    """In (0, 1], with all 32 bits of resolution near 0, where the Gaussian's tails come from."""
+    """Turns random words into uniform floats in (0, 1].
+
+    They keep all 32 bits of resolution near 0, where the Gaussian's tails come from.
+    """
     high = signed_to_float(random >> 8) * 2.0**-24
     return high + (signed_to_float(random & 255) + 0.5) * 2.0**-32
 
 
 @inline
 def _two_normals(state: State) -> tuple[Vector, Vector, State]:
-    """Box and Muller's method, with the angle as half a turn and a sign."""
+    """Returns two vectors of standard normals and the next state, by Box and Muller's method.
+
+    The angle is drawn as half a turn and a sign.
+    """
     first, state = next_word(state)
     second, state = next_word(state)
     noise, other = _on_circle(_radius(_uniform(first)), second)
@@ -83,7 +89,10 @@ def _on_circle(radius: Vector, random: Vector) -> tuple[Vector, Vector]:
 
 @inline
 def draw_gaussians(state: State, rows: Array, count: int) -> State:
-    """Fills pairs of rows with standard normals, in short loops whose rounds a CPU can overlap."""
+    """Fills the first `count` rows with standard normals, and returns the generators' next state.
+
+    An odd `count` fills one row more. The loops are short, so that a CPU can overlap their rounds.
+    """
     for v in range(0, count, 2):
         first, state = next_word(state)
         second, state = next_word(state)
@@ -100,7 +109,10 @@ def draw_gaussians(state: State, rows: Array, count: int) -> State:
 
 @inline
 def draw_loudness(state: State, spread_db: float) -> tuple[Vector, State]:
-    """Draws each frame's factor on σ, which is uniform in dB within ±`spread_db`."""
+    """Returns each frame's factor on σ, uniform in dB within ±`spread_db`, and the next state.
+
+    With no spread, the factor is 1 and nothing is drawn.
+    """
     if not spread_db:
         return floats(1.0), state
     random, state = next_word(state)
@@ -109,14 +121,17 @@ def draw_loudness(state: State, spread_db: float) -> tuple[Vector, State]:
 
 @inline
 def draw_gain(state: State) -> tuple[Vector, State]:
-    """Draws Rayleigh gains of mean power 1."""
+    """Returns a Rayleigh gain of mean power 1 for each lane, and the generators' next state."""
     random, state = next_word(state)
     return sqrt(0.0 - log(_uniform(random))), state
 
 
 @inline
 def draw_words(seeds: Array, encoder: Encoder, bits: Array, spare: Array) -> State:
-    """Fills `bits` [n, LANES] with random codewords, and returns the generators' state."""
+    """Fills `bits` [n, LANES] with 512 random codewords, and returns the generators' next state.
+
+    `seeds` is their first state, and `spare` is scratch for the encoder.
+    """
     state = (load(seeds, 0), load(seeds, 1), load(seeds, 2), load(seeds, 3))
     for i in range(len(encoder.message_bits)):
         random, state = next_word(state)
@@ -136,7 +151,12 @@ def draw_block(
     seeds: Array, encoder: Encoder, punctured: Array, repeated: Array, channel: Noise,
     bits: Array, spare: Array, llr: Array,
 ) -> None:  # fmt: skip
-    """Fills `bits` [n, LANES] and `llr` [tiles · n, LANES]."""
+    """Draws 512 random codewords into `bits`, and their LLRs after `channel` into `llr`.
+
+    Frame 16 t + l has its bit v in bit t of `bits[v, l]`, and its LLR in `llr[t · n + v, l]`. A
+    `punctured` bit's LLR is 0, and a `repeated` bit's is the clipped sum over its uses. `seeds` is
+    the generators' first state, and `spare` is scratch.
+    """
     n, kind, limit = len(bits), channel.kind, channel.limit
     state = draw_words(seeds, encoder, bits, spare)
     unused = floats(0.0)

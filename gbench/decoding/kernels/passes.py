@@ -17,7 +17,7 @@ _SHARES = LANES // NATIVE_LANES  # the vectors in a row of a block of noise
 
 @inline
 def _fetch(work: Scratch, first: int, second: int, size: int) -> None:
-    """Names two stretches of memory, which the iterations bring to the cache as they go."""
+    """Notes in `work.ahead` two addresses, from which the iterations prefetch `size` bytes."""
     work.ahead[0], work.ahead[1], work.ahead[2] = first, second, size
 
 
@@ -33,7 +33,8 @@ def decode(
 ) -> int:  # fmt: skip
     """Decodes the given rows of `llr` [frames, n] into the same rows of `output`.
 
-    Unless `left` is empty, it may list slow frames there and not finish them. It gives their count.
+    Unless `left` is empty, early stopping may leave a few slow frames unfinished. It writes their
+    positions in `rows` to `left`, and returns their count.
     """
     frames, count = NATIVE_LANES * parts(graph.rule), 0
     for start in range(0, len(rows), frames):
@@ -50,12 +51,14 @@ def count_errors(
     graph: Graph, weights: Weights, work: Scratch, llr: Array, bits: Array, early_stop: bool,
     hard: Array, soft: Array, left: Array,
 ) -> int:  # fmt: skip
-    """Decodes a block, and counts each frame's errors into `hard` and `soft`.
+    """Decodes a block of frames, and writes each one's errors to `hard` and `soft`.
 
-    A hard error is a wrong bit, or half of one for a tie. The soft count is Σ |P(1) - bit|.
+    `llr` and the sent `bits` are as `noise.draw_block` fills them. `hard` counts wrong bits, with a
+    tie as a half, and `soft` is Σ |P(1) - bit|. Both have a row for each vector of frames, and an
+    empty `soft` is not computed.
 
-    `hard` and `soft` have a row for each vector of frames. An empty `soft` is not computed.
-    `left` and the result are those of `decode`.
+    Unless `left` is empty, early stopping may leave a few slow frames unfinished, with counts that
+    mean nothing. It writes their numbers to `left`, and returns how many there are.
     """
     rule, n, count = graph.rule, graph.n, 0
     for row in range(len(hard)):
@@ -118,7 +121,10 @@ def gradients(
 
 @kernel
 def add_groups(by_group: Array, limit: float, total: Array) -> None:
-    """Sums the groups' gradients in order. Any `limit` but 0 clips them, and makes NaN 0."""
+    """Writes to `total` the sum of the rows of `by_group`, added in order.
+
+    Any `limit` but 0 then clips each sum to ±`limit`, and turns NaN into 0.
+    """
     for i in range(len(total)):
         total[i] = 0
     for group in range(len(by_group)):

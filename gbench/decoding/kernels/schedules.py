@@ -35,7 +35,10 @@ class Flooding(NamedTuple):
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
-        """Runs iteration t. The totals alternate between two sets of rows."""
+        """Runs iteration t, and returns the first rows of its `work.messages` and `work.totals`.
+
+        The totals alternate between two sets of rows. With `keep`, it stores the checks' inputs.
+        """
         current, following = t % 2 * graph.n, (t + 1) % 2 * graph.n
         reweigh(graph, weights, work, t, current)
         copy_rows(work.totals, following, work.llr, 0, graph.n)
@@ -48,7 +51,11 @@ class Flooding(NamedTuple):
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """Runs iteration t backward. The totals' gradients alternate between two sets of rows."""
+        """Passes gradients back through iteration t, and adds the weights' to `sums`.
+
+        It updates the messages' gradient in `work.gradient`, and the totals' in `work.totals`,
+        where they alternate between two sets of rows.
+        """
         later = (graph.T - 1 - t) % 2 * graph.n
         clear(work.totals, graph.n - later, graph.n)
         sweep(Backward(later, graph.n - later, False, sums), graph, weights, work, t)
@@ -64,7 +71,11 @@ class Layered(NamedTuple):
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
-        """Runs iteration t, in which each check swaps its old messages in the totals for new."""
+        """Runs iteration t, in which each check swaps its old messages in the totals for new.
+
+        It returns the first rows of its `work.messages` and `work.totals`, which are both 0. With
+        `keep`, it stores the checks' inputs.
+        """
         reweigh(graph, weights, work, t, 0)
         sweep(Forward(0, 0, True, keep, t == 0), graph, weights, work, t)
         return 0, 0
@@ -72,7 +83,10 @@ class Layered(NamedTuple):
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """Runs iteration t backward. `work.totals` carries the gradient from check to check."""
+        """Passes gradients back through iteration t, and adds the weights' to `sums`.
+
+        It updates the messages' gradient in `work.gradient`, and the totals' in `work.totals`.
+        """
         # The channel's weights get what this iteration adds to it.
         add_gradient(graph, weights, work, t, sums, work.totals, -1.0)
         sweep(Backward(0, 0, True, sums), graph, weights, work, t)
@@ -80,14 +94,18 @@ class Layered(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    """NBP in either schedule: each input of a check is its own weighted sum."""
+    """The schedule of neural BP, flooding or layered: each check input is its own weighted sum."""
 
     layered: bool
 
     def iterate(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, keep: bool
     ) -> tuple[int, int]:
-        """Runs iteration t. With `keep`, each iteration's messages have rows of their own."""
+        """Runs iteration t into `work.inputs` and `work.messages`, and computes no totals.
+
+        It returns the first row of its messages, and 0. With `keep`, each iteration has rows of its
+        own.
+        """
         edges = len(graph.variable)
         out, before = (t * edges, max(t - 1, 0) * edges) if keep else (0, 0)
         clear(work.messages, 0, 0 if t else edges)
@@ -110,7 +128,11 @@ class Weighted(NamedTuple):
     def iterate_backward(
         self, graph: Graph, weights: Weights, work: Scratch, t: int, sums: Weights
     ) -> None:
-        """Runs iteration t backward, with the inputs' gradient in `work.gradient[edges:]`."""
+        """Passes gradients back through iteration t, and adds the weights' to `sums`.
+
+        In `work.gradient`, it replaces the messages' gradient with that of the iteration before,
+        and uses the rows after those for the inputs'.
+        """
         edges = len(graph.variable)
         for check in range(len(graph.check_start) - 2, -1, -1):
             first, degree = edges_of(graph, check)
@@ -130,7 +152,10 @@ class Weighted(NamedTuple):
 
 @inline
 def _has_sent(edge: int, first: int) -> bool:
-    """Flooding has a constant `first` of 0, which lets the compiler drop this test."""
+    """Whether `edge` has sent its message in this iteration, when the edge `first` is next.
+
+    Flooding has a constant `first` of 0, which lets the compiler drop this test.
+    """
     return first > 0 and edge < first
 
 
@@ -139,7 +164,11 @@ def _weigh_inputs(
     graph: Graph, weights: Weights, work: Scratch, t: int, first: int, end: int, out: int,
     before: int,
 ) -> None:  # fmt: skip
-    """Computes the inputs at edges `first` to `end`. Those below have sent in this iteration."""
+    """Writes neural BP's weighted inputs at edges `first` to `end` to `work.inputs`.
+
+    This iteration's rows start at `out`, and the last one's at `before`. Edges below `first` have
+    sent their messages in this iteration.
+    """
     edges, pairs = len(graph.variable), len(graph.pair_source)
     for e in range(first, end):
         total = load(work.llr, at(graph.variable, e)) * at(weights.first, t * edges + e)

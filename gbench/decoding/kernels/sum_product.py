@@ -14,30 +14,40 @@ class SumProduct(RealNumbers):
     """The rule of belief propagation. `layout` describes its methods."""
 
     def is_light(self) -> bool:
-        """Returns False, since each edge takes an exponential and a logarithm."""
+        """Returns False: with an exponential and a logarithm an edge, it is not worth unrolling."""
         return False
 
     def begin(self, held: Array) -> Parity:
-        """Starts the parity almost surely even. The floor on P(odd) limits the messages."""
+        """Returns P(even) and P(odd) before any input: 1, and a floor that limits the messages."""
         return like(held, 1.0), like(held, BP_FLOOR)
 
     def hear(self, held: Array, heard: Parity, i: int, value: Vector) -> Parity:
-        """Adds input i to the parity of the inputs before it."""
+        """Returns the parity's P(even) and P(odd) with input i, the LLR `value`, added to `heard`.
+
+        It stores that input's P(0) and P(1), and `heard`, in `held` for `reply`.
+        """
         return _with_input(held, heard, i, value)
 
     def turn(self, weights: Weights, w: int, held: Array, heard: Parity) -> Parity:
-        """Returns the parity of the inputs after the last, which is surely even."""
+        """Returns `heard` for the replies: the parity of no inputs, P(even) = 1 and P(odd) = 0."""
         return like(held, 1.0), like(held, 0.0)
 
     def reply(
         self, weights: Weights, w: int, held: Array, heard: Parity, i: int, value: Vector
     ) -> tuple[Vector, Parity]:
-        """Computes 2 atanh Π tanh(input / 2) as ln P(even) / P(odd), which float32 can hold."""
+        """Returns the message to input i, and `heard`, the later inputs' parity, with i added.
+
+        The message is 2 atanh Π tanh(input / 2) over the other inputs, computed as ln P(even) /
+        P(odd), which float32 can hold.
+        """
         (even, odd), heard = _of_others(held, heard, i)
         return log(even / odd), heard
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
-        """Turns the messages' gradient into the inputs'. The rule has no weights of its own."""
+        """Replaces the gradient of a check's messages in `check.flow` with that of its inputs.
+
+        The rule has no weights of its own, so `sums` is unchanged.
+        """
         _reply_backward(check.held, check.inputs, check.flow, check.degree)
 
 
@@ -49,7 +59,10 @@ def _xor(even: Vector, odd: Vector, zero: Vector, one: Vector) -> tuple[Vector, 
 
 @inline
 def _with_input(scratch: Array, before: Parity, i: int, value: Vector) -> Parity:
-    """Leaves the input's P(0), P(1), and the parity of those before it, in its scratch rows."""
+    """Returns the parity `before` with input i added.
+
+    It leaves the input's P(0) and P(1), and `before`, in that input's scratch rows.
+    """
     (zero, one), (even, odd), row = bit_probabilities(value, BP_LIMIT), before, RULE_ROWS * i
     store(scratch, row, zero)
     store(scratch, row + 1, one)
@@ -68,8 +81,11 @@ def _of_others(scratch: Array, later: Parity, i: int) -> tuple[Parity, Parity]:
 
 @inline
 def _reply_backward(scratch: Array, inputs: Array, flow: Array, degree: int) -> None:
-    """With t = tanh(input / 2), input i gets P(0) P(1) Σ_j u_j Π t over all but i and j,
-    where u_j is message j's gradient over its P(even) P(odd)."""
+    """Replaces the gradient of a check's sum-product messages in `flow` with that of its inputs.
+
+    With t = tanh(input / 2), input i gets P(0) P(1) Σ_j u_j Π t over all but i and j, where u_j is
+    message j's gradient over its P(even) P(odd). A clipped input gets 0.
+    """
     parity = floats(1.0), floats(BP_FLOOR)
     for i in range(degree):
         parity = _with_input(scratch, parity, i, load(inputs, i))

@@ -44,7 +44,12 @@ def draw_symbols(
     seeds: Array, encoder: Encoder, order: Array, link: Link, bits: Array, spare: Array,
     scratch: Array, llr: Array,
 ) -> None:  # fmt: skip
-    """Fills `bits` [n, LANES] and `llr` [tiles · n, LANES]. `order` lists the bits as sent."""
+    """Draws random codewords into `bits`, and their LLRs after `link`'s channel into `llr`.
+
+    `order` lists the bits as they are put into symbols. A bit that is sent twice gets the sum of
+    its LLRs, and an unsent one 0. `bits` [n, LANES] and `llr` [tiles · n, LANES] are laid out as in
+    `noise.draw_block`. `spare` and `scratch` are overwritten.
+    """
     n, state = len(bits), draw_words(seeds, encoder, bits, spare)
     for tile in range(len(llr) // n):
         given = state, order, link, bits, tile, scratch, rows_from(llr, tile * n)
@@ -64,7 +69,10 @@ def _send(
     state: State, order: Array, link: Link, bits: Array, tile: int, scratch: Array, llr: Array,
     depth: int,
 ) -> State:  # fmt: skip
-    """Sends one tile's frames. Random bits fill up the last symbol."""
+    """Modulates one tile's frames, adds noise, writes their LLRs to `llr`, and returns the state.
+
+    `state` is the random generators'. Random bits fill up the last symbol.
+    """
     size, noise = link.parts * depth, rows_from(scratch, 2 * _LEVELS)
     symbols, unit = -(-len(order) // size), at(link.amplitudes, 0)
     for level in range(1 << depth):
@@ -101,7 +109,10 @@ def _send(
 
 @inline
 def _weigh_levels(link: Link, received: Vector, gain: Vector, rows: Array, depth: int) -> None:
-    """Writes each amplitude's cost, which is minus its log-likelihood, and then its likelihood."""
+    """Writes each amplitude's cost, which is minus its log-likelihood, to the first `rows`.
+
+    For exact demapping at a `depth` above 1, the relative likelihoods follow from row 16.
+    """
     least = floats(3e38)
     for level in range(1 << depth):
         distance = received - gain * at(link.amplitudes, level)
@@ -114,7 +125,10 @@ def _weigh_levels(link: Link, received: Vector, gain: Vector, rows: Array, depth
 
 @inline
 def _next_llr(link: Link, rows: Array, half: int) -> Vector:
-    """Returns the LLR of the highest bit of 2 · `half` amplitudes, and merges them over it."""
+    """Returns the LLR of the highest bit of 2 · `half` amplitudes, from their costs in `rows`.
+
+    It merges the two halves of `rows` in place, ready for the next bit.
+    """
     zero, one = load(rows, 0), load(rows, half)
     for level in range(half):
         low, high = load(rows, level), load(rows, half + level)

@@ -27,16 +27,20 @@ _STRIP = 256  # bits that are moved at a time, so that their rows stay in the fi
 
 @inline
 def enter_part(rule: Any, tile: Array, row: int, part: int, llr: Vector) -> None:
-    """Puts a vector of LLRs in one part of a row. Part 0 comes first, and clears the others."""
+    """Converts LLRs to the rule's numbers, and writes them to one part of each word of a row.
+
+    A 32-bit word holds 1, 2 or 4 frames as its parts. Part 0 comes first, and clears the others.
+    """
     words = enter(rule, llr) << (32 // parts(rule) * part)
     store(tile, row, like(tile, (words | bits_of(load(tile, row))) if part else words))
 
 
 @inline
 def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repeat: bool) -> None:
-    """Fills a tile with the frames `rows[start:]`, in the rule's numbers.
+    """Fills `tile` with as many of `frames[rows[start:]]` as it holds, in the rule's numbers.
 
-    Spare lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
+    `frames` is [frames, n], and the tile has a row for each bit, with frames side by side. Spare
+    lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
     """
     n, lanes = frames.shape[1], lanes_of(tile)
     for first in range(0, n, _STRIP):
@@ -58,7 +62,10 @@ def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repea
 
 @inline
 def scatter(rule: Any, tile: Array, rows: Array, start: int, frames: Array) -> None:
-    """Copies a tile to the frames `rows[start:]` as LLRs. It leaves the tile transposed."""
+    """Writes a tile's frames as LLRs to the rows `rows[start:]` of `frames` [frames, n].
+
+    It writes as many as the tile holds, and leaves the tile transposed.
+    """
     n, lanes = frames.shape[1], lanes_of(tile)
     for first in range(0, n, _STRIP):
         end = min(first + _STRIP, n)
@@ -76,7 +83,10 @@ def scatter(rule: Any, tile: Array, rows: Array, start: int, frames: Array) -> N
 
 @kernel
 def regroup(llr: Array, bits: Array, frames: Array, new_llr: Array, new_bits: Array) -> None:
-    """Makes a block of some frames of another, with the last of them in all spare lanes."""
+    """Copies the frames numbered `frames` from `llr` and `bits` to `new_llr` and `new_bits`.
+
+    Both pairs are laid out as `noise.draw_block` fills them. The last frame fills all spare lanes.
+    """
     n = len(bits)
     clear(new_bits, 0, n)
     for i in range(len(new_llr) // n * LANES):

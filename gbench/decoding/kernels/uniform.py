@@ -26,7 +26,10 @@ class _TwoLeast:
         return lesser(least, size), lesser(second, greater(least, size)), signs ^ bits_of(value)
 
     def turn(self, weights: Weights, w: int, held: Array, heard: Heard) -> Heard:
-        """Returns the least magnitude, and the two messages with the sign of all the inputs."""
+        """Returns the least magnitude, the message to the input with it, and that to the others.
+
+        Both messages have the sign of the product of all the inputs.
+        """
         least, second, signs = heard[0], heard[1], like(held, heard[2])
         to_least = signed(self, sized(self, weights, w, second), signs)
         to_others = signed(self, sized(self, weights, w, least), signs)
@@ -49,6 +52,9 @@ class _Bytes(_TwoLeast, ByteMinSum): ...
 
 
 def uniform(rule: Any) -> Any:
-    """Returns the form of a rule that takes one weight an iteration, or the rule if it has none."""
+    """Returns a min-sum rule in its faster form, with one scale and offset for each iteration.
+
+    Any rule but `MinSum`, `ShortMinSum` and `ByteMinSum` is returned as an equal copy.
+    """
     forms: dict[type, type] = {MinSum: _Reals, ShortMinSum: _Shorts, ByteMinSum: _Bytes}
     return forms.get(type(rule), type(rule))(*rule)

@@ -33,7 +33,7 @@ _Shapes = dict[str, tuple[int, ...]]
 
 
 class CpuKernels:
-    """The kernels for one code and one decoder."""
+    """Decodes, counts errors and takes gradients for one decoder and one code, with numba."""
 
     def __init__(self, code: Code, spec: Algorithm) -> None:
         self.code, self.spec = code, spec
@@ -89,7 +89,10 @@ class CpuKernels:
         self._gradients = _compiled(passes.gradients, self.training)
 
     def for_decoding(self, weights: dict[str, Tensor]) -> Weights:
-        """Writes effective weights out at each place, as `count_errors` takes them."""
+        """Returns the effective weights as the flat arrays that `count_errors` takes.
+
+        Shared weights are repeated as the kernel needs them, and missing ones are filled in.
+        """
         shapes = self._decoding_shapes
         if not isinstance(rule := self.decoding.rule, ShortMinSum):
             return self._at_places(weights, shapes)
@@ -125,10 +128,11 @@ class CpuKernels:
     def count_errors(
         self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool, soft: bool
     ) -> NDArray[np.float32]:
-        """Counts the errors [1 + soft, frames] in each of a block's first `frames` frames.
+        """Decodes a block's first `frames` frames, and returns their errors [1 + soft, frames].
 
-        Row 0 has the wrong bits, and with `soft` row 1 has Σ |P(1) - bit|. `flat` comes from
-        `for_decoding`, and `block` is the LLRs and bits that `noise.draw_block` fills.
+        Row 0 counts the wrong bits, with a tie as a half, and with `soft` row 1 has Σ |P(1) - bit|.
+        `flat` comes from `for_decoding`, and `block` is the LLRs and bits that `noise.draw_block`
+        fills.
 
         Frames that early stopping left behind are decoded again, as a small block of their own.
         """
@@ -157,11 +161,12 @@ class CpuKernels:
         loss_scale: float = 0.0,
         limit: float = 0.0,
     ) -> dict[str, Tensor]:
-        """Computes the effective weights' gradients, summed over `rows` of `llr`, or all.
+        """Returns each effective weight's gradient by name, summed over `rows` of `llr`, or all.
 
         `upstream` [frames, n] is the output's gradient. With a `loss_scale`, it holds the sent
         symbols ±1 instead, and the loss is that multiple of the summed cross-entropy. A `limit`
-        other than 0 clips the gradient at each place.
+        other than 0 clips the gradient at each edge, pair or bit, before shared ones are added up,
+        and turns NaN into 0.
         """
         flat, frames, given = self._at_places(weights, self.shapes), _array(llr), _array(upstream)
         chosen = np.arange(len(frames)) if rows is None else rows

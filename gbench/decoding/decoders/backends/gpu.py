@@ -33,7 +33,7 @@ def _power_of_two(size: int) -> int:
 
 
 class GpuKernels:
-    """The kernels for one code and one decoder."""
+    """Decodes and takes gradients for one flooding min-sum decoder and one code, with Triton."""
 
     def __init__(self, code: Code, config: Algorithm) -> None:
         from gbench.decoding.kernels import gpu  # it needs Triton
@@ -51,7 +51,10 @@ class GpuKernels:
         self._tables: dict[torch.device, list[Tensor]] = {}
 
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
-        """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape."""
+        """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape.
+
+        It raises ValueError if `early_stop` is set, since the kernel has none.
+        """
         if early_stop:
             raise ValueError("the GPU kernel has no early stop")
         return self._forward(self._unshared(weights, llr), llr.contiguous(), keep=False)[0]
@@ -59,7 +62,10 @@ class GpuKernels:
     def gradients(
         self, weights: dict[str, Tensor], llr: Tensor, upstream: Tensor
     ) -> dict[str, Tensor]:
-        """Computes the weights' gradients from the output's, `upstream` [frames, n]."""
+        """Decodes `llr` again, and returns each weight's gradient by name, summed over the frames.
+
+        `upstream` [frames, n] is the output's gradient.
+        """
         flat, tables = self._unshared(weights, llr), self._tables_on(llr.device)
         _, messages, inputs = self._forward(flat, llr.contiguous(), keep=True)
         by_edge = upstream.index_select(1, tables[0])
