@@ -40,6 +40,13 @@ def test_an_edited_file_is_read_again():
     assert sizes == [3, 4]
 
 
+def test_a_root_in_the_home_folder_serves_every_function(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    frame = gbench.run(*SMALL.split(), root="~/kept", name="x")
+    assert gbench.load_results("x", "~/kept")["job_id"].equals(frame["job_id"])
+    assert list(gbench.load_job(frame["job_id"][0], "~/kept").parameters())
+
+
 def test_bad_input_raises():
     with pytest.raises(gbench.InputError, match=r"decoder\.T"):
         gbench.run("decoder.t=3")

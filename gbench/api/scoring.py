@@ -83,7 +83,7 @@ def score_network(
         initial is None or (isinstance(initial, nn.Module) and initial is not network),
         "initial must be a copy.deepcopy of the network, made before training.",
     )
-    folder = Path(config_dir) if config_dir else None
+    folder = Path(config_dir).expanduser() if config_dir else None
     extra, own = list(Bound.users(folder)), list(Measure.users(folder))
     require(extra or own or not folder, f"{folder} has no bound/*.yaml or measure/*.yaml file.")
     chosen = chosen_measures([measures] if isinstance(measures, str) else measures, own)
@@ -167,7 +167,7 @@ def certify(
         >>> {name: round(limit, 4) for name, limit in found.risks.items()}
         {'error': 0.0169, 'class_error_cat': 0.0358, 'class_error_dog': 0.0075}
     """
-    given, folder = model_or_predictions, Path(config_dir) if config_dir else None
+    given, folder = model_or_predictions, Path(config_dir).expanduser() if config_dir else None
     request = Request(
         delta=delta,
         risks=[risks] if isinstance(risks, str) else risks,

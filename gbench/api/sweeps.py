@@ -83,7 +83,7 @@ def _rows(outcome: Outcome) -> pd.DataFrame:
     if outcome.status == 130:
         raise KeyboardInterrupt
     if outcome.status:
-        warnings.warn("Some jobs failed, so rows or columns are missing.", stacklevel=2)
+        warnings.warn("Some jobs failed, so rows or columns are missing.", stacklevel=3)
     return load_results(outcome.folders[0].name, outcome.folders[0].parent)
 
 
@@ -171,6 +171,6 @@ def load_job(
         0
     """
     forget_inputs()
-    folder = JobFolder.find(job, Path(root))
+    folder = JobFolder.find(job, Path(root).expanduser())
     with trusting(trust):
         return stored_model(folder, chosen_certificate(folder, certified) if certified else None)

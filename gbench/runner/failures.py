@@ -33,5 +33,5 @@ def cause_of_death(status: int) -> str:
             "The job was killed (SIGKILL), most likely for lack of memory. Make it smaller, or "
             "run fewer jobs at once."
         )
-    cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     return f"The job's process died ({cause})."

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import EXAMPLES, SMALL, SMALL_CNN, gbench, rows_of
+from support import EXAMPLES, SMALL, SMALL_CNN, gbench, rows_of, write
 
 from gbench.cli.commands.list import _HEADINGS
 
@@ -64,6 +64,13 @@ def test_a_certificate_at_another_ebn0_is_never_set_beside_the_test_error_withou
     for text in (out, Path("runs/x/report.html").read_text()):
         assert "test BER at Eb/N0 = 2 dB" in text and "trained decoder at Eb/N0 = 6 dB" in text
     assert "BER at Eb/N0 = 6 dB is at most" in gbench("verify x").out
+
+
+def test_the_list_leaves_out_a_file_that_hydra_would_not_read():
+    write("mine/decoder/unread.yml", "_target_: parts.Unread")
+    write("mine/decoder/usable.yaml", "_target_: parts.Usable")
+    out = gbench("list --config-dir mine").out
+    assert "usable" in out and "unread" not in out
 
 
 def test_the_list_fits_a_screen_and_each_group_has_the_rest():

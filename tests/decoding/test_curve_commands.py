@@ -73,6 +73,15 @@ def test_another_option_gives_the_curve_of_a_decoder_that_was_made_for_it(change
     assert moved == native and moved[0][0] == value
 
 
+def test_a_curve_reads_paths_as_a_run_does(monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    write("short.txt", "1 1 0\n0 1 1")
+    write("long.txt", "1 1 0 0\n0 1 1 0\n0 0 1 1")
+    gbench("code=file code.path=short.txt decoder=minsum m=64 test.frames=64 seeds=1 name=x")
+    gbench(f"curve x {POINTS} max_frames=200 code.path=~/long.txt code.generator=null")
+    assert {row["n"] for row in curve_of("runs/x")} == {4}
+
+
 def test_shared_weights_are_tested_on_another_kind_of_code():
     gbench(f"{SWEEP} decoder.share=edges name=x")
     gbench(f"curve x {POINTS} max_frames=200 baselines=minsum code=nr code.k=40 code.n=100")

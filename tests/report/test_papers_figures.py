@@ -100,6 +100,12 @@ def test_two_sweeps_with_one_name_stay_apart(figures):
     assert sweeps["old/conv-width"] == sweeps["new/conv-width"] > 0
 
 
+def test_a_sweep_never_takes_the_file_name_of_a_page_of_curves(figures):
+    shutil.copytree(WIDTH, "waterfall")
+    gbench("report waterfall name=x")
+    assert "waterfall-2-2" in figures and "waterfall-2" not in figures
+
+
 def test_a_single_point_gets_no_figure(figures):
     gbench("report name=x", str(REFERENCE / "nnms-certified"))
     assert not figures and Path("runs/x/verdicts.csv").read_text().startswith("paper,figure,claim")

@@ -65,7 +65,7 @@ def main(argv: list[str]) -> int:
 def _overview(folder: Path | None) -> None:
     for group in _HEADINGS:
         own = option_files(group, folder) if folder and group != "certificate" else {}
-        names = list(option_files(group) | own)
+        names = list(group_files(group, folder) if group in GROUPS else option_files(group) | own)
         if group in _COUNTED:
             names = [f"{len(option_files(group))} built in", *own]
         key = _KEYS.get(group, group) + ("" if group == "bound" else "=")

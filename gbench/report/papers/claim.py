@@ -57,12 +57,15 @@ def tightness_in_m(found: Estimate, has_floor: bool) -> str:
     """Says in words whether O(1/√m) is tight, from the exponent `found` for the mean gap.
 
     A bound limits a quantile of the gap. If that `has_floor` of order 1/√m, the rate is tight
-    however much faster the mean falls. Only a slower fall is called not tight.
+    however much faster the mean falls. With no floor, a faster fall leaves that unknown. Only a
+    slower fall is called not tight.
     """
     low, high = band_around(-0.5)
     verdict = found.verdict(-math.inf if has_floor else low, high)
     if verdict == "holds":
         return "tight in rate"
+    if found.verdict(low=low) == "does not hold":
+        return "tightness unknown: the mean falls faster"
     is_slower = found.verdict(high=high) == "does not hold"
     return "not tight: it falls more slowly" if is_slower else _UNKNOWN_TIGHTNESS
 

@@ -24,6 +24,7 @@ _TIGHTNESS = {
     "not tight: it grows more slowly": "The gap grows more slowly than this.",
     "not tight: it grows faster": "Over this range the gap grows faster, from far below the bound.",
     "not tight: it falls more slowly": "The gap falls more slowly than this.",
+    "tightness unknown: the mean falls faster": "The mean gap falls faster than this.",
     "tightness varies": "Whether the gap follows this rate varies between the panels.",
     "": "",
 }

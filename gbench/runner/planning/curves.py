@@ -25,7 +25,13 @@ from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.decoders import Say, trained_decoders
 from gbench.runner.planning.grid import BOTH_SNRS, Grid
 from gbench.runner.planning.stored import plan_launch
-from gbench.runner.planning.values import PATH_KEYS, format_value, parse_one, parse_values
+from gbench.runner.planning.values import (
+    PATH_KEYS,
+    absolute_path,
+    format_value,
+    parse_one,
+    parse_values,
+)
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
@@ -205,6 +211,6 @@ def _changed(base: type[Part], component: Part, arguments: Arguments, kept: Json
         require(grid.size == 1, f"curve takes one {group} at a time.")
         return base.load(grid.values(*next(grid.points()))[group])
     changes = {key: _one(component, key, text) for key, text in own.items()}
-    changes |= {key: str(Path(changes[key]).absolute()) for key in PATH_KEYS if key in changes}
+    changes |= {key: absolute_path(changes[key]) for key in PATH_KEYS if changes.get(key)}
     settings = {key.partition(".")[2]: value for key, value in changes.items()}
     return base.load(component.dump() | settings)

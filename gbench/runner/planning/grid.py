@@ -5,7 +5,6 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from gbench.core.files import Json
@@ -21,6 +20,7 @@ from gbench.runner.planning.values import (
     PATH_KEYS,
     SLURM_NAMES,
     TEXT_KEYS,
+    absolute_path,
     check_count,
     format_value,
     parse_values,
@@ -132,7 +132,7 @@ class Grid:
         for key in PATH_KEYS:
             group, name = key.split(".")
             if path := values.get(group, {}).get(name):
-                values = with_value(values, key, str(Path(str(path)).expanduser().absolute()))
+                values = with_value(values, key, absolute_path(path))
         for group in values.keys() & set(COMPONENT_GROUPS):
             name = str(composition.choices[group])
             values[group] = located(group, values[group], name, self.config_dir)

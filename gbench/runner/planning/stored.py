@@ -25,7 +25,7 @@ from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.grid import Grid
 from gbench.runner.planning.keys import explain_unknown_argument
 from gbench.runner.planning.plan import SweepPlan, notes_on
-from gbench.runner.planning.values import PATH_KEYS, as_cell, parse_one, with_value
+from gbench.runner.planning.values import PATH_KEYS, absolute_path, as_cell, parse_one, with_value
 from gbench.runner.provenance import software
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
@@ -147,9 +147,7 @@ def _changes(arguments: Arguments, config: JobConfig, resuming: bool) -> Json:
         is_allowed = key in allowed or (is_scoring and not resuming)
         require(is_allowed, f"{verb} cannot change {key}. {suggest(key, allowed)}")
         value = parse_one(verb, key, arguments.overrides[key])
-        changes[key] = (
-            str(Path(value).expanduser().absolute()) if key in PATH_KEYS and value else value
-        )
+        changes[key] = absolute_path(value) if key in PATH_KEYS and value else value
     for key, own in config.rescored_as.items():
         if key in changes or "certify" in changes:
             changes[own] = changes.pop(key, None)

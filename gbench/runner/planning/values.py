@@ -175,6 +175,11 @@ def leaves(values: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
+def absolute_path(typed: object) -> str:
+    """Returns a typed path as jobs store it: absolute, and with `~` expanded."""
+    return str(Path(str(typed)).expanduser().absolute())
+
+
 def with_value(values: Json, key: str, value: Any) -> Json:
     """Returns a copy of nested dicts in which a dotted key has this value."""
     first, dot, rest = key.partition(".")

@@ -1,5 +1,6 @@
 """Runs a search's trials round by round, and then scores its winner."""
 
+import math
 from dataclasses import dataclass, replace
 
 from gbench.core.files import Json
@@ -82,7 +83,7 @@ def run_search(search: SearchPlan, display: Display, outputs: Outputs) -> Outcom
         if ending != "ended":
             display.say("The search is not finished. The same command goes on from here.")
             return Outcome(ending, [folder], [0])
-        best = min(rows, key=_error)
+        best = min(rows, key=lambda row: row.get("val_error", math.inf))
         if best.get("val_error") is None:
             display.say(f"None of the first {len(rows)} trials has trained. See {folder / TRIALS}.")
             return Outcome(ending, [folder], [len(rows)])
