@@ -117,7 +117,10 @@ def _lacking_for_trained(certificate: StoredCertificate, content: Json) -> str:
 
 
 def _as_certified(folder: JobFolder, settings: Json, data_path: str | None) -> JobConfig:
-    """Returns the job's config for the CPU, with the certificate's own risks and assertions."""
+    """Returns the job's config for the CPU, with the certificate's own risks and assertions.
+
+    A data set gets the certificate's file of unlabelled inputs, and `data_path` if that is given.
+    """
     config, parts = folder.config(), {}
     for part in config.components:
         changes: Json = {

@@ -58,8 +58,8 @@ class Decoder(nn.Module, Generic[Spec_co]):
     def around(self, core: "Core") -> "Core":
         """Returns `core` itself, since nothing surrounds the message passing.
 
-        It raises InputError if this module is of a subclass and `core` is not. So a subclass that
-        `config` does not build must override this.
+        gbench calls this to rebuild a decoder around a core with another code or T. A subclass that
+        `config` does not build must override it, or it raises InputError.
         """
         require(
             core.is_extended or not self.is_extended,

@@ -128,7 +128,8 @@ class PacBayes(Certifier):
         """Returns the principal axes of a linear model's features, as the columns of a matrix.
 
         A diagonal posterior fits best along them. Any other model gives None, as does one with more
-        than 4,096 features.
+        than 4,096 features. The features are those of the first 10,000 training inputs, under the
+        prior for which `aside` samples are set aside.
         """
         layers = split_front(self.problem.initial())[1]
         if not is_linear(layers) or layers[0].get_parameter("weight").shape[1] > _LARGEST_BASIS:
