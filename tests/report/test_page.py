@@ -146,7 +146,9 @@ def test_the_report_opens_with_the_verdicts_and_follows_the_papers(reference_pag
     assert {"curves", "certificates", "rankings"} <= set(links)
     assert not {"sweep-nnms-T", "sweep-conv-width"} & set(links)
     notes = re.findall(r'<p class="next">(.*?)</p>', page)
-    assert len(notes) == len(set(notes)) and page.count("The gap of NNMS is O(T)") == 2
+    assert len(notes) == len(set(notes))
+    for part in (opening, sections["decoder-2"]):
+        assert part.count("The gap of NNMS is O(T)") == 1
 
 
 def test_lost_runs_are_marked_and_a_useless_result_gets_advice():

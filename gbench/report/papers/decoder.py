@@ -35,14 +35,15 @@ def decoder_claims(results: Results) -> Iterator[Claim]:
 
 
 def _independence(key: str, rows: Frame, part: str) -> Claim:
-    law, band = PowerLaw.fit(rows, _OTHER_FACTORS[key]), claim.band_around(0)
-    *words, symbol = column_title(key).split()
+    column = _OTHER_FACTORS[key]
+    law, band = PowerLaw.fit(rows, column), claim.band_around(0)
+    words = column_title(key).removesuffix(f" {column}")
     is_short = (rows["steps"] < claim.LEAST_STEPS).any()
     return Claim(
         about="gap",
         statement=f"The gap of {decoder_title(rows['decoder'].iloc[0])} does not depend on the "
-        + " ".join(words),
-        measured=f"{law.described(symbol)}; {claim.against_bound(rows, _OTHER_FACTORS[key])[1]}",
+        + words,
+        measured=f"{law.described(words)}; {claim.against_bound(rows, column)[1]}",
         criterion=f"the exponent is within ±{band[1]:g}",
         verdict=claim.UNSETTLED if is_short else law.exponent.verdict(*band),
         part=part,

@@ -40,7 +40,7 @@ _SETTINGS = (
     (("decoder.T", "T"), "iterations", "T"),
     (("code.n", "n"), "block length", "n"),
     (("code.d_v", "d_v"), "column weight", "dᵥ"),
-    (("code.d_c", "d_c"), "row weight", "d_c"),
+    (("code.d_c", "d_c"), "row weight", ""),
     (("code.k", "k"), "message length", "k"),
     (("decoder.w", "w"), "limit on the weights", "w"),
     (("channel.llr_max", "b_lambda"), "limit on the LLRs", ""),
