@@ -35,16 +35,17 @@ def _show_means(sweep: Sweep, rows: list[Json]) -> None:
         names = short_paths(row[key] for row in rows if row.get(key))
         rows = [row | {key: names.get(row.get(key, ""))} for row in rows]
     results, columns = [row for row in rows if is_usable(row)], _columns(sweep, rows)
-    keys = [key for key in sweep.swept if key not in CERTIFICATION_KEYS]
+    swept = sweep.swept if len(sweep.jobs) > 1 else []  # a search has named its winner's values
+    keys = [key for key in swept if key not in CERTIFICATION_KEYS]
     points = means_over_seeds(results, keys, columns)
     if any(point.seeds > 1 for point in points):
         lines = [[*point.point, point.seeds, *point.means] for point in points]
         _show([*keys, "seeds", *columns], lines, len(keys))
     elif points:
         _show([*keys, *columns], [[*point.point, *point.means] for point in points], len(keys))
-    if certificates := certificate_view(results, sweep.swept, brief=True):
+    if certificates := certificate_view(results, swept, brief=True):
         _show(certificates.headers, certificates.rows, 2)
-    if risks := risk_view(results, sweep.swept):
+    if risks := risk_view(results, swept):
         _show(risks.headers, risks.rows, 2)
         say(risks.note)
     say("")

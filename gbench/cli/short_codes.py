@@ -44,6 +44,8 @@ def reproduce_short_codes(arguments: Arguments) -> int:
             say(f"\n−ln(BER) at Eb/N0 = {point:g} dB:")
             headers = [table.headers[i].removesuffix(suffix) for i in places]
             show_table(headers, [[row[i] for i in places] for row in table.rows])
+        if arguments.text("scale") == "smoke":
+            say("scale=smoke uses few frames and a small ensemble, so do not quote these numbers.")
         say(f"{table.note}\n\nTables: {folder / 'tables'}\nRows:   {folder / SHORT_CODES}")
     return int(not all(_is_done(plan.root, spec) for spec in every))
 

@@ -54,8 +54,8 @@ def rates_table(rows: Sequence[Json]) -> Table:
     note = (
         f"Higher is better. Cited columns are from {SOURCE}, and we did not rerun them. A cell "
         f"with fewer than {ENOUGH_ERRORS} failed frames shows > and the lower end of its 95% "
-        "interval. BP and NBP run 5 flooding iterations on the usual H. OSD-2 is "
-        "ordered-statistics decoding of order 2."
+        "interval, which may be far below the truth, so do not compare such cells. BP and NBP "
+        "run 5 flooding iterations on the usual H. OSD-2 is ordered-statistics decoding of order 2."
     )
     return GroupedTable(
         "short-codes",

@@ -45,8 +45,9 @@ def test_the_sentences_say_what_the_rows_show():
 
 def test_with_certificates_the_tables_have_no_column_that_the_sentences_leave_unexplained():
     table, sentences = ending(f"{SMALL_CNN} cnn=mlp cnn.width=16,256 certify=holdout")
-    means, certificates = (line for line in table if "error" in line)
-    assert "bound" not in means and "for the trained model" in certificates
+    means, *certificates = (line for line in table if "error" in line)
+    assert "bound" not in means and "for the trained model" in certificates[0]
+    assert "held-out error" in " ".join(certificates)
     assert any(sentence.startswith("Quote") for sentence in sentences)
 
 
@@ -81,3 +82,11 @@ def test_the_list_fits_a_screen_and_each_group_has_the_rest():
     assert all(name in described for name in ("certify=laplace", "galanti", "input_gradient"))
     assert gbench("list certify").out == gbench("list certificate").out
     assert "decoder" in gbench("list decoders", status=2).err
+
+
+def test_a_gap_is_called_noise_only_where_it_is_within_two_standard_errors():
+    for line, is_noise in (("decoder=minsum", True), ("code=tanner m=10 train.steps=200", False)):
+        _, (found, *_) = ending(f"{SMALL} {line}")
+        (row,) = rows_of("x")
+        assert (abs(float(row["gap"])) < 2 * float(row["gap_se"])) == is_noise
+        assert ("within its noise" in found) == is_noise

@@ -51,6 +51,8 @@ def main(argv: list[str]) -> int:
             for each in verdicts:
                 say(f"  {each.paper + '-' + each.figure:<12}{each.claim}")
         say("")
+        if (scale := arguments.text("scale") or "quick") in ("smoke", "quick"):
+            say(f"The runs of scale={scale} are small. For verdicts to quote, add scale=converged.")
         for note in violation_notes([row for results in sweeps for row in results.rows]):
             say(note)
         if report.earlier:

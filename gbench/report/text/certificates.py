@@ -47,7 +47,11 @@ def certificate_view(
     }
     if all(row.get("certificate_trained") == row.get("certificate") for row in tried):
         del limits["certificate_trained"]
-    errors = {"certified_ebn0_db": "at Eb/N0", "certified_test_error": "its predictor's test error"}
+    errors = {
+        "certified_ebn0_db": "at Eb/N0",
+        "certified_holdout_error": "held-out error",
+        "certified_test_error": "its predictor's test error",
+    }
     if not brief:
         is_elsewhere = any(row.get("certified_ebn0_db") is not None for row in tried)
         errors["test_error"] = "the trained model's" + ", at its own Eb/N0" * is_elsewhere

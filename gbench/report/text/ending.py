@@ -38,7 +38,7 @@ def ending(
     sentences += task.advice(models)
     was_trained = usable and "bound_light_cone" not in shown
     if was_trained and not certified and not any(row.get("withheld") for row in rows):
-        step = f"Add certify={task.certify} for a certificate, which is usually far smaller."
+        step = f"Add certify={task.certify} for a certificate on the true {task.error}."
         if rows[0].get("look"):
             step = f"Add certify=fresh to certify this {task.noun} on its test samples."
         sentences.append(step)

@@ -28,11 +28,15 @@ def span_of(figures: Sequence[str]) -> str:
 
 
 def found_errors(task: Task, rows: Sequence[Json]) -> str:
-    """Returns a sentence on the range of test errors and gaps, given one tested row per model."""
+    """Returns a sentence on the range of test errors and gaps, given one tested row per model.
+
+    It says so if every gap is within two standard errors of 0.
+    """
     errors, gaps = (span_of([f"{row[key]:.3g}" for row in rows]) for key in ("test_error", "gap"))
+    is_noise = all(abs(row["gap"]) < 2 * (row.get("gap_se") or 0) for row in rows)
     return (
         f"The test {task.error}{shared_setting(task, rows)} is {errors}, and the gap (test minus "
-        f"train) is {gaps}."
+        f"train) is {gaps}{', which is within its noise' * is_noise}."
     )
 
 
@@ -43,7 +47,7 @@ def proved_limit(task: Task, rows: Sequence[Json]) -> str:
         chance = f"{1 - max(row['delta'] for row in rows):.12g}"
         text = (
             f"error_bound is a proved limit on the true {task.error}, which holds for each job "
-            f"with probability {chance}, and beats guessing in {useful} of {len(rows)}"
+            f"with probability {chance}, and beats guessing in {useful} of {len(rows)} jobs"
         )
     else:
         text = (
@@ -68,6 +72,6 @@ def limit_by_test(task: Task, rows: Sequence[Json]) -> str:
     """
     figures = span_of([upper_figure(row["test_error_hi"], 3) for row in rows])
     return (
-        f"the test set's own limit on the trained {task.noun} is smaller, at {figures} "
-        "(test_error_hi, at 97.5% if no choice rested on the test)"
+        f"the test set's own limit on the trained {task.noun} (test_error_hi) is smaller, at "
+        f"{figures}, and holds with probability 0.975 if you did not tune on the test set"
     )

@@ -90,7 +90,7 @@ def run_search(search: SearchPlan, display: Display, outputs: Outputs) -> Outcom
         point = proposals[best["trial"] - 1]
         settings = " ".join(format_override(key, value) for key, value in point.items())
         display.say(
-            f"The best of {len(rows)} is trial {best['trial']}, with val_error="
+            f"The best of {len(rows)} is trial {best['trial']} in {TRIALS}, with val_error="
             f"{best['val_error']:.4g}: {settings}"
         )
 
