@@ -62,14 +62,15 @@ class _Recorder(TorchDispatchMode):
 
     @override
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        operation, result = func.overloadpacket, func(*args, **kwargs or {})
+        operation = func.overloadpacket
         if operation is _aten.set_:  # it only wraps memory, which may hold a file
-            return result
+            return func(*args, **kwargs or {})
         is_handed = operation is _aten.lift_fresh
+        # Before it runs: batch normalisation updates its inputs, with sums that vary by machine.
         for tensor in () if is_handed else _dense((args[operation is _aten.copy_ :], kwargs)):
             if (origin := getattr(tensor.untyped_storage(), "origin", "loaded")) != "computed":
                 self._note(tensor, origin)
-        for tensor in _dense(result):
+        for tensor in _dense(result := func(*args, **kwargs or {})):
             tensor.untyped_storage().origin = "handed" if is_handed else "computed"  # type: ignore[attr-defined]
         return result
 

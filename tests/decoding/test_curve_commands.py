@@ -77,7 +77,8 @@ def test_a_curve_reads_paths_as_a_run_does(monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))
     write("short.txt", "1 1 0\n0 1 1")
     write("long.txt", "1 1 0 0\n0 1 1 0\n0 0 1 1")
-    gbench("code=file code.path=short.txt decoder=minsum m=64 test.frames=64 seeds=1 name=x")
+    line = "code=file code.path=short.txt decoder=minsum m=64 test.frames=64 seeds=1"
+    gbench(f"{line} threads=1 report=false name=x")
     gbench(f"curve x {POINTS} max_frames=200 code.path=~/long.txt code.generator=null")
     assert {row["n"] for row in curve_of("runs/x")} == {4}
 

@@ -11,6 +11,7 @@ import torch
 from support import EXAMPLES, SMALL, SMALL_CNN, gbench, job_folders, rows_of, write
 
 import gbench as api
+from gbench.plugins.pretrained import Intake
 from gbench.runner.planning.plan import plan_sweep
 
 LINE = f"{SMALL} decoder=own name=x --config-dir mine"
@@ -171,6 +172,17 @@ def test_what_a_library_opens_for_itself_is_no_part_of_the_id(monkeypatch):
         assert job.config["decoder"]["_reads_"] == {}
         ids.append(job.job_id)
     assert ids[0] == ids[1]
+
+
+def test_loaded_statistics_enter_the_id_as_they_were_saved_and_not_as_a_trial_leaves_them():
+    """A trial's sums differ with the thread count, so a worker would see other weights."""
+    seen = []
+    for spread in (1, 2):
+        norm = torch.nn.BatchNorm1d(3)  # unwatched, as when a library loads it in another thread
+        with (intake := Intake()).recording():
+            norm(spread * torch.arange(12.0).view(4, 3))
+        seen.append(intake.loaded)
+    assert seen[0] and seen[0] == seen[1]
 
 
 @pytest.mark.parametrize("option", ["loss/focal", "optimizer/signum"])
