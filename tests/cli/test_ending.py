@@ -90,3 +90,9 @@ def test_a_gap_is_called_noise_only_where_it_is_within_two_standard_errors():
         (row,) = rows_of("x")
         assert (abs(float(row["gap"])) < 2 * float(row["gap_se"])) == is_noise
         assert ("within its noise" in found) == is_noise
+
+
+def test_the_gaps_of_several_seeds_are_not_called_noise_one_by_one():
+    _, (found, *_) = ending(f"{SMALL} m=50,60 seeds=2")
+    assert all(abs(float(row["gap"])) < 2 * float(row["gap_se"]) for row in rows_of("x"))
+    assert "noise" not in found

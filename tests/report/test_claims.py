@@ -65,7 +65,8 @@ def test_the_quantile_of_the_gap_is_that_of_simulated_training_sets():
     assert claim.tightness == "tight in rate"
     shrinking = [row | {"gap_se": row["gap_se"] / row["m"] ** 0.5} for row in rows]
     for other in (shrinking, [row | {"train_error": 1e-5, "test_error": 2e-5} for row in rows]):
-        assert on_the_gap(Results("s", other)).tightness.startswith("tightness unknown")
+        found = on_the_gap(Results("s", other)).tightness
+        assert found == "tightness unknown: the mean falls faster"
     scale = float(re.search(r"95% quantile by about ([\d.]+)/√m", measured)[1])
     gaps = 0.03 - rng.binomial(100_000, 0.03, 20_000) / 100_000
     assert scale / 100_000**0.5 == pytest.approx(np.quantile(gaps, 0.95), rel=0.04)

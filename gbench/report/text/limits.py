@@ -30,10 +30,11 @@ def span_of(figures: Sequence[str]) -> str:
 def found_errors(task: Task, rows: Sequence[Json]) -> str:
     """Returns a sentence on the range of test errors and gaps, given one tested row per model.
 
-    It says so if every gap is within two standard errors of 0.
+    It says so if a lone model's gap is within two standard errors of 0. Several such gaps may still
+    show one together, which `gap_points` judges.
     """
     errors, gaps = (span_of([f"{row[key]:.3g}" for row in rows]) for key in ("test_error", "gap"))
-    is_noise = all(abs(row["gap"]) < 2 * (row.get("gap_se") or 0) for row in rows)
+    is_noise = len(rows) == 1 and abs(rows[0]["gap"]) < 2 * (rows[0].get("gap_se") or 0)
     return (
         f"The test {task.error}{shared_setting(task, rows)} is {errors}, and the gap (test minus "
         f"train) is {gaps}{', which is within its noise' * is_noise}."
