@@ -29,6 +29,11 @@ from gbench.errors import DamagedFileError, require
 from gbench.job.config import Content, Doubts, JobConfig, Memory, Work
 from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CODE, START
+from gbench.job.shared_evaluators import (
+    bound_evaluators,
+    certificate_evaluators,
+    measure_evaluators,
+)
 from gbench.plugins.components import input_cache, loading
 
 _VALIDATION_FRAMES = 10_000
@@ -325,9 +330,9 @@ class Config(JobConfig):
             Evaluator("errors", lambda job: job.errors(), measured, version=2),
             Evaluator("tuned", lambda job: job.tuned(), measured, required=False),
             *([Evaluator("post", lambda job: job.post_share(), test)] if self.post else []),
-            *self.bound_evaluators({}, doubts.either),
-            *self.measure_evaluators(),
-            *self.certificate_evaluators(test, doubts),
+            *bound_evaluators(self, {}, doubts.either),
+            *measure_evaluators(self),
+            *certificate_evaluators(self, test, doubts),
         ]
 
 

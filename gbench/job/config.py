@@ -1,15 +1,13 @@
 """The settings that every job has, and what the runner asks of a task before any work."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from operator import methodcaller
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gbench.bounds import BoundScore
 from gbench.bounds.catalogue import Bound
 from gbench.certificates.catalogue import (
     Method,
@@ -21,8 +19,8 @@ from gbench.certificates.catalogue import (
 from gbench.core.files import Json
 from gbench.core.settings import Neutral, Role, Settings
 from gbench.errors import InputError, require, suggest
-from gbench.job.evaluators import Evaluator, Score
-from gbench.measures.catalogue import Measure, chosen_measures
+from gbench.job.evaluators import Evaluator
+from gbench.measures.catalogue import Measure
 from gbench.plugins.components import Component, loading
 from gbench.plugins.dependencies import Hashes
 from gbench.plugins.functions import FunctionComponent
@@ -231,7 +229,7 @@ class JobConfig(Settings):
 
     def model_identity(self) -> Json:
         """Returns all the settings that decide the trained model, for the job id."""
-        own = [_fingerprint(each) for each in self.recorded() if not each.is_builtin]
+        own = [fingerprint(each) for each in self.recorded() if not each.is_builtin]
         return self.identity() | ({"recorded": own} if own else {})
 
     def recorded(self) -> list[Bound | Measure]:
@@ -263,7 +261,7 @@ class JobConfig(Settings):
         found = self.identity(Role.SCORING)
         for key, own in users.items():
             if own:
-                found[key] = [{"name": each.name} | _fingerprint(each) for each in own]
+                found[key] = [{"name": each.name} | fingerprint(each) for each in own]
         return found
 
     @abstractmethod
@@ -300,86 +298,7 @@ class JobConfig(Settings):
             f"A {self.kind}'s bounds depend on its weights. Drop `bound` to train one."
         )
 
-    def bound_evaluators(
-        self, settings: Json, doubt: str, revision: int = 0
-    ) -> Iterator[Evaluator]:
-        """Yields an evaluator for each bound that applies and is not dropped.
 
-        Args:
-            settings: The task's own settings on which the bounds depend.
-            doubt: If it is not empty, every bound is withheld for this reason.
-            revision: Is added to each bound's version, so that stored values are computed again.
-        """
-        for bound in Bound.available(self.kind, self.bounds).values():
-            if bound.name not in self.dropped:
-                declined = Score.of_bound(bound.name, BoundScore(None, bound.status)).columns
-                evaluator = Evaluator(
-                    f"bound_{bound.name}",
-                    methodcaller("bound", bound),
-                    {"delta": self.delta, **settings, **_function_settings(bound)},
-                    bound.version + revision,
-                    required=not bound.is_builtin,
-                    own_functions=(bound,) if bound.origin.source else (),
-                )
-                yield _unless(doubt, declined, evaluator)
-
-    def measure_evaluators(self, measures: tuple[str, ...] = ()) -> Iterator[Evaluator]:
-        """Yields an evaluator for each measure that `measures` chooses, and for the user's."""
-        for measure in chosen_measures(measures, self.own_measures):
-            if measure.name not in self.dropped and measure.serves(self.kind):
-                yield Evaluator(
-                    f"measure_{measure.name}",
-                    methodcaller("measure", measure),
-                    _function_settings(measure),
-                    measure.version,
-                    own_functions=(measure,) if measure.origin.source else (),
-                )
-
-    def certificate_evaluators(self, tested_on: Json, doubts: Doubts) -> Iterator[Evaluator]:
-        """Yields the evaluators of the risks and of the certificate, if they are asked for.
-
-        `tested_on` holds the settings that decide the test samples. If one of the `doubts` rules
-        out the method, the certificate's evaluator only stores that reason.
-        """
-        options = self.risk_options()
-        users = tuple(option for option in options if option.origin.source)
-        if options:  # `verify` takes the risks from here
-            tested_on = tested_on | {"risks": list(self.risks)}
-            tested_on["own_risks"] = [option.dump() for option in users]
-            yield Evaluator("risks", lambda job: job.risks(), tested_on, own_functions=users)
-        if self.certify:
-            method = self.own_certificate or method_named(self.certify)
-            own = {key: getattr(self, key) for key in method.uses if hasattr(self, key)}
-            own |= {"look": self.look} if self.look else {}
-            own |= {key: method.arguments[key] for key in method.overridden}
-            settings = {"method": method.name, "own": own, "delta": self.delta, **tested_on}
-            settings |= self.assertions()
-            evaluator = Evaluator(
-                "certificate",
-                lambda job: job.certificate(method, own),
-                settings,
-                method.version,
-                own_functions=users,
-            )
-            declined = {"certificate": None, "certificate_method": method.name}
-            yield _unless(doubts.against(method, self.kind), declined, evaluator)
-
-
-def _unless(doubt: str, declined: Json, evaluator: Evaluator) -> Evaluator:
-    """Returns the evaluator or, given a doubt, one that only stores the `declined` columns.
-
-    That one has another key, so that no number which was stored without the doubt is shown.
-    """
-    if not doubt:
-        return evaluator
-    score = Score(declined | {"withheld": doubt}, doubt)
-    return replace(evaluator, run=lambda job: score, settings=evaluator.settings | {"doubt": True})
-
-
-def _function_settings(function: Bound | Measure) -> Json:
-    """Returns what identifies a user's function. gbench's own are told apart by their versions."""
-    return {} if function.is_builtin else _fingerprint(function)
-
-
-def _fingerprint(function: FunctionComponent) -> Json:
+def fingerprint(function: FunctionComponent) -> Json:
+    """Returns what identifies a user's bound, measure or risk in an id, with any status."""
     return function.fingerprint() | {"status": getattr(function, "status", None)}

@@ -14,6 +14,11 @@ from gbench.core.settings import Count, Neutral, Role
 from gbench.errors import InputError, require
 from gbench.job.config import Content, Doubts, JobConfig, Memory, Work
 from gbench.job.evaluators import Evaluator
+from gbench.job.shared_evaluators import (
+    bound_evaluators,
+    certificate_evaluators,
+    measure_evaluators,
+)
 from gbench.networks.datasets.dataset import Shape
 from gbench.networks.datasets.spec import DatasetSpec
 from gbench.networks.models.spec import NetworkSize, NetworkSpec
@@ -261,9 +266,9 @@ class Config(JobConfig):
             Evaluator("errors", lambda job: job.final.errors(), test),
             Evaluator("loss", lambda job: job.final.loss(), test, version=2, required=False),
             Evaluator("margins", lambda job: job.final.margins(), chosen, 1 + revision),
-            *self.bound_evaluators(of_bounds, doubts.samples, revision),
-            *self.measure_evaluators(self.measures),
-            *self.certificate_evaluators(test | self._unlabelled(), doubts),
+            *bound_evaluators(self, of_bounds, doubts.samples, revision),
+            *measure_evaluators(self, self.measures),
+            *certificate_evaluators(self, test | self._unlabelled(), doubts),
         ]
 
     def _unlabelled(self) -> Json:
