@@ -72,7 +72,7 @@ bench: $(VENV)/.runtime $(VENV)-sionna/.ready
 # These install nothing, so that they work on a node with no network.
 GPU_PYTHON = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 test-gpu:
-	$(GPU_PYTHON) -m pytest -rs tests/test_gpu.py
+	$(GPU_PYTHON) -m pytest -rs tests/test_gpu.py tests/test_simulated_gpu.py
 
 bench-gpu:
 	$(GPU_PYTHON) -m benchmarks gpu
@@ -93,7 +93,7 @@ gpu:
 		*) exit $$status;; \
 	esac
 
-WIDE = PYTHONPATH=. $(GPU_PYTHON) -m gbench scale=converged seeds=2 device=cuda train.precision=bf16 \
+WIDE = PYTHONPATH=.:$$PYTHONPATH $(GPU_PYTHON) -m gbench scale=converged seeds=2 device=cuda train.precision=bf16 \
 	report=false root=$(GPU_RUNS)
 gpu-steps: $(GPU_RUNS)/test-gpu.txt $(GPU_RUNS)/bench-gpu.txt
 	$(WIDE) sweep=width cnn.depth=3 cnn.width=50,100,200,600,1000 name=conv-width-gpu $(EXTRA)

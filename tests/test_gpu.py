@@ -5,7 +5,6 @@ import itertools
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -61,9 +60,9 @@ def compile_kernels():
 def in_subprocess(call, **environment):
     # Triton chooses between its compiler and its interpreter when it is imported.
     pytest.importorskip("triton")
-    paths = os.pathsep.join(map(str, [Path(__file__).parent, Path(__file__).parent.parent]))
     command = [sys.executable, "-c", f"import test_gpu; test_gpu.{call}"]
-    return subprocess.check_output(command, env=os.environ | environment | {"PYTHONPATH": paths})
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.check_output(command, env=os.environ | environment | paths)
 
 
 def test_triton_kernels_match_the_reference_in_the_interpreter():

@@ -1,4 +1,6 @@
-"""Every kind of job on a simulated CUDA device, which must give the rows that the CPU gives."""
+"""Every kind of job on a CUDA device, real or simulated, must give the rows that the CPU gives."""
+
+import contextlib
 
 import numpy as np
 import pytest
@@ -27,6 +29,7 @@ JOBS = [
     f"{NETWORK} cnn=mlp cnn.depth=1 cnn.width=8 measures=all dataset.label_noise=0.1",
     f"{NETWORK} cnn=features cnn.grid=2 certify=true,pac_bayes,pick_to_learn,pick_to_learn_warm",
     f"{NETWORK} cnn=batch_norm --config-dir {EXAMPLES}",
+    f"{NETWORK} cnn=conv certify=laplace train.precision=bf16 train.augment=none,shift,affine",
 ]
 
 
@@ -36,7 +39,7 @@ def test_a_job_keeps_its_tensors_on_one_device(line, monkeypatch):
     few = DatasetSpec.named("mnist5k").sample(100, 0).train
     np.savez("few.npz", images=few.images[..., ::2, ::2], labels=few.labels)
     expected = run_here(f"{line} device=cpu", "cpu")
-    with simulated_cuda(monkeypatch):
+    with contextlib.nullcontext() if torch.cuda.is_available() else simulated_cuda(monkeypatch):
         found = run_here(f"{line} device=cuda", "gpu")
     for ours, theirs in zip(found, expected, strict=True):
         assert ours["device"] == "cuda"

@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import sys
 from multiprocessing import forkserver
-from pathlib import Path
 from unittest import mock
 
 from gbench.runner import worker
@@ -26,7 +25,7 @@ def library_variables():
 
 def start_server():
     """Returns what stands in for `WorkerSlot._start`."""
-    path = {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    path = {"PYTHONPATH": os.pathsep.join(sys.path)}
     CONTEXT.set_forkserver_preload(["tests.worker_imports"])
     at_start = library_variables()
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from gbench.core import progress
 from gbench.core.seeds import permutation
 
-_VALUES_AT_ONCE = 2**17
+_VALUES_AT_ONCE = {"cpu": 2**17, "cuda": 2**25}
 
 
 def matrix_norm(matrix: Tensor) -> float:
@@ -43,9 +43,12 @@ def convolution_norm(kernel: Tensor, height: int, width: int) -> float:
 
     # A few frequencies at a time: at width 1,000 all of them would take 6 GB. In a shuffled
     # order few beat the record, and a Cholesky factorisation shows that at a tenth of the cost.
-    largest, identity = 0.0, torch.eye(size).to(kernel)
-    for some in angles.split(max(1, _VALUES_AT_ONCE // size**2)):
+    # No batch is larger than all before it, so about one of its frequencies beats their record.
+    largest, identity, done = 0.0, torch.eye(size).to(kernel), 0
+    while done < len(angles):
         progress.advance()
+        count = max(1, min(done, _VALUES_AT_ONCE[kernel.device.type] // size**2))
+        some, done = angles[done : done + count], done + count
         grams = torch.complex(some.cos() @ lags, some.sin() @ lags).view(-1, size, size)
         beaten = torch.linalg.cholesky_ex(largest * identity - grams).info != 0
         if beaten.any():

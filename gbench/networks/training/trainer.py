@@ -69,10 +69,12 @@ class Trainer:
     def outputs(self, inputs: Tensor) -> Tensor:
         """Returns the network's outputs [m, classes] for `inputs` in eval mode, by the fastest way.
 
-        They may differ from torch's by rounding. A frozen front's outputs are kept for each tensor
-        of inputs, so pass the same tensor each time.
+        They may differ from torch's by rounding, which is TF32's on a GPU unless the training is in
+        fp32. A frozen front's outputs are kept for each tensor of inputs, so pass the same tensor
+        each time.
         """
-        return self._outputs(inputs, slice(None))
+        with arithmetic("fp32" if self.settings.precision == "fp32" else "tf32", inputs.device):
+            return self._outputs(inputs, slice(None))
 
     def training_outputs(self, rows: slice) -> Tensor:
         """Returns the outputs for these rows of the training set, as torch computes them."""
