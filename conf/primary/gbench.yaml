@@ -10,7 +10,7 @@ defaults:
   - scale: quick
   - recipe: paper
   - sweep: null
-  - launcher: serial
+  - launcher: local
 
 seed: 0 # the first seed
 certify: false # false; or true, holdout, fresh, laplace, pac_bayes, pick_to_learn or pick_to_learn_warm

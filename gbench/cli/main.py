@@ -55,7 +55,7 @@ Examples
   gbench decoder=nnms,nbp m=1e2,1e3,1e4 seeds=5    a sweep of your own
   gbench code=file code.path=my.alist              your own parity-check matrix
   gbench bound m=1e9 decoder.T=5,10                what the theorem promises
-  gbench sweep=width launcher=local                CNNs, side by side on all cores
+  gbench sweep=width                               CNNs of several widths
   gbench m=1e5 seeds=1 certify=true                a guarantee on the true BER
   gbench sweep=n scale=paper launcher=slurm launcher.partition=cpu
   gbench sweep=T scale=smoke                       seconds, to try things out

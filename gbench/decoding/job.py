@@ -23,7 +23,7 @@ from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.each_iteration import EachIterationTrainer, is_on_redundant_checks
 from gbench.decoding.floors.training import FloorTrainer
 from gbench.decoding.frames import Frames, FrameStream
-from gbench.decoding.measure import Measurement, errors_on, measure
+from gbench.decoding.measure import Measurement, errors_on, measure, measure_together
 from gbench.decoding.osd.counts import share_run
 from gbench.decoding.practical import PracticalTrainer, start_from
 from gbench.decoding.problem import DecoderProblem
@@ -206,17 +206,29 @@ class DecoderJob(Job):
         return self.trained().to(self.device)
 
     @cached_property
-    def _untrained(self) -> nn.Module | None:
-        return self.initial().to(self.device) if self.spec.outline(self.code).trained else None
+    def _with_untrained(self) -> list[nn.Module]:
+        """The trained decoder, and then the untrained one if that is another."""
+        is_trained = self.spec.outline(self.code).trained
+        return [self._decoder, self.initial().to(self.device)] if is_trained else [self._decoder]
+
+    @cached_property
+    def _tuned(self) -> Decoder | None:
+        with progress.portion(0, 0):
+            is_trained = self.spec.outline(self.code).trained
+            return self.tuned_on(self.m).to(self.device) if is_trained else None
 
     @cached_property
     def _on_training_frames(self) -> Measurement:
         stream = self.stream("train")
-        return measure(self._decoder, stream, self.m, self._untrained, device=self.device)
+        return measure_together(self._with_untrained, stream, self.m, device=self.device)[-1]
 
-    def _on_test_frames(self, baseline: nn.Module | None) -> Measurement:
+    @cached_property
+    def _on_test_frames(self) -> tuple[Measurement, Measurement]:
+        """The decoder beside the untrained one, and beside tuned min-sum. One pass gives both."""
+        decoders = [*self._with_untrained, *filter(None, [self._tuned])]
         stream, frames = self.stream("test"), self.config.test.frames
-        return measure(self._decoder, stream, frames, baseline, device=self.device)
+        found = measure_together(decoders, stream, frames, device=self.device)
+        return found[len(self._with_untrained) - 1], found[-1]
 
     def errors(self) -> Score:
         """Measures and returns the training BER, the test BER and FER, and the BERs' gap.
@@ -228,7 +240,7 @@ class DecoderJob(Job):
         with progress.portion(0, share):
             seen = self._on_training_frames
         with progress.portion(share, 1):
-            test = self._on_test_frames(self._untrained)
+            test, _ = self._on_test_frames
         score = Score.of_errors(seen.ber, test.ber)
         score.columns |= {
             "k": self.code.k,
@@ -265,13 +277,10 @@ class DecoderJob(Job):
         differences from the decoder's on the same frames. A decoder that is not trained gives no
         columns.
         """
-        if not self.spec.outline(self.code).trained:
+        if self._tuned is None:
             return Score()
-        with progress.portion(0, 0.3):
-            baseline = self.tuned_on(self.m)
-        scale, offset = (weight.item() for weight in baseline.parameters())
-        with progress.portion(0.3, 1):
-            test = self._on_test_frames(baseline.to(self.device))
+        scale, offset = (weight.item() for weight in self._tuned.parameters())
+        _, test = self._on_test_frames
         columns = {
             "tuned_error": test.baseline.mean,
             "tuned_fer": test.baseline_fer.mean,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -179,36 +180,41 @@ class Measurement:
 _NO_FRAMES = Measurement.of(np.empty((2, 0)), np.empty((2, 0)))
 
 
-def measure(
-    decoder: nn.Module,
+def measure(decoder: nn.Module, stream: FrameStream, frames: int, **options: Any) -> Measurement:
+    """Measures a decoder's error rates on a stream's first `frames`. The BER is `.ber.mean`.
+
+    The `options` are those of `measure_together`.
+    """
+    return measure_together([decoder], stream, frames, **options)[0]
+
+
+def measure_together(
+    decoders: Sequence[nn.Module],
     stream: FrameStream,
     frames: int,
-    baseline: nn.Module | None = None,
     *,
     skip: int = 0,
     device: torch.device = CPU,
     blocks: Sequence[Block] = (),
-) -> Measurement:
-    """Measures a decoder's error rates on the first frames of a stream.
+) -> list[Measurement]:
+    """Measures the first decoder beside each of the `decoders` as its baseline, in one pass.
 
     Args:
-        decoder: Maps LLRs [frames, n] to LLRs [frames, n].
+        decoders: Each maps LLRs [frames, n] to LLRs [frames, n].
         stream: The source of the frames.
         frames: How many of its frames to go through.
-        baseline: A decoder to compare with on the same frames. It defaults to `decoder`.
         skip: How many of the first frames to leave out.
         device: Where the decoders are.
         blocks: The stream's first blocks, if the caller has drawn them already.
 
     Returns:
-        The moments of each statistic over the frames. The BER is `.ber.mean`.
+        A measurement for each decoder, so the first has the first decoder as its own baseline.
     """
-    decoders = [decoder] if baseline is None else [decoder, baseline]
-    total, size = _NO_FRAMES, chunk_frames(decoder, stream.code)
+    totals, size = [_NO_FRAMES] * len(decoders), chunk_frames(decoders[0], stream.code)
     for start in range(skip - skip % BLOCK, frames, size):
         count = min(size, frames - start)
         errors = frame_errors(decoders, stream, start, count, device=device, blocks=blocks)
         kept = errors[:, :, max(0, skip - start) :]
-        total += Measurement.of(kept[0], kept[-1])
+        totals = [x + Measurement.of(kept[0], each) for x, each in zip(totals, kept, strict=True)]
         progress.advance((start + count) / frames)
-    return total
+    return totals

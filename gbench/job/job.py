@@ -57,6 +57,7 @@ class Job(ABC):
     def __init__(self, config: JobConfig, placement: Placement) -> None:
         self.config, self.placement, self.folder = config, placement, placement.folder
         self._weights: Arrays = {}  # that stand in for the trained ones, to score a moment
+        self._checkpoints: list[Path] = []  # that `checkpoints` has given out
         if placement.threads:
             torch.set_num_threads(config.threads or placement.threads)
 
@@ -194,6 +195,7 @@ class Job(ABC):
     def checkpoints(self, name: str = "") -> Checkpointer:
         """Returns a checkpointer for the job's training, or for a certificate's run `name`."""
         path = self.folder / (f"{name}-{CHECKPOINT}" if name else CHECKPOINT)
+        self._checkpoints.append(path)
         return Checkpointer(path, self.config.checkpoint_s)
 
     @cached_property
@@ -258,6 +260,7 @@ class Job(ABC):
         except DamagedFileError as damage:
             if evidence.exists():
                 log.warning("%s It is made again.", damage)
+            self._checkpoints.clear()  # another method may still need its own
             write_evidence(evidence, certifier.make())
-            for checkpoint in self.folder.glob(f"*-{CHECKPOINT}"):
-                checkpoint.unlink()
+            for checkpoint in self._checkpoints:
+                checkpoint.unlink(missing_ok=True)

@@ -199,3 +199,11 @@ def test_a_fixed_point_decoder_is_certified_for_its_fer_too():
 def test_the_view_rounds_upward():
     row = {"certificate": 0.0341001, "delta": 0.05, "certificate_method": "holdout", "seed": 0}
     assert certificate_view([row | {"task": "cnn"}], []).rows[0][2] == "0.03411"
+
+
+def test_a_certificate_deletes_its_own_checkpoint_and_no_other():
+    run_here(line := f"{SMALL} checkpoint_s=1e-9")
+    (folder,) = job_folders()
+    (interrupted := folder / "holdout-0.5-checkpoint.safetensors").touch()
+    run_here(f"{line} certify=holdout")
+    assert list(folder.glob("*checkpoint*")) == [interrupted]

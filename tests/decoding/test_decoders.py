@@ -21,7 +21,7 @@ from gbench.decoding.code import Code
 from gbench.decoding.decoders.sum_product import sum_product
 from gbench.decoding.export import weight_tables
 from gbench.decoding.frames import Frames, FrameStream
-from gbench.decoding.measure import errors_on, measure
+from gbench.decoding.measure import errors_on, measure, measure_together
 
 every_decoder = pytest.mark.parametrize("kind", ["nnms", "noms", "nnoms", "nbp", "minsum", "bp"])
 every_backend = pytest.mark.parametrize("backend", ["torch", "fused"])
@@ -165,7 +165,7 @@ def test_statistics_are_those_of_the_frames():
     with torch.no_grad():
         outputs = [d.reference(frames.llr.double()) * frames.symbols for d in (decoder, plain)]
     ber, base = ((output < 0).numpy().mean(axis=1) for output in outputs)
-    found = measure(decoder, stream(), 1111, plain)
+    found = measure_together([decoder, plain], stream(), 1111)[1]
     assert found.ber.count == 1111
     assert (found.ber.mean, found.ber.variance) == pytest.approx(
         (ber.mean(), ber.var(ddof=1)), rel=1e-3

@@ -13,7 +13,7 @@ from gbench import load_job
 from gbench.decoding.choosing_checks import train_ensemble
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.iterations import mean_iterations
-from gbench.decoding.measure import measure
+from gbench.decoding.measure import measure_together
 from gbench.decoding.tuning import tuned_min_sum
 from gbench.store.table import read_csv
 
@@ -57,7 +57,7 @@ def test_it_comes_near_maximum_likelihood_and_beats_tuned_min_sum(ensemble):
     words = 1 - 2.0 * encode(CODE, np.array(list(itertools.product((0, 1), repeat=CODE.k))))
     best = (words[(frames.llr.numpy() @ words.T).argmax(axis=1)] != frames.symbols.numpy()).any(1)
     tuned = tuned_min_sum(STREAM, 4096, {"T": 10, "schedule": "layered"})
-    found = measure(ensemble, STREAM, 4096, tuned)
+    found = measure_together([ensemble, tuned], STREAM, 4096)[1]
     assert found.fer.mean < 1.3 * best.mean() and found.fer.mean < found.baseline_fer.mean / 2
 
 

@@ -62,7 +62,7 @@ def _overrides(arguments: Arguments, tasks: set[str]) -> dict[str, list[str]]:
 
 def _plans(name: str, overrides: list[str]) -> Iterator[SweepPlan]:
     task, preset = SWEEPS[name]
-    words = [f"task={task}", f"sweep={preset}", "launcher=local"]
+    words = [f"task={task}", f"sweep={preset}"]
     is_in_figure = any(name in names for names in FIGURES.values())
     yield plan_sweep([*words, *([_CERTIFY[task]] if is_in_figure else []), *overrides])
     if name in FIGURES["decoder-2"]:  # which has NBP's bound beside that of NNMS

@@ -21,7 +21,7 @@ from gbench.runner.planning.values import names_in, parse_one, parse_values
 from gbench.store.job_spec import JobSpec
 
 # Every decoder is trained at the first point, and tested at all.
-_COMMON = {"channel.ebn0_db": str(POINTS[0]), "seeds": "1", "launcher": "local"}
+_COMMON = {"channel.ebn0_db": str(POINTS[0]), "seeds": "1"}
 _LEARNING = {"m": "${sizes.test_frames}"}
 # OSD is a baseline of a curve, so a decoder that costs nothing carries it.
 _CARRIER = {"decoder": "minsum", "decoder.T": "1"}
