@@ -51,6 +51,16 @@ def test_idx_sets_are_told_apart_and_their_labels_start_at_0():
     assert load("idx/qmnist-train-images-idx3-ubyte").classes == 5
 
 
+def test_hidden_idx_files_are_read_only_if_one_is_named():
+    write_set("plain")
+    write_set(".hidden", (np.arange(30)[:, None] % 5).astype(">i4"))
+    assert (load("idx").classes, load("idx").notes) == (3, ())
+    assert load("idx/.hidden-train-images-idx3-ubyte").classes == 5
+    write("idx/._plain-train-images-idx3-ubyte", "what macOS leaves beside a file")
+    with pytest.raises(InputError, match=r"train labels whose name starts with '\._plain-'"):
+        load("idx/._plain-train-images-idx3-ubyte")
+
+
 def test_a_folder_that_holds_no_data_is_called_a_folder():
     Path("images.npz").mkdir()
     with pytest.raises(InputError, match="is a folder"):

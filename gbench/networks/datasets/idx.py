@@ -34,17 +34,20 @@ def find_idx_files(path: Path) -> list[Path] | None:
     """Returns the four files of the IDX set in a folder, or beside one of its files, or else None.
 
     The order is training images, training labels, test images, test labels. It refuses an
-    incomplete set, and a folder of several sets unless one has no prefix in its names.
+    incomplete set, and a folder of several sets unless one has no prefix in its names. Hidden files
+    count only if `path` is one of them.
     """
     folder, sets = path.parent if path.is_file() else path, dict[str, dict[Any, Path]]()
     for file in sorted(folder.glob("*"), key=lambda file: file.name.lower()):
         # Some archive tools unpack each file into a folder of the same name.
         file = file / file.name if file.is_dir() else file
-        if (found := _NAME.fullmatch(file.name)) and file.is_file() and file.name[0] != ".":
+        if (found := _NAME.fullmatch(file.name)) and file.is_file():
             role = (found["part"].lower().replace("t10k", "test"), found["kind"].lower())
             sets.setdefault(found["set"], {}).setdefault(role, file)
     if own := path.is_file() and _NAME.fullmatch(path.name):
         sets = {own["set"]: sets[own["set"]]}
+    else:
+        sets = {prefix: files for prefix, files in sets.items() if not prefix.startswith(".")}
     if not sets:
         return None
     require(
@@ -52,9 +55,10 @@ def find_idx_files(path: Path) -> list[Path] | None:
         f"{folder} holds several IDX sets: {', '.join(name.strip('-_') for name in sets)}. Set "
         "dataset.path to one file of the set that you want.",
     )
-    files = sets[min(sets)]
+    prefix, files = min(sets.items())
+    named = f" whose name starts with {prefix!r}" if prefix else ""
     for role in _ROLES:
-        require(role in files, f"{folder} has no IDX file of {' '.join(role)}.")
+        require(role in files, f"{folder} has no IDX file of {' '.join(role)}{named}.")
     return [files[role] for role in _ROLES]
 
 
