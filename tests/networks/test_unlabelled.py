@@ -7,6 +7,7 @@ from support import gbench, rows_of
 from users_data import write_image
 
 import gbench as api
+from gbench.networks.datasets.archives import read_inputs
 
 LINE = "cnn=mlp dataset=file train.epochs=3 seeds=1 certify=holdout delta=0.1 report=false name=x"
 
@@ -59,6 +60,17 @@ def test_a_folder_and_an_archive_of_the_same_images_agree():
     assert "another scale" in gbench(line, status=2).err
     np.savez("new.npz", x=images[300:, :5])
     assert "shape [1, 5, 6]" in gbench(line, status=2).err
+
+
+def test_a_column_of_labels_in_an_archive_is_passed_over():
+    inputs, column = np.arange(24).reshape(8, 3), np.arange(8)[:, None] % 2
+    np.savez("new.npz", y=column, x=inputs)
+    assert np.array_equal(read_inputs("new.npz"), inputs)
+    np.savez("new.npz", x=inputs[:, :1], y=column.ravel())  # a table of one feature
+    assert np.array_equal(read_inputs("new.npz"), inputs[:, :1])
+    np.savez("new.npz", x=inputs[:, :1], y=column)
+    with pytest.raises(api.InputError, match="one array of inputs, and has 2"):
+        read_inputs("new.npz")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import scipy.io
 import scipy.sparse
 
 from gbench.core.limits import check_memory, memory_bytes
-from gbench.core.npz import archive_headers
+from gbench.core.npz import Header, archive_headers
 from gbench.errors import InputError, require
 from gbench.networks.datasets.arrays import Contents
 from gbench.networks.datasets.labels import Array
@@ -50,16 +50,15 @@ def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
 def read_inputs(path: Path) -> Array:
     """Returns the one array of a .npz file that has two or more axes, and ignores the others.
 
-    It refuses a file with none or several, or one whose array would not fit in memory.
+    Beside a wider array, one of the shape [count, 1] is ignored too, since it may hold labels. It
+    refuses a file with none or several, or one whose array would not fit in memory.
     """
     with _reading(".npz"):
         headers = {name: x for name, x in archive_headers(path).items() if len(x[0]) > 1}
+        headers = {name: x for name, x in headers.items() if x[0][1:] != (1,)} or headers
         require(len(headers) == 1, f"it must hold one array of inputs, and has {len(headers)}.")
-        name, (shape, dtype) = headers.popitem()
-        size = math.prod(shape) * (2 * dtype.itemsize + _WORKING_BYTES)
-        check_memory(size, memory_bytes(), "it", _SMALLER)
-        with np.load(path) as archive:
-            return np.asarray(archive[name])
+        (inputs,) = _loaded(path, headers).values()
+        return inputs
 
 
 def _read(path: Path, options: Options, is_training: bool) -> Contents:
@@ -84,15 +83,18 @@ def _npz(path: Path, options: Options) -> _Found:
         chosen, notes = choose_arrays(list(headers), options)
         used = {name: headers[name] for keys in chosen for name in keys.names}
         used |= {k: x for k, x in headers.items() if is_vector(x[0]) and not x[1].hasobject}
-        size = sum(
-            math.prod(shape) * (2 * dtype.itemsize + _WORKING_BYTES)
-            for shape, dtype in used.values()
-        )
-        check_memory(size, memory_bytes(), "it", _SMALLER)
-        for name, (_, dtype) in used.items():
-            require(not dtype.hasobject, f"{name} holds pickled Python objects.")
-        with np.load(path) as archive:
-            return {name: archive[name] for name in used}, chosen, notes
+        return _loaded(path, used), chosen, notes
+
+
+def _loaded(path: Path, headers: dict[str, Header]) -> dict[str, Array]:
+    """Loads these arrays of a .npz file, unless they are pickled or would not fit in memory."""
+    size = 0
+    for name, (shape, dtype) in headers.items():
+        require(not dtype.hasobject, f"{name} holds pickled Python objects.")
+        size += math.prod(shape) * (2 * dtype.itemsize + _WORKING_BYTES)
+    check_memory(size, memory_bytes(), "it", _SMALLER)
+    with np.load(path) as archive:
+        return {name: archive[name] for name in headers}
 
 
 def _mat(path: Path, options: Options) -> _Found:
