@@ -74,7 +74,7 @@ def test_groups_are_the_same_in_both_files_and_long_ids_stay_apart():
     saved(table(2, who=["7.0", second]), "test.csv")
     data = load("train.csv", test="test.csv", group="who")
     assert (data.train.groups[:3].tolist(), data.test.groups.tolist()) == ([0, 1, 2], [2, 1])
-    assert "line 3: who has no value" in refusal(saved(table(who=["x", ""])), group="who")
+    assert "line 3 has no group" in refusal(saved(table(who=["x", ""])), group="who")
 
 
 def test_unix_times_keep_every_second():

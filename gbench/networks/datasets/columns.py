@@ -1,7 +1,7 @@
 """Reads one column of a table as numbers, categories, labels or groups."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from gbench.networks.datasets.labels import Array, refuse_quantity
 from gbench.networks.datasets.options import composed
 
 _TRUTH = {"true": "1", "false": "0"}
-NO_VALUE = re.compile(r"|nan|na|n/a|null|none|\?|[-–—.]|#.*[!?A]", re.IGNORECASE)
+_NO_VALUE = re.compile(r"|nan|na|n/a|null|none|\?|[-–—.]|#.*[!?A]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _WHOLE = re.compile(r"0*(\d+)(\.0*)?")
 # Amounts with units, dates and the like, whose order one-hot columns would lose.
@@ -76,12 +76,13 @@ class Column:
         return bool(2 * amounts[filled].sum() >= len(filled))
 
     @property
-    def has_gaps(self) -> bool:
-        return "" in self.texts
+    def nones(self) -> list[str]:
+        """Its spellings of the word "none", which among classes is a class and no gap."""
+        return [text for text in self.texts if text.lower() == "none"]
 
     @cached_property
     def _is_missing(self) -> Array:
-        return self._matches(NO_VALUE)
+        return self._matches(_NO_VALUE)
 
     def _matches(self, pattern: re.Pattern[str]) -> Array:
         return np.array([bool(pattern.fullmatch(text)) for text in self.texts])
@@ -98,7 +99,7 @@ class Column:
         if not is_fine.all():
             code = int(is_fine.argmin())
             text = self.texts[code]
-            if NO_VALUE.fullmatch(text):
+            if is_gap[code]:
                 fault = "has no value" + f", but {text!r}" * bool(text)
             elif np.isnan(self._values[code]):
                 fault = f"is {text[:30]!r}. Give plain numbers, without units or thousands marks"
@@ -128,11 +129,26 @@ class Column:
         words: Array = np.array([composed(text) for text in self.texts])[self.codes]
         return words
 
-    def require_filled(self, way_on: str) -> None:
-        """Refuses an empty cell, with a message that ends in `way_on`."""
-        if self.has_gaps:
-            place = self.place(self.texts.index(""))
-            raise InputError(f"{place}: {self.name} has no value. {way_on}")
+    def refuse_missing(self, what: str, allowed: Collection[str], way_on: str = "") -> None:
+        """Refuses an empty cell, and a mark such as NA unless it is among the `allowed` texts.
+
+        The message says that the row has no `what`. `way_on` says how to have a mark taken as it
+        stands, as in "add dataset.keep=[label]".
+        """
+        for code in np.flatnonzero(self._is_missing).tolist():
+            text = self.texts[code]
+            if not text or text not in allowed:
+                mark = f", if {text!r} marks a missing one. If it does not, {way_on}" * bool(text)
+                raise InputError(
+                    f"{self.place(code)} has no {what}{mark}. Every row needs one, and leaving "
+                    "rows out could hide errors."
+                )
+
+    def values(self) -> Array:
+        """Returns each row's cell, as a float if every cell is a number, and else as text."""
+        are_numbers = all(map(NUMBER.fullmatch, self.digits))
+        values: Array = (self._values if are_numbers else np.array(self.texts))[self.codes]
+        return values
 
     def check_spellings(self, what: str, keep: str) -> None:
         """Refuses two texts that differ only in case or spacing, such as Cat and cat.
@@ -161,13 +177,13 @@ class Column:
         The labels are floats if every cell is a number, and else texts. `keep` is the override that
         a refusal offers. With None, only empty cells are refused.
         """
-        if self.has_gaps:
-            raise InputError(f"{self.place(self.texts.index(''))} has no label.")
-        numeric = np.array([bool(NUMBER.fullmatch(text)) for text in self.digits])
-        labels: Array = (self._values if numeric.all() else np.array(self.texts))[self.codes]
+        labels = self.values()
         if keep is None:
+            self.refuse_missing("label", self.texts)
             return labels
-        self._check_missing_labels(keep)
+        signs = ["-", "–", "—"] if "+" in self.texts else []
+        self.refuse_missing("label", [*self.nones, *signs], f"add {keep}")
+        numeric = np.array([bool(NUMBER.fullmatch(text)) for text in self.digits])
         if not numeric.all() and numeric[self.codes].mean() >= 0.9:
             code = int(numeric.argmin())
             raise InputError(
@@ -183,33 +199,14 @@ class Column:
         self.check_spellings("label", keep)
         return labels
 
-    def _check_missing_labels(self, keep: str) -> None:
-        has_plus = "+" in self.texts
-        for code, text in enumerate(self.texts):
-            is_word = text.lower() == "none" or (has_plus and text in "-–—")
-            if NO_VALUE.fullmatch(text) and not is_word:
-                raise InputError(
-                    f"{self.place(code)} has no label, if {text!r} marks a missing one. Remove "
-                    f"such rows or, if it is a class, add {keep}."
-                )
-
-    def groups(self, is_kept: bool, keep: str) -> Array:
+    def groups(self, is_kept: bool, way_on: str) -> Array:
         """Returns the name of each row's group, as text. It refuses an empty cell.
 
         With `is_kept`, names stay as they are typed. Without, P7 becomes p7 and 7.0 becomes 7, and
-        a mark such as NA is refused with a message that offers the override `keep`.
+        a mark such as NA is refused with a message that offers `way_on`.
         """
-        self.require_filled("Every row needs a group.")
-        if is_kept:
-            return self.words()
-        if self._is_missing.any():
-            code = int(self._is_missing.argmax())
-            raise InputError(
-                f"{self.place(code)} has no group, if {self.texts[code]!r} marks a missing one. "
-                f"Give it one or, if that is a group, add {keep}."
-            )
-        groups: Array = self._names()[self.codes]
-        return groups
+        self.refuse_missing("group", set(self.texts) if is_kept else (), way_on)
+        return self.words() if is_kept else self._names()[self.codes]
 
     def codes_or_amounts(self) -> Array:
         """Returns a number for each row, which is equal where the cells mean the same.

@@ -31,7 +31,10 @@ def read_features(
     for column in columns:
         name, is_kept = column.name, column.name in kept
         if column.is_numbers or are_pixels or (column.is_mostly_numbers and not is_kept):
-            ways_on = _ways_on(column, options, are_pixels)
+            ways_on = (
+                "Mend the cell, or remove its row. To leave the column out, add "
+                f"{options.ignoring(name)}. If it holds categories, add {options.keeping(name)}."
+            )
             values = column.numbers(ways_on, allows_gaps=not are_pixels)
             known = np.flatnonzero(~np.isnan(values[: len(labels)]))
             if not (is_kept or are_pixels) and are_id_numbers(name, values[known], labels[known]):
@@ -52,15 +55,6 @@ def read_features(
                 f"{options.ignoring(name)}."
             )
     return features, notes
-
-
-def _ways_on(column: Column, options: Options, are_pixels: bool) -> str:
-    key = options.ignoring(column.name)
-    leave = f"Mend the cell, or remove its row. To leave the column out, add {key}."
-    are_many = 2 * len(column.texts) > len(column.codes)
-    if are_pixels or are_many or column.is_numbers or column.has_gaps:
-        return leave
-    return f"{leave} If it holds categories, add {options.keeping(column.name)}."
 
 
 def _check_categories(column: Column, options: Options) -> None:

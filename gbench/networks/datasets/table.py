@@ -67,7 +67,7 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
     columns = {name: column(name) for name in (*features, *sorted(ignored - {label, *groups}))}
     blocks, more = read_features([columns[x] for x in features], labels[:count], kept, options)
     notes += more
-    of_groups = [column(x).groups(x in kept, options.keeping(x)) for x in groups]
+    of_groups = [column(x).groups(x in kept, f"add {options.keeping(x)}") for x in groups]
     numeric = {name for name, block in zip(features, blocks, strict=True) if block.dtype != bool}
     others = {name: x.codes_or_amounts() for name, x in columns.items() if name not in numeric}
     if split:
@@ -225,7 +225,7 @@ def _split_by(column: Column) -> tuple[list[Array], list[str]]:
 
     Validation rows are the test set if none says test. The notes count the rows that are not used.
     """
-    column.require_filled("Every row needs a part, such as train or test.")
+    column.refuse_missing("part, such as train or test", column.texts)
     words = np.char.lower(column.words())
     names = np.unique(words).tolist()
     training, tests = named_for("train", names), named_for("test", names)

@@ -12,7 +12,7 @@ from gbench.core.words import listed
 from gbench.errors import InputError, require, suggest
 from gbench.networks.copies.clusters import firsts
 from gbench.networks.copies.leaks import are_amounts, fixes_label
-from gbench.networks.datasets.columns import NO_VALUE, Cells, Column
+from gbench.networks.datasets.columns import Cells, Column
 from gbench.networks.datasets.ids import is_id_name
 from gbench.networks.datasets.labels import Array
 from gbench.networks.datasets.parts import purpose_of, words_of
@@ -97,7 +97,7 @@ class PredictionTable:
         """Returns each row's group, or None if no column of groups was named."""
         if self.group is None:
             return None
-        return self.group.groups(is_kept=False, keep="another name for it")
+        return self.group.groups(is_kept=False, way_on="give that group another name")
 
     def check_order(self, classes: Sequence[str]) -> None:
         """Refuses columns of scores whose headers name the classes in another order."""
@@ -155,18 +155,9 @@ def _ends_in(header: str, name: str) -> bool:
 
 
 def _cells(column: Column, classes: Sequence[str]) -> Array:
-    for code, text in enumerate(column.texts):
-        if NO_VALUE.fullmatch(text) and text.lower() != "none" and text not in classes:
-            every = list_override("classes", sorted(set(filter(None, column.texts))))
-            raise InputError(
-                f"{column.place(code)} has no {column.name}"
-                + (f", if {text!r} marks a missing one. If it is a class, add {every}" * bool(text))
-                + ". Leaving such rows out could hide errors, so fill them in. A prediction such "
-                "as `none` counts as wrong."
-            )
-    are_numbers = all(map(NUMBER.fullmatch, column.digits))
-    cells = np.array(column.digits, np.float64) if are_numbers else np.array(column.texts)
-    return np.asarray(cells[column.codes])
+    every = list_override("classes", sorted(set(filter(None, column.texts))))
+    column.refuse_missing(column.name, [*classes, *column.nones], f"add {every}")
+    return column.values()
 
 
 def _names_classes(column: Column, answers: Answers) -> bool:
