@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbench.core.files import digest_arrays
-from gbench.core.seeds import derive_seed, permutation
+from gbench.core.seeds import permutation
 from gbench.errors import require
 
 Labels = NDArray[np.int64]
@@ -195,50 +195,3 @@ class Dataset:
     def are_whole(self) -> bool:
         """Whether all inputs are whole numbers."""
         return all((split.images % 1 == 0).all() for split in self.splits)
-
-    def rows(self, m: int | None, seed: int, *, pooled: bool) -> tuple[Labels, Labels]:
-        """Returns the indices of a job's training rows and test rows in `train + test`.
-
-        Args:
-            m: The number of training units, or None for all. A smaller m gives a subset.
-            seed: The job's seed, which draws the units.
-            pooled: Whether to draw from both sets together, and test on all other units.
-        """
-        start, size = len(self.train.labels), self.train.size
-        if not pooled:
-            train = self.train.members(permutation(size, seed, "subset")[:m])
-            return np.sort(train), start + np.arange(len(self.test.labels))
-        units = np.concatenate([self.train.units, size + self.test.units])
-        place = permutation(size + self.test.size, seed, "pooled split").argsort()[units]
-        rows, count = place.argsort(kind="stable"), (place < (m or size)).sum()
-        return np.sort(rows[:count]), rows[count:]
-
-    def sample(
-        self, m: int | None, seed: int, *, pooled: bool, label_noise: float, scaling: str
-    ) -> Sample:
-        """Returns a job's training set, test set and parts set aside, in floating point.
-
-        `m`, `seed` and `pooled` choose the rows, as in `rows`, and `scaling` is as in
-        `Split.scaled`. Each label of every part is drawn again from all classes with probability
-        `label_noise`.
-        """
-        clean, parts = self.train + self.test, {"train": self.train, "test": self.test}
-        noisy = [self._noisy(part.labels, label_noise, seed, name) for name, part in parts.items()]
-        whole = replace(clean, labels=np.concatenate(noisy))
-        train, test = self.rows(m, seed, pooled=pooled)
-        aside = {
-            name: replace(part, labels=self._noisy(part.labels, label_noise, seed, name))
-            for name, part in self.aside.items()
-        }
-        return Sample(
-            whole.take(train).scaled(scaling),
-            whole.take(test).scaled(scaling),
-            clean.labels[test],
-            {name: part.scaled(scaling) for name, part in aside.items()},
-        )
-
-    def _noisy(self, labels: Labels, share: float, seed: int, name: str) -> Labels:
-        """Draws each label again from all classes, with probability `share`."""
-        raw = np.random.PCG64(derive_seed(seed, "label noise", name)).random_raw((2, len(labels)))
-        is_redrawn = (raw[0] >> 11) / 2**53 < share
-        return np.where(is_redrawn, raw[1] % self.classes, labels).astype(np.int64)

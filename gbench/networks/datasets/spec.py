@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import override
 
+from gbench.core.seeds import derive_seed, permutation
 from gbench.core.settings import Neutral, Role, Share
 from gbench.core.words import listed
 from gbench.errors import require
@@ -114,23 +116,46 @@ class DatasetSpec(Component):
     def rows(self, m: int | None, seed: int) -> tuple[Labels, Labels]:
         """Returns the indices of a job's training rows and test rows in `data.train + data.test`.
 
-        `m` counts training samples, or groups if there are any. None takes them all.
+        `m` counts training samples, or groups if there are any. None takes them all, and a smaller
+        m gives a subset. A random `split` draws from both sets, and tests on all that is left.
         """
-        return self.data.rows(m, seed, pooled=self.split == "random")
+        train, test = self.data.train, self.data.test
+        if self.split == "given":
+            drawn = train.members(permutation(train.size, seed, "subset")[:m])
+            return np.sort(drawn), len(train.labels) + np.arange(len(test.labels))
+        units = np.concatenate([train.units, train.size + test.units])
+        place = permutation(train.size + test.size, seed, "pooled split").argsort()[units]
+        rows, count = place.argsort(kind="stable"), (place < (m or train.size)).sum()
+        return np.sort(rows[:count]), rows[count:]
 
     def sample(self, m: int | None, seed: int) -> Sample:
-        """Returns a job's training and test sets, in floating point and with any label noise.
+        """Returns a job's training set, test set and parts set aside, with any label noise.
 
-        `m` counts training samples, or groups if there are any, and None takes them all. `seed`
-        draws them and the noise. The inputs are not yet standardised.
+        `m` and `seed` choose the rows, as in `rows`, and `seed` draws the noise too. The inputs are
+        in floating point, and not yet standardised.
         """
-        return self.data.sample(
-            m,
-            seed,
-            pooled=self.split == "random",
-            label_noise=self.label_noise,
-            scaling=self.chosen_scaling,
+        data, scaling = self.data, self.chosen_scaling
+        clean = data.train + data.test
+        noisy = [self._noisy(data.train, seed, "train"), self._noisy(data.test, seed, "test")]
+        whole = replace(clean, labels=np.concatenate(noisy))
+        train, test = self.rows(m, seed)
+        aside = {
+            name: replace(part, labels=self._noisy(part, seed, name)).scaled(scaling)
+            for name, part in data.aside.items()
+        }
+        return Sample(
+            whole.take(train).scaled(scaling),
+            whole.take(test).scaled(scaling),
+            clean.labels[test],
+            aside,
         )
+
+    def _noisy(self, part: Split, seed: int, name: str) -> Labels:
+        """Draws each label again from all classes, with probability `label_noise`."""
+        stream = np.random.PCG64(derive_seed(seed, "label noise", name))
+        raw = stream.random_raw((2, len(part.labels)))
+        is_redrawn = (raw[0] >> 11) / 2**53 < self.label_noise
+        return np.where(is_redrawn, raw[1] % self.data.classes, part.labels).astype(np.int64)
 
     def standardisation(self, inputs: NDArray[Any], customary: bool = True) -> Standardisation:
         """Returns the mean and standard deviation by which to standardise `inputs` [count, *shape].
