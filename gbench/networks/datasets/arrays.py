@@ -13,7 +13,7 @@ from gbench.errors import require
 from gbench.networks.datasets.dataset import Dataset, Labels, Shape, Split, filled
 from gbench.networks.datasets.labels import Array, sorted_numbers
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_FLOAT32_MAX = np.finfo(np.float32).max
 # The share of a column's standard deviation by which float32 may move a value.
 _ROUNDING_ALLOWED = 1e-3
 # A spread below this share of a column's size is float64's own rounding, and no signal.
@@ -174,16 +174,15 @@ def _images(array: Array, channels: str) -> Array:
         f"its images have shape {array.shape}. Use [count, height, width], with or without an "
         "axis of channels, or [count, features].",
     )
-    within = tuple(range(1, array.ndim))
-    is_broken = np.isinf(array) if array.ndim == 2 else ~np.isfinite(array)  # a table may have gaps
-    broken = np.flatnonzero(is_broken.any(within))
-    require(not broken.size, f"image {broken[:1].sum()} has NaN or infinite pixels.")
-    if not np.can_cast(array.dtype, np.float32):
-        huge = np.flatnonzero((np.abs(array) > _FLOAT32_MAX).any(axis=within))
+    if array.dtype.kind == "f":
+        is_fine = np.abs(array) <= _FLOAT32_MAX
+        if array.ndim == 2:  # a table may have gaps
+            is_fine |= np.isnan(array)
+        broken = np.flatnonzero(~is_fine.reshape(len(array), -1).all(axis=1))
         require(
-            not huge.size,
-            f"sample {huge[:1].sum()} has a value beyond ±{_FLOAT32_MAX:.1e}, the range of the "
-            "float32 in which networks compute. Scale the values down, or remove that sample.",
+            not broken.size,
+            f"sample {broken[:1].sum()} has a value beyond ±{_FLOAT32_MAX:.1e}, the range of the "
+            "float32 in which networks compute, or a pixel that is NaN. Mend or remove it.",
         )
     if array.ndim < 4:
         return array[:, None] if array.ndim == 3 else array
