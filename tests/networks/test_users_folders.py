@@ -71,10 +71,7 @@ def test_another_name_is_the_test_set_or_is_named_as_unused():
     write_classes("set/test", 1)
     write_image("set/train/stray.png", np.zeros((5, 4), np.uint8))
     assert sizes(load("set")) == (10, 2) and sizes(load("set", test="eval")) == (10, 6)
-    assert load("set").notes == (
-        "These folders are not used: eval.",
-        "These files are not used: train/stray.png.",
-    )
+    assert load("set").notes == ("These folders and files are not used: eval, train/stray.png.",)
 
 
 @pytest.mark.parametrize("unlabelled", ["test", "test/unknown"])
@@ -84,7 +81,7 @@ def test_an_unlabelled_test_folder_gives_way_to_validation(unlabelled):
     assert sizes(load("set")) == (8, 2) and load("set").is_held_out
     write_classes("set/valid", 3)
     assert sizes(load("set")) == (10, 6)
-    assert "These folders are not used: test." in load("set").notes
+    assert "These folders and files are not used: test." in load("set").notes
 
 
 def test_a_class_may_be_named_train():

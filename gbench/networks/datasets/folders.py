@@ -63,11 +63,7 @@ def _unused_notes(roots: list[Path], paths: list[Path]) -> list[str]:
     used = {path.absolute() for path in paths}
     entered = {folder for path in used for folder in path.parents}
     inside = [x for x in entered if any(x.is_relative_to(root.absolute()) for root in roots)]
-    unused = sorted({path for folder in inside for path in visible(folder)} - used - entered)
-    folders = [os.path.relpath(path, roots[0]) for path in unused if path.is_dir()]
-    files = [os.path.relpath(path, roots[0]) for path in unused if not path.is_dir()]
-    return [
-        f"These {what} are not used: {listed(names)}."
-        for what, names in (("folders", folders), ("files", files))
-        if names
-    ]
+    unused = {path for folder in inside for path in visible(folder)} - used - entered
+    folders_first = sorted(unused, key=lambda path: (not path.is_dir(), path))
+    names = [os.path.relpath(path, roots[0]) for path in folders_first]
+    return [f"These folders and files are not used: {listed(names)}."] if names else []
