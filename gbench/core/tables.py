@@ -42,27 +42,12 @@ class TextTable:
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> TextTable:
-    """Reads a table as `read_with_header` does, but refuses repeated names in any letter case."""
-    table = read_with_header(path, is_header, wanted)
+    """Reads a file's lines as `with_header` does, and refuses repeated names in any letter case."""
+    table = with_header(text_lines(path), is_header, wanted)
     counts = Counter(name.lower() for name in table.names)
     repeated = {name for name in table.names if name and counts[name.lower()] > 1}
     require(not repeated, f"it has two columns named {', '.join(sorted(repeated))}.")
     return table
-
-
-def read_with_header(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> TextTable:
-    """Reads a file's table, and leaves out empty rows and repeats of the header.
-
-    The header must be within the first 20 lines and have two names or more. It decides the
-    delimiter: a comma, semicolon, tab or bar. It raises InputError if there is no header, or if a
-    row has too few cells or too many filled ones.
-
-    Args:
-        path: A CSV file, which may be compressed, or a file of one of the `FORMATS`.
-        is_header: Gets a line's cells in lower case. The first line that it accepts is the header.
-        wanted: Ends the message "it has no header line with ...".
-    """
-    return with_header(text_lines(path), is_header, wanted)
 
 
 def text_lines(path: Path) -> list[str]:
@@ -77,7 +62,18 @@ def text_lines(path: Path) -> list[str]:
 def with_header(
     lines: list[str], is_header: Callable[[list[str]], bool], wanted: str, first: int = 0
 ) -> TextTable:
-    """Does what `read_with_header` does for a file's lines, seeking the header from `first` on."""
+    """Splits lines into a table, and leaves out empty rows and repeats of the header.
+
+    The header must be within 20 lines of `first` and have two names or more. It decides the
+    delimiter: a comma, semicolon, tab or bar. It raises InputError if there is no header, or if a
+    row has too few cells or too many filled ones.
+
+    Args:
+        lines: As `text_lines` gives them.
+        is_header: Gets a line's cells in lower case. The first line that it accepts is the header.
+        wanted: Ends the message "it has no header line with ...".
+        first: The index of the first line that may be the header.
+    """
     start, delimiter, names = _find_header(lines, is_header, wanted, first)
     rows = [row for row in _rows(lines, start + 1, delimiter, len(names)) if row[1] != names]
     above = enumerate(lines[:start], 1)
@@ -149,9 +145,7 @@ def _rows(
         if any(cells):
             require(
                 len(cells) >= width and not any(cells[width:]),
-                f"line {line} has {len(cells)} cells under {width} headers."
-                if start
-                else f"line {line} has {len(cells)} cells, and the first has {width}.",
+                f"line {line} has {len(cells)} cells, and the table has {width} columns.",
             )
             yield line, cells[:width]
 

@@ -12,9 +12,9 @@ from gbench.core.shell import override
 from gbench.core.tables import (
     NUMBER,
     TextTable,
-    read_with_header,
     text_bytes,
     text_lines,
+    with_header,
     without_header,
 )
 from gbench.core.words import listed
@@ -154,8 +154,8 @@ def _with_header(path: Path, options: Options) -> TextTable:
         if options.label
         else "a column `label`. Name yours with dataset.label"
     )
-    return read_with_header(
-        path,
+    return with_header(
+        text_lines(path),
         lambda names: not labels.isdisjoint(map(composed, names)),
         f"{wanted}. If it has no header, {_NO_HEADER}",
     )
