@@ -18,7 +18,7 @@ from gbench.networks.copies.search import find_copies
 from gbench.networks.margins import errors_at, margins_of
 from gbench.networks.predictions.certificate import Certificate
 from gbench.networks.predictions.certifying import Request
-from gbench.networks.predictions.models import is_model
+from gbench.networks.predictions.models import as_array, is_model
 from gbench.networks.scoring import scoring_of
 from gbench.store.sweep import check_certificate_folder, keep_certificate
 
@@ -228,9 +228,7 @@ def certify_holdout(
 
 def _copies_among(inputs: Tensor, labels: Tensor) -> str:
     """Returns the reason to give no bound if the inputs hold copies, or else ""."""
-    values = inputs.detach().cpu()
-    values = values.float() if values.dtype == torch.bfloat16 else values
-    if (copies := find_copies(values.numpy(), labels.cpu().numpy())) is None:
+    if (copies := find_copies(as_array(inputs), as_array(labels))) is None:
         return ""
     return (
         f"{len(labels) - copies.numbers.max() - 1:,} inputs are copies or near copies of others, "

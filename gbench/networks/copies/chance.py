@@ -62,13 +62,11 @@ def distinct_by_chance(table: Table, *, alike: bool) -> int:
     drawn = table[generator.permutation(len(table))]
     for column in range(1, table.shape[1]):
         if len(firsts(equal_rows(drawn[:, :column]))) == len(table):
-            break
+            return len(table)
         tree = DecisionTreeRegressor(min_samples_leaf=least, random_state=0)
         tree.fit(distinct[:, :column], distinct[:, column])
         real, wanted = (tree.apply(rows[:, :column]) for rows in (table, drawn))
         order = real.argsort(kind="stable")
         start, end = (np.searchsorted(real[order], wanted, side) for side in ("left", "right"))
         drawn[:, column] = table[order[generator.integers(start, end)], column]
-    else:
-        return len(firsts(equal_rows(drawn)))
-    return len(table)
+    return len(firsts(equal_rows(drawn)))
