@@ -32,7 +32,7 @@ from gbench.store.sweep import keep_other_report
 DEFAULT_TARGET = 0.01
 # The names of figures that belong to no one sweep.
 _TAKEN = re.compile(
-    r"plot|trials|overview|ranking|(waterfall|failures)(-\d+)?|(decoder-2|cnn-[1-4])(-companion)?"
+    r"plot|trials|ranking|(waterfall|failures)(-\d+)?|(decoder-2|cnn-[1-4])(-companion)?"
 )
 
 

@@ -14,7 +14,6 @@ from gbench.report.papers.figures import paper_figures
 from gbench.report.papers.verdicts import Verdict, verdicts_on
 from gbench.report.plots.failures import FAILURE_COLUMNS, failure_pictures, failures_table
 from gbench.report.plots.figures import bound_sweep_for, sweep_figure
-from gbench.report.plots.overview import overview
 from gbench.report.plots.ranking import ranking_figure
 from gbench.report.plots.sheet import Picture
 from gbench.report.plots.waterfall import waterfalls
@@ -166,12 +165,12 @@ def ranking_section(named: Named) -> Section:
 
 
 def summary_section(sweeps: Sequence[Results], target: float) -> Section:
-    """Returns the section with the overview figure and the tables on how useful the bounds are.
+    """Returns the section with the tables on how useful the bounds are.
 
     One table says how many samples bring the gap under `target`.
     """
     tables = [table for table in usefulness_tables(sweeps, target) if table.rows]
-    return Section("tables", "Summary", [*filter(None, [overview(sweeps)])], tables=tables)
+    return Section("tables", "Summary", tables=tables)
 
 
 def _titled(table: Table, results: Results) -> Table:

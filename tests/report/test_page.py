@@ -109,7 +109,7 @@ def test_own_sweeps_partial_sweeps_and_certificates_get_a_report():
     assert "own is partial: 3 of 4 jobs" in page and "its predictor&#39;s test error" in page
     assert "alone: data set = mnist5k" in page and "gbench code=hamming" in page
     assert {path.name for path in Path("runs/report/figures").iterdir()} == {
-        f"{name}.{kind}" for name in ("own", "alone", "overview") for kind in ("png", "pdf")
+        f"{name}.{kind}" for name in ("own", "alone") for kind in ("png", "pdf")
     }  # fmt: skip
 
 
