@@ -24,6 +24,7 @@ from gbench.report.papers.verdicts import (
 from gbench.report.plots.chosen import Plot, chosen_figure
 from gbench.report.plots.look import Look
 from gbench.report.plots.sheet import Picture
+from gbench.report.tables import usefulness_tables
 from gbench.report.text.findings import findings
 from gbench.report.text.notes import Note
 from gbench.report.text.table import Table
@@ -81,12 +82,10 @@ def write_report(
 
 def _sections(sweeps: Sequence[Results], target: float) -> list[sections.Section]:
     named = list(zip(sweeps, _file_names([results.name for results in sweeps]), strict=True))
+    summary = [table for table in usefulness_tables(sweeps, target) if table.rows]
     others = [
-        sections.search_section(named),
-        sections.curve_section(named),
-        sections.certificate_section(named),
-        sections.ranking_section(named),
-        sections.summary_section(sweeps, target),
+        *sections.topic_sections(named),
+        sections.Section("tables", "Summary", tables=summary),
     ]
     parts = list(sections.sweep_sections(named))
     parts += [part for part in others if part.pictures or part.tables or part.notes]

@@ -17,7 +17,7 @@ from gbench.report.plots.figures import bound_sweep_for, sweep_figure
 from gbench.report.plots.ranking import ranking_figure
 from gbench.report.plots.sheet import Picture
 from gbench.report.plots.waterfall import waterfalls
-from gbench.report.tables import means_table, usefulness_tables
+from gbench.report.tables import means_table
 from gbench.report.text.certificates import certificate_view
 from gbench.report.text.curve_tables import ber_table, gains_tables
 from gbench.report.text.notes import Note, next_steps
@@ -28,6 +28,7 @@ from gbench.report.trials import trials_figure, trials_tables
 from gbench.store.table import read_csv
 
 Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files
+Items = Iterator[Picture | Table | Note | None]  # None stands for a table that a sweep lacks
 
 
 @dataclass
@@ -80,42 +81,47 @@ def _own_section(results: Results, partner: Results | None, slugs: dict[Results,
     )
 
 
-def search_section(named: Named) -> Section:
-    """Returns the section with a figure and tables of the trials of each search's winning sweep.
+def topic_sections(named: Named) -> Iterator[Section]:
+    """Yields the sections on trials, curves, certificates and rankings, which may be empty.
 
-    It is empty if no sweep has a trial with a validation error.
+    Each has what all the sweeps offer on its topic. With several sweeps, the name of each one's
+    files ends those of its figures and tables.
     """
-    section = Section("trials", "Trials")
-    for results, slug in named:
-        if any(trial["val_error"] is not None for trial in results.trials):
-            suffix = f"-{slug}" if len(named) > 1 else ""
-            section.pictures.append(trials_figure(results, f"trials{suffix}"))
-            section.tables += [_titled(table, results) for table in trials_tables(results, suffix)]
-    return section
+    for anchor, items_of in _TOPICS.items():
+        section = Section(anchor, anchor.capitalize())
+        for results, slug in named:
+            for item in items_of(results, f"-{slug}" if len(named) > 1 else ""):
+                if isinstance(item, Picture):
+                    section.pictures.append(item)
+                elif isinstance(item, Note):
+                    section.notes.append(item)
+                elif item:
+                    title = f"{results.name}: {item.title[0].lower()}{item.title[1:]}"
+                    section.tables.append(dataclasses.replace(item, title=title))
+        yield section
 
 
-def curve_section(named: Named) -> Section:
-    """Returns the section with the curves that `gbench curve` last stored for each sweep.
+def _trials(results: Results, suffix: str) -> Items:
+    if any(trial["val_error"] is not None for trial in results.trials):
+        yield trials_figure(results, f"trials{suffix}")
+        yield from trials_tables(results, suffix)
 
-    It reads curve.csv, gains.csv and any failures.csv. A damaged file gives a note, not an error.
-    """
-    section = Section("curves", "Curves")
-    for results, slug in named:
-        if results.folder and (results.folder / "curve.csv").exists():
-            suffix = f"-{slug}" if len(named) > 1 else ""
-            try:
-                rows = read_csv(results.folder / "curve.csv", ("job_id", "role"), ("ebn0_db",))
-                section.pictures += waterfalls(rows, suffix)
-                gains = read_csv(results.folder / "gains.csv", ("job_id",))
-                tables = [*gains_tables(gains, suffix), *filter(None, [ber_table(rows, suffix)])]
-                section.tables += [_titled(table, results) for table in tables]
-                if (path := results.folder / "failures.csv").exists():
-                    failures = read_csv(path, FAILURE_COLUMNS, numbers=["share"])
-                    section.pictures += failure_pictures(failures, suffix)
-                    section.tables.append(_titled(failures_table(failures, suffix), results))
-            except (InputError, FileNotFoundError) as error:
-                section.notes.append(_damaged_curve(results, results.folder, error))
-    return section
+
+def _curves(results: Results, suffix: str) -> Items:
+    """Yields what `gbench curve` last stored for a sweep. A damaged file gives a note."""
+    if not (folder := results.folder) or not (folder / "curve.csv").exists():
+        return
+    try:
+        rows = read_csv(folder / "curve.csv", ("job_id", "role"), ("ebn0_db",))
+        yield from waterfalls(rows, suffix)
+        yield from gains_tables(read_csv(folder / "gains.csv", ("job_id",)), suffix)
+        yield ber_table(rows, suffix)
+        if (folder / "failures.csv").exists():
+            failures = read_csv(folder / "failures.csv", FAILURE_COLUMNS, numbers=["share"])
+            yield from failure_pictures(failures, suffix)
+            yield failures_table(failures, suffix)
+    except (InputError, FileNotFoundError) as error:
+        yield _damaged_curve(results, folder, error)
 
 
 def _damaged_curve(results: Results, folder: Path, error: Exception) -> Note:
@@ -129,50 +135,35 @@ def _damaged_curve(results: Results, folder: Path, error: Exception) -> Note:
     return Note(f"{cause} This simulates them again, at the default points:", command)
 
 
-def certificate_section(named: Named) -> Section:
-    """Returns the section with each sweep's tables of certificates and risks."""
-    section = Section("certificates", "Certificates")
-    for results, slug in named:
-        for view_of in (certificate_view, risk_view):
-            if view := view_of(results.rows, results.axes, f"-{slug}" if len(named) > 1 else ""):
-                section.tables.append(_titled(view, results))
-    return section
+def _certificates(results: Results, suffix: str) -> Items:
+    yield certificate_view(results.rows, results.axes, suffix)
+    yield risk_view(results.rows, results.axes, suffix)
 
 
-def ranking_section(named: Named) -> Section:
-    """Returns the section on how well each sweep's measures and bounds predict its gap.
+def _rankings(results: Results, suffix: str) -> Items:
+    """Yields how well a sweep's measures and bounds predict its gap, or why that is unknown.
 
-    A sweep that varies its models is ranked afresh if it has measures or a ranking.csv. One that
-    cannot be ranked gets a note with the reason.
+    A sweep that varies its models is ranked afresh if it has measures or a ranking.csv.
     """
-    section = Section("rankings", "Rankings")
-    for results, slug in named:
-        has_measures = any(column.startswith("measure_") for column in results.frame)
-        was_ranked = results.folder and (results.folder / RANKING).exists()
-        if results.trained_by and results.is_measured and (has_measures or was_ranked):
-            name = f"ranking-{slug}" if len(named) > 1 else "ranking"
-            try:
-                ranking = rank([Runs.of(results)])
-            except InputError as error:
-                section.notes.append(Note(f"{results.name}: {error}"))
-                continue
-            if ranking.is_scored:
-                section.pictures.append(ranking_figure(ranking, name))
-                section.tables.append(_titled(ranking.table(name), results))
-            else:
-                section.notes.append(Note(f"{results.name}: {ranking.note}"))
-    return section
+    has_measures = any(column.startswith("measure_") for column in results.frame)
+    was_ranked = results.folder and (results.folder / RANKING).exists()
+    if not (results.trained_by and results.is_measured and (has_measures or was_ranked)):
+        return
+    try:
+        ranking = rank([Runs.of(results)])
+    except InputError as error:
+        yield Note(f"{results.name}: {error}")
+        return
+    if ranking.is_scored:
+        yield ranking_figure(ranking, f"ranking{suffix}")
+        yield ranking.table(f"ranking{suffix}")
+    else:
+        yield Note(f"{results.name}: {ranking.note}")
 
 
-def summary_section(sweeps: Sequence[Results], target: float) -> Section:
-    """Returns the section with the tables on how useful the bounds are.
-
-    One table says how many samples bring the gap under `target`.
-    """
-    tables = [table for table in usefulness_tables(sweeps, target) if table.rows]
-    return Section("tables", "Summary", tables=tables)
-
-
-def _titled(table: Table, results: Results) -> Table:
-    title = f"{results.name}: {table.title[0].lower()}{table.title[1:]}"
-    return dataclasses.replace(table, title=title)
+_TOPICS = {
+    "trials": _trials,
+    "curves": _curves,
+    "certificates": _certificates,
+    "rankings": _rankings,
+}
