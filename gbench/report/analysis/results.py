@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -137,14 +137,21 @@ class Results:
     def history(self) -> Frame:
         """A row for each usable job and recorded epoch, with the job's values of `trained_by`.
 
-        Its `delta` and `gamma` are those of the command that trained the job. The bounds are NaN
-        for a job whose guarantees are withheld.
+        Its `delta` and `gamma` are those of the command that trained the job.
         """
         lines = self._table(list(self.history_rows)).drop(columns=self.trained_by)
+        return self.with_settings(lines, self.trained_by)
+
+    def with_settings(self, lines: Frame, keys: Iterable[str]) -> Frame:
+        """Returns the usable jobs' `lines` of a history, each with its job's values of `keys`.
+
+        The bounds are NaN for a job whose guarantees are withheld.
+        """
+        jobs = self.frame.drop_duplicates("job_id").reindex(columns=["job_id", *keys])
+        lines = lines.merge(jobs, on="job_id")
         is_withheld = lines["job_id"].isin(self.frame.dropna(subset="withheld")["job_id"])
         lines.loc[is_withheld, [name for name in lines if name.startswith("bound")]] = np.nan
-        jobs = self.frame[["job_id", *self.trained_by]].drop_duplicates("job_id")
-        return lines.merge(jobs, on="job_id")
+        return lines
 
     def scorings(self) -> list[tuple[str, "Results"]]:
         """Splits the usable rows by the swept keys that only score a model again, such as `delta`.
@@ -194,6 +201,11 @@ def _checked(rows: list[Json], source: Path) -> list[Json]:
     for column in (*_NEEDED, *str(rows[0].get("swept") or "").split()):
         require(column in rows[0], f"{source} has no column {column}.")
     return distinct_runs(rows, source)
+
+
+def is_numeric(values: Frame) -> bool:
+    """Whether a Series holds numbers, which truth values are not."""
+    return bool(pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values))
 
 
 def count_models(frame: Frame) -> int:

@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 
 from gbench.errors import InputError, require, suggest
-from gbench.report.analysis.results import Frame, Results, grouped
+from gbench.report.analysis.results import Frame, Results, grouped, is_numeric, is_ok
 from gbench.report.plots.look import current_look
 from gbench.report.plots.sheet import Picture, Sheet
 from gbench.report.plots.style import CEILING, MARKERS, SERIES, literal
@@ -86,7 +86,7 @@ def _rows(sweeps: Sequence[Results], plot: Plot) -> tuple[str, Frame]:
         known |= set(rows)
         if set(plot.columns) <= set(rows):
             for column in plot.y:
-                require(_is_numeric(rows[column]), f"y={column} is not a column of numbers.")
+                require(is_numeric(rows[column]), f"y={column} is not a column of numbers.")
             keys = [plot.x, *filter(None, [plot.hue, plot.panel])]
             rows = rows.dropna(subset=keys).dropna(subset=plot.y, how="all")
             require(len(rows), f"No row has a value for all of {', '.join(plot.columns)}.")
@@ -101,7 +101,7 @@ def _trials(results: Results) -> Frame:
 
 
 def _results(results: Results) -> Frame:
-    return results.labelled.infer_objects().loc[lambda rows: rows["outcome"].fillna("ok") == "ok"]
+    return results.labelled.infer_objects().loc[is_ok]
 
 
 def _history(results: Results) -> Frame:
@@ -113,14 +113,7 @@ def _history(results: Results) -> Frame:
     if lines.empty:
         return lines
     keys = {*results.swept, *TASKS[results.task].settings, "seed"} - set(lines)
-    jobs = results.frame.drop_duplicates("job_id").reindex(columns=["job_id", *keys])
-    is_withheld = lines["job_id"].isin(results.frame.dropna(subset="withheld")["job_id"])
-    lines.loc[is_withheld, [name for name in lines if name.startswith("bound")]] = None
-    return lines.merge(jobs, on="job_id")
-
-
-def _is_numeric(values: Frame) -> bool:
-    return bool(pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values))
+    return results.with_settings(lines, keys)
 
 
 def _colours(sheet: Sheet, rows: Frame, hue: str | None) -> dict[Any, Any]:
@@ -132,7 +125,7 @@ def _colours(sheet: Sheet, rows: Frame, hue: str | None) -> dict[Any, Any]:
     if not hue or len(values) <= len(SERIES):
         return dict(zip(values, SERIES, strict=False))
     require(
-        _is_numeric(rows[hue]), f"hue={hue} has over {len(SERIES)} values, which are no numbers."
+        is_numeric(rows[hue]), f"hue={hue} has over {len(SERIES)} values, which are no numbers."
     )
     norm = (LogNorm if _scale(rows[[hue]], None) == "log" else Normalize)(values[0], values[-1])
     scale = ScalarMappable(norm, colormaps["viridis"])
@@ -148,7 +141,7 @@ def _draw(
     A line goes through the means at each x, in a band from the lowest value to the highest.
     """
     rows = rows.dropna(subset=y)
-    if not _is_numeric(rows[x]):
+    if not is_numeric(rows[x]):
         rows = rows.assign(**{x: rows[x].astype(str).map(literal)}).sort_values(x)
     if settings is None:
         axes.plot(rows[x].to_numpy(), rows[y].to_numpy(), alpha=0.8, **style)
@@ -169,7 +162,7 @@ def _scale(values: Frame, chosen: str | None, is_time: bool = False) -> str:
     Text is always linear, and time is unless log is chosen. A chosen log axis is refused if it
     would hide a point, except along time.
     """
-    if not all(_is_numeric(values[column]) for column in values):
+    if not all(is_numeric(values[column]) for column in values):
         return "linear"
     low, high = values.min().min(), values.max().max()
     require(
