@@ -1,9 +1,11 @@
 """What a report shows of a search: its trials, and which keys mattered."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
-from gbench.report.analysis.results import Frame, Results, figure, show
+from gbench.report.analysis.results import Frame, Results, figure, is_numeric, show
 from gbench.report.plots.panels import mark_within_a_decade
 from gbench.report.plots.sheet import Picture, Sheet
 from gbench.report.plots.style import GREY, SERIES, literal
@@ -23,13 +25,14 @@ def trials_figure(results: Results, name: str) -> Picture:
     keys, errors = ["trial", *_searched(trials)], trials["val_error"]
     best, sheet = errors.idxmin(), Sheet.flowing(len(keys), 2.1, sharey=True, most=3)
     for axes, key in zip(sheet.figure.axes, keys, strict=True):
-        is_numeric = pd.api.types.is_numeric_dtype(trials[key]) and trials[key].dtype != bool
-        values = trials[key] if is_numeric else trials[key].astype(str).map(literal)
+        values = trials[key] if is_numeric(trials[key]) else trials[key].astype(str).map(literal)
         axes.plot(values.to_numpy(), errors, "o", color=SERIES[0], alpha=0.7, label="a trial")
         axes.plot([values[best]], [errors[best]], "*", color=SERIES[1], ms=11, label="the winner")
         axes.set_xlabel(literal(column_title(key), 28))
-        if is_numeric and key != "trial" and 0 < 20 * values.min() <= values.max():
+        if is_numeric(values) and key != "trial" and _is_log(key, values, results.command):
             axes.set_xscale("log")
+            if values.max() < 30 * values.min():
+                mark_within_a_decade(axes.xaxis)
     first = sheet.figure.axes[0]
     first.step(trials["trial"], errors.cummin(), where="post", color=GREY, label="the best so far")
     first.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -43,6 +46,16 @@ def trials_figure(results: Results, name: str) -> Picture:
         "validation error is too low on average, since it was chosen for it."
     )
     return sheet.picture(name, caption)
+
+
+def _is_log(key: str, values: Frame, command: str) -> bool:
+    """Whether a searched key gets a log axis, as an interval does that `command` tags with log.
+
+    Listed values, and an interval from an experiment file, get one if they span a factor of 20.
+    """
+    if forms := re.findall(rf"[\s'\"+]{re.escape(key)}=([^=]*?)\binterval\s*\(", command):
+        return "log" in forms[-1]
+    return bool(0 < 20 * values.min() <= values.max())
 
 
 def trials_tables(results: Results, suffix: str) -> list[Table]:

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from support import SMALL, SMALL_CNN, gbench
+from support import REPOSITORY, SMALL, SMALL_CNN, gbench
 
 import gbench as api
 from gbench.report.plots.sheet import Picture
@@ -53,3 +53,10 @@ def test_the_history_is_drawn_and_a_report_shows_few_bounds(figures):
     )
     gbench(f"{SMALL_CNN} validation=0.1 name=one report=true")
     assert "validation error" in figures["one"].axes[0].get_legend_handles_labels()[1]
+
+
+def test_the_axis_of_a_searched_interval_is_logarithmic_if_the_interval_is(figures):
+    gbench("report name=x", str(REPOSITORY / "runs" / "reference" / "mnist-search"))
+    scales = {axes.get_xlabel(): axes.get_xscale() for axes in figures["trials"].axes}
+    assert scales.pop("learning rate") == "log"  # from 1e-3 to 8e-3
+    assert set(scales.values()) == {"linear"}
