@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 import pytest
-from support import gbench, job_folders, rows_of, times_trained
+from support import gbench, job_folders, rows_of, times_trained, write
 
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.papers import plan_papers
@@ -35,6 +35,18 @@ def test_one_sweep_reports_to_its_own_folder_and_runs_only_once():
     out = gbench(line).out
     assert "3 finished, 0 to run" in out and "Not violated" in out and "tight" not in out
     assert "nnms-nbp-T-bound" in Path("runs/nnms-T/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "notice"),
+    [
+        ("T code=hamming seeds=1", "The runs of scale=smoke are small"),
+        ("short-codes 'codes=[\"LDPC(49,24)\"]' channel.ebn0_db=4", "do not quote these numbers"),
+    ],
+)
+def test_the_notice_on_a_small_scale_follows_an_experiment_file(words, notice):
+    write("experiment/small.yaml", "# @package _global_\ndefaults:\n  - override /scale: smoke\n")
+    assert notice in gbench(f"reproduce {words} +experiment=small launcher=serial").out
 
 
 def test_a_failed_job_is_named_and_the_others_are_reported():

@@ -24,7 +24,7 @@ from gbench.report.page import write_report
 from gbench.report.papers.verdicts import by_heading
 from gbench.report.text.violations import violation_notes
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.experiments import OPTIONS
+from gbench.runner.planning.experiments import OPTIONS, with_experiment
 from gbench.runner.planning.papers import SWEEPS, plan_papers
 from gbench.runner.sweeps import run_sweeps
 
@@ -34,6 +34,7 @@ def main(argv: list[str]) -> int:
     if "short-codes" in arguments.words:
         return reproduce_short_codes(arguments)
     plans = plan_papers(arguments)
+    scale = with_experiment(arguments).text("scale") or "quick"
     is_one_sweep = bool(arguments.words) and set(arguments.words) <= SWEEPS.keys()
     name = arguments.text("name") or (plans[0].name if is_one_sweep else "report")
     folder = report_folder(plans[0].root, name, [plan.root / plan.name for plan in plans])
@@ -51,7 +52,7 @@ def main(argv: list[str]) -> int:
             for each in verdicts:
                 say(f"  {each.paper + '-' + each.figure:<12}{each.claim}")
         say("")
-        if (scale := arguments.text("scale") or "quick") in ("smoke", "quick"):
+        if scale in ("smoke", "quick"):
             say(f"The runs of scale={scale} are small. For verdicts to quote, add scale=converged.")
         for note in violation_notes([row for results in sweeps for row in results.rows]):
             say(note)
