@@ -107,13 +107,14 @@ class Pair:
         """Returns the settings at each point, from the configs or else from the columns."""
         specs = {spec.key: spec for spec in results.sweep.jobs} if results.sweep else {}
         found: dict[str, Json] = {}
-        for row in reversed(results.rows):
+        firsts = {_point(row, self.keys): row for row in reversed(results.rows)}
+        for point, row in firsts.items():
             if from_configs and (spec := specs.get((row.get("job_id"), row.get("score_id")))):  # type: ignore[arg-type]
                 values = pd.json_normalize(spec.config).iloc[0].to_dict()
             else:
                 names = (*TASKS[results.task].settings, *_OTHER_SETTINGS)
                 values = {name: row.get(name) for name in names}
-            found[_point(row, self.keys)] = {
+            found[point] = {
                 name: value for name, value in values.items() if name not in _NO_SETTINGS
             }
         return found
