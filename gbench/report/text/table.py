@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from typing_extensions import override
@@ -40,7 +40,10 @@ class Table:
     def latex(self) -> str:
         """Returns the table in plain LaTeX, split into several tabulars if it is too wide."""
         comments = [f"% {text.translate(_LATEX)}\n" for text in (self.title, self.note) if text]
-        return "".join(comments) + "\n\\medskip\\noindent\n".join(map(self._tabular, self._parts()))
+        return "".join(comments) + "\n\\medskip\\noindent\n".join(self._tabulars())
+
+    def _tabulars(self) -> Iterable[str]:
+        return map(self._part, self._parts())
 
     def _letters(self, column: int) -> int:
         """Returns a column's width in letters, given that headers and long cells may wrap."""
@@ -64,7 +67,7 @@ class Table:
             part = [*part, column]
         yield part
 
-    def _tabular(self, columns: list[int]) -> str:
+    def _part(self, columns: list[int]) -> str:
         long = list(filter(self._is_long, columns))
         spare = max(self._room(columns), 0) / max(len(long), 1)
         forms = (
@@ -73,13 +76,15 @@ class Table:
             else "l"
             for column in columns
         )
-        header, *rows = (
-            " & ".join(line[column].translate(_LATEX) for column in columns) + r" \\"
-            for line in (self.headers, *self.rows)
-        )
-        start = "\\begin{tabular}{" + "".join(forms) + "}"
-        lines = [start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-        return "\n".join(lines) + "\n"
+        lines = ([line[column] for column in columns] for line in (self.headers, *self.rows))
+        return _tabular("".join(forms), lines)
+
+
+def _tabular(forms: str, lines: Iterable[list[str]], *above: str) -> str:
+    """Returns a tabular of `lines`, whose first is the header, below any lines of LaTeX `above`."""
+    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in lines)
+    body = [r"\hline", *above, header, r"\hline", *rows, r"\hline"]
+    return "\n".join([rf"\begin{{tabular}}{{{forms}}}", *body, r"\end{tabular}", ""])
 
 
 def _markdown(text: str) -> str:
@@ -92,17 +97,12 @@ class GroupedTable(Table):
     """A table whose headers after the first are "group, column". In LaTeX it is never split."""
 
     @override
-    def latex(self) -> str:
+    def _tabulars(self) -> Iterable[str]:
         parts = [header.rpartition(", ") for header in self.headers[1:]]
         groups = [(name, len(list(own))) for name, own in itertools.groupby(x[0] for x in parts)]
         spans = [
             rf"\multicolumn{{{count}}}{{c}}{{{name.translate(_LATEX)}}}" for name, count in groups
         ]
-        header, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in line) + r" \\"
-            for line in ([self.headers[0], *(x[2] for x in parts)], *self.rows)
-        )
-        lines = [f"% {text.translate(_LATEX)}" for text in (self.title, self.note)]
-        lines += ["\\begin{tabular}{l" + "".join("|" + "r" * count for _, count in groups) + "}"]
-        lines += [r"\hline", " & ".join(["", *spans]) + r" \\", header, r"\hline", *rows, r"\hline"]
-        return "\n".join([*lines, r"\end{tabular}", ""])
+        forms = "l" + "".join("|" + "r" * count for _, count in groups)
+        header = [self.headers[0], *(x[2] for x in parts)]
+        return [_tabular(forms, [header, *self.rows], " & ".join(["", *spans]) + r" \\")]
