@@ -93,8 +93,9 @@ def test_the_suggested_channel_gives_a_curve_with_the_other_settings():
     gbench(f"{SWEEP} decoder.share=all channel=bec", f"name={AWKWARD}", "root=my runs")
     write("my conf/code/parity.py", "def build():\n    return [[1, 1, 1, 0], [0, 1, 1, 1]]\n")
     write("my conf/code/parity.yaml", "_target_: parity.build")
-    line = f"curve {POINTS} channel.p=0.1 baselines=minsum code=parity --config-dir 'my conf'"
-    pasted(gbench(line, "root=my runs", "--", AWKWARD, status=2).err)
+    line = f"curve {POINTS} baselines=minsum code=parity --config-dir 'my conf'"
+    assert "channel=awgn" in gbench(line, "root=my runs", "--", AWKWARD, status=2).err
+    gbench(f"{line} channel=awgn", "root=my runs", "--", AWKWARD)
     rows = curve_of(Path("my runs", AWKWARD))
     found = {(row["channel"], row["n"], row["ebn0_db"], row["role"]) for row in rows}
     assert found == set(itertools.product(["awgn"], [4], [0, 4], ["job", "minsum"]))

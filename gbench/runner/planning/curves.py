@@ -8,7 +8,6 @@ from pydantic import Field
 
 from gbench.core.files import Json
 from gbench.core.settings import Settings, parse
-from gbench.core.shell import command_for
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.codes.spec import CodeSpec
 from gbench.decoding.config import Config
@@ -93,7 +92,7 @@ def plan_curves(arguments: Arguments, say: Say) -> CurvePlan:
     if launch.is_slurm:
         slurm.check_available()
     for spec, config in decoders:
-        channel = _channel(arguments, config, folder)
+        channel = _channel(arguments, config)
         job = JobFolder.of(folder.parent, spec).path
         own = {"channel": channel, **_points(arguments, channel), **_osd(post, config)}
         curve = _curve(arguments, typed | own, config, job)
@@ -145,7 +144,7 @@ def _osd(typed: Json, config: Config) -> Json:
     return {"post": osd if name == osd.name else None, "osd_order": baselines.order}
 
 
-def _channel(arguments: Arguments, config: Config, folder: Path) -> ChannelSpec:
+def _channel(arguments: Arguments, config: Config) -> ChannelSpec:
     """Returns the job's channel with the command's overrides, on which its curve is simulated.
 
     It refuses one that has no Eb/N0 or p to run over.
@@ -155,22 +154,10 @@ def _channel(arguments: Arguments, config: Config, folder: Path) -> ChannelSpec:
     runs_over_p = channel.number("p") is not None and "channel.ebn0_db" not in arguments.overrides
     require(
         channel.number("ebn0_db") is not None or runs_over_p,
-        f"channel={channel.name} has no Eb/N0 for a curve to run over. This tests the "
-        f"decoders in Gaussian noise: {_on_awgn(arguments, folder)}",
+        f"channel={channel.name} has no Eb/N0 for a curve to run over. To test the decoders in "
+        "Gaussian noise, give channel=awgn.",
     )
     return channel
-
-
-def _on_awgn(arguments: Arguments, folder: Path) -> str:
-    """Returns the same `gbench curve` command with channel=awgn, less the old channel's keys."""
-    shared = ("channel.ebn0_db", "channel.llr_max")
-    words = [
-        f"{key}={text}"
-        for key, text in arguments.overrides.items()
-        if key in shared or key.split(".")[0] not in ("channel", "root")
-    ]
-    options = [f"{option}={value}" for option, value in arguments.options.items()]
-    return command_for("curve", folder, "channel=awgn", *words, *options)
 
 
 def _curve(arguments: Arguments, typed: Json, config: Config, job: Path) -> Curve:
