@@ -24,11 +24,12 @@ def check_curve(spec: DecoderSpec, trained_on: Code, curve: Curve) -> None:
     if not (curve.code or curve.T or curve.early_stop):
         return
     # These import torch, which planning a plain curve does not need.
+    from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
     from gbench.decoding.decoders.protocol import as_decoder
     from gbench.decoding.transfer import transferred
 
     decoder = spec.new(trained_on)
-    stops_early: bool = as_decoder(decoder) is decoder  # type: ignore[comparison-overlap]
+    stops_early = isinstance(decoder, EnsembleDecoder)
     require(
         as_decoder(decoder).core() is not None or (stops_early and not (curve.code or curve.T)),
         f"decoder={spec.name} is {'an ensemble' if stops_early else 'a module of your own'}, so "

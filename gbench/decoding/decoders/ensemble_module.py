@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gbench.core.files import Json
 from gbench.decoding.code import Code
 from gbench.decoding.decoders.message_passing import MessagePassing
 from gbench.decoding.decoders.module import Core
@@ -148,17 +147,3 @@ class EnsembleDecoder(nn.Module):
         output[others] = earlier.output[others] + is_open * soft[others].clamp(-1, 1)
         votes = earlier.votes * (cost >= earlier.cost) + (is_word & (cost <= earlier.cost))
         return Candidates(earlier.llr, output, torch.minimum(cost, earlier.cost), votes)
-
-    def core(self) -> None:
-        """Returns None, since no one member stands for the whole."""
-
-    def around(self, core: Core) -> nn.Module:
-        """Returns the ensemble as it is, since it has no core to replace."""
-        return self
-
-    def steps_after(self) -> list[Json]:
-        """Returns no steps."""
-        return []
-
-    def clamp_weights(self) -> None:
-        """Does nothing, since no descent trains it."""
