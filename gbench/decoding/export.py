@@ -14,12 +14,12 @@ from gbench.core.files import Arrays, Json, write_arrays, write_atomically
 from gbench.core.modules import module_arrays
 from gbench.decoding.channels.spec import ChannelSpec
 from gbench.decoding.code import Code
-from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER
+from gbench.decoding.decoders.algorithm import OUTPUT_LAYER, PLACES
 from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
 from gbench.decoding.decoders.min_sum import MinSumRule
 from gbench.decoding.decoders.module import Core
 from gbench.decoding.decoders.protocol import as_decoder
-from gbench.decoding.decoders.sharing import SCHEMES
+from gbench.decoding.decoders.sharing import SCHEMES, grouping
 from gbench.decoding.decoders.sum_product import Bp
 from gbench.decoding.formats.alist import format_alist
 from gbench.decoding.frames import FrameStream
@@ -42,17 +42,11 @@ def weight_tables(decoder: Core) -> Arrays:
         fixed = {name: np.full((1, 1), x, np.float32) for name, x in spec.constants().items()}
         weights = fixed | weights
         weights |= {name: weights.get(name, np.ones(1)) for name in OUTPUT_LAYER}
-    check, variable, bits = code.check + 1, code.variable + 1, np.arange(1, code.n + 1)
     tables = {}
     for name, values in weights.items():
-        if name in ("output_channel", CHANNEL_WEIGHT):
-            places = (0 * bits, bits, 0 * bits)
-        elif name == "pair":
-            places = (check[code.pairs[0]], variable[code.pairs[0]], check[code.pairs[1]])
-        else:
-            places = (check, variable, 0 * check)
         iterations = range(1, spec.T + 1) if values.ndim == 2 else range(1)
-        tables[name] = _rows(iterations, np.stack(places, axis=1), values)
+        places = grouping(code, "none", PLACES.get(name, "edges")).labels
+        tables[name] = _rows(iterations, places, values)
     return tables
 
 

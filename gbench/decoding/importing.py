@@ -15,10 +15,10 @@ from torch import nn
 
 from gbench.core.limits import MAX_CODE_FILE_BYTES
 from gbench.core.tables import NUMBER, read_table, text_bytes
-from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER
+from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER, PLACES
 from gbench.decoding.decoders.ensemble_module import EnsembleDecoder
 from gbench.decoding.decoders.module import Core
-from gbench.decoding.decoders.sharing import SCHEMES, Places, grouping
+from gbench.decoding.decoders.sharing import SCHEMES, grouping
 from gbench.decoding.formats import read_code
 from gbench.decoding.kernels.saturation import FRACTION
 from gbench.decoding.light_checks import on_graph
@@ -26,11 +26,6 @@ from gbench.errors import InputError, require
 
 Values = dict[str, NDArray[np.float32]]  # [iterations, places] for each kind of weight
 
-_KINDS: dict[str, Places] = {
-    **dict.fromkeys(("scale", "offset", "multiplier", "bias", "channel", "output_edge"), "edges"),
-    **dict.fromkeys(("output_channel", CHANNEL_WEIGHT), "bits"),
-    "pair": "pairs",
-}
 _ALMOST_HALF = 0.499
 
 
@@ -95,7 +90,7 @@ def _read(decoder: Core, path: Path) -> Values:
     kind, places = names.index("weight"), [names.index(name) for name in wanted]
     for line, cells in table.rows:
         texts, name = [table.digits(cells[place]) for place in places], cells[kind].lower()
-        require(name in _KINDS, f"line {line} has the unknown weight {cells[kind]!r}.")
+        require(name in PLACES, f"line {line} has the unknown weight {cells[kind]!r}.")
         require(all(map(NUMBER.fullmatch, texts)), f"line {line} has a cell that is no number.")
         *key, value = map(float, texts)
         own = rows.setdefault(name, {})
@@ -115,7 +110,7 @@ def _at_places(
     an extra row raises InputError.
     """
     steps = 1 if name in OUTPUT_LAYER else decoder.config.T
-    groups = grouping(decoder.code, share if any(any(x[1:]) for x in rows) else "all", _KINDS[name])
+    groups = grouping(decoder.code, share if any(any(x[1:]) for x in rows) else "all", PLACES[name])
     iterations = range(1, steps + 1) if any(key[0] for key in rows) else [0]
     keys = [(t, *label) for t in iterations for label in groups.labels.tolist()]
     for fault, odd in (("has", rows.keys() - set(keys)), ("lacks", set(keys) - rows.keys())):

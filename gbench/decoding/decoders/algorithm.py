@@ -43,6 +43,12 @@ OUTPUT_LAYER = {
 }
 # Min-sum's weight on each bit's LLR in each iteration. NBP's `channel` has one for each edge.
 CHANNEL_WEIGHT = "channel_weight"
+# Where each kind of weight in an exported table acts.
+PLACES: dict[str, Places] = {
+    **dict.fromkeys(("scale", "offset", "multiplier", "bias", "channel", "output_edge"), "edges"),
+    **dict.fromkeys(("output_channel", CHANNEL_WEIGHT), "bits"),
+    "pair": "pairs",
+}
 
 
 class Algorithm(DecoderSpec):
