@@ -65,7 +65,9 @@ def in_all_rotations(trials: Trials, kinds: Shifts) -> Shifts:
     """
     means = kinds.means
     moved = ((means.data, turn[means.indices], means.indptr) for turn in _turns(trials))
-    return Shifts.pooled([Shifts(sparse.csr_array(x, means.shape), kinds.shares) for x in moved])
+    copies = [sparse.csr_array(each, means.shape) for each in moved]
+    shares = np.tile(kinds.shares, len(copies))
+    return Shifts(sparse.vstack(copies, "csr"), shares / shares.sum())
 
 
 def _pushed(trials: Trials, count: int) -> Noisy:

@@ -1,6 +1,5 @@
 """A mixture of Gaussians, each shifted towards one kind of failure, for importance sampling."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,12 +27,6 @@ class Shifts:
     def of(cls, means: Floats, shares: NDArray[np.float64]) -> "Shifts":
         """Builds a mixture from dense means [shifts, columns]."""
         return cls(sparse.csr_array(means), shares)
-
-    @classmethod
-    def pooled(cls, mixtures: Sequence["Shifts"]) -> "Shifts":
-        """Joins mixtures into one, with all their shares scaled alike to sum to 1."""
-        shares = np.concatenate([each.shares for each in mixtures])
-        return cls(sparse.vstack([each.means for each in mixtures], "csr"), shares / shares.sum())
 
     def draw(self, trials: Trials, count: int) -> Noisy:
         """Draws `count` frames whose noise comes from the mixture."""
