@@ -117,7 +117,7 @@ def test_a_repeated_bit_gets_the_sum_of_its_llrs():
         ("nr", {"k": 9000, "n": 18000}, "several code blocks"),
         ("nr", {"k": 4000, "n": 20000}, "3,840"),
         ("nr", {"k": 3841, "n": 6000, "graph": 2}, "at most 3,840 bits.*code.graph=1"),
-        ("nr", {"k": 8449, "n": 12000, "graph": 1}, r"at most 8,448 bits.*one block\.$"),
+        ("nr", {"k": 8449, "n": 12000, "graph": 1}, "too large for base graph 1.*8,448"),
         ("nr", {"graph": 3}, "code.graph must be at most 2"),
         ("nr", {"k": 600, "n": 512}, "below code.n"),
         ("wifi", {"n": 576}, "648, 1296 or 1944"),

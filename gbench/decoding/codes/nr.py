@@ -12,7 +12,7 @@ from gbench.core.settings import Role
 from gbench.decoding.code import Code
 from gbench.decoding.codes.spec import CodeSpec, Size
 from gbench.decoding.codes.tables import base_matrices
-from gbench.errors import InputError, require
+from gbench.errors import require
 
 # Each lifting size, with the number of its set.
 _LIFTS = sorted(
@@ -69,17 +69,6 @@ class Nr(CodeSpec):
         blocks = 22 if self.base_graph == 1 else next(x for above, x in steps if self.k > above)
         return next((lift, number) for lift, number in _LIFTS if blocks * lift >= self.k)
 
-    def _check_one_block(self) -> None:
-        largest = _LARGEST_K[self.base_graph]
-        if self.k > largest:
-            chosen = "" if self.graph else ", which NR takes at this size and rate,"
-            other = ", or take code.graph=1" if self.k <= _LARGEST_K[1] else ""
-            raise InputError(
-                f"Base graph {self.base_graph}{chosen} carries at most {largest:,} bits, not "
-                f"{self.k:,}. NR splits more into several code blocks. Give code.k and code.n of "
-                f"one block{other}."
-            )
-
     @override
     def build(self) -> Code:
         k, n = self.k, self.n
@@ -89,7 +78,12 @@ class Nr(CodeSpec):
             12 <= k < total,
             f"NR needs a code.k of at least 12 and below code.n, not {k} of {total}.",
         )
-        self._check_one_block()
+        require(
+            k <= _LARGEST_K[self.base_graph],
+            f"code.k={k} is too large for base graph {self.base_graph}. One code block carries at "
+            f"most {_LARGEST_K[2]:,} bits with code.graph=2, and {_LARGEST_K[1]:,} with "
+            "code.graph=1. NR splits more into several code blocks, so give the sizes of one.",
+        )
         lift, number = self.lifting
         base = base_matrices("nr")[f"GRAPH {self.base_graph} SET {number}"]
         whole = Code.from_shifts("nr", np.where(base < 0, -1, base % lift), lift)
