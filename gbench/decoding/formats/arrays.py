@@ -14,7 +14,7 @@ from gbench.core.limits import MAX_EDGES, check_code_size, check_memory, memory_
 from gbench.core.npz import archive_headers, array_header
 from gbench.decoding.code import Code
 from gbench.decoding.formats.qc import expand_bare
-from gbench.decoding.formats.rows import could_be_rows, not_binary
+from gbench.decoding.formats.rows import not_binary
 from gbench.errors import InputError, require, suggest
 
 
@@ -44,10 +44,7 @@ def read_array_file(
         return expand_bare(path.stem, matrix.astype(np.int64), lift, is_base)
     if not scipy.sparse.issparse(matrix) and (wrong := matrix[(matrix != 0) & (matrix != 1)]).size:
         rows = np.nan_to_num(matrix, nan=-1, posinf=-1, neginf=-1).astype(np.int64)
-        where = f"the matrix has {wrong[0]:g} where 0 or 1 belongs"
-        if could_be_rows(list(rows)):
-            raise InputError(f"{where}. Save lists of bits as text, and add code.format=rows.")
-        raise not_binary(list(rows), where)
+        raise not_binary(list(rows), f"the matrix has {wrong[0]:g} where 0 or 1 belongs")
     return Code.from_matrix(matrix, path.stem)
 
 

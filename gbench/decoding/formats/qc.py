@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gbench.core.limits import check_code_size
 from gbench.decoding.code import Code, Indices
-from gbench.decoding.formats.rows import could_be_rows, not_binary
+from gbench.decoding.formats.rows import could_be_rows
 from gbench.decoding.formats.table import table_body
 from gbench.decoding.formats.text import Line, check_width
 from gbench.errors import require
@@ -40,9 +40,6 @@ def read_bare_base(name: str, lines: list[Line], lift: int, is_certain: bool) ->
     """
     columns = len(lines[0].words)
     check_code_size(columns * lift, len(lines) * lift)
-    is_ragged = any(len(line.words) != columns for line in lines)
-    if is_ragged and all(line.shifts.min() >= 0 for line in lines):
-        raise not_binary([line.shifts for line in lines], "its lines differ in length")
     return expand_bare(name, _matrix(lines, columns), lift, is_certain)
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from gbench.decoding.formats.text import Line
-from gbench.errors import InputError, require
+from gbench.errors import require
 
 _FIRST_CELL = re.compile(r"[^,;|\s]+\s*[,;|]?\s*")
 
@@ -28,12 +28,12 @@ def table_body(
             f"line {first.number} counts the columns, so it may be a header row. If it is, add "
             "code.header=true; if it is a row of the matrix, code.header=false.",
         )
-        if not first.is_numbers and not any(map(str.isdigit, first.words)) and lines[1].is_numbers:
-            raise InputError(
-                f"line {first.number} has {first.words[0][:20]!r}, so it is a header row or a "
-                "title. Add code.header=true, or start the line with #."
-            )
-    _check_no_empty_cell(body)
+    for line in body:
+        require(
+            not line.starts_empty and not re.search(r"\t *\t", line.text),
+            f"line {line.number} has an empty cell. Write a number in each, or if the first column "
+            "is empty, remove it.",
+        )
     # pandas and R leave the index column's header empty, or leave it out.
     if index is None and header and first.starts_empty:
         index = True
@@ -46,18 +46,6 @@ def table_body(
     if not index:
         return body
     return [Line(line.number, _FIRST_CELL.sub("", line.text, count=1)) for line in body]
-
-
-def _check_no_empty_cell(body: list[Line]) -> None:
-    require(
-        not all(line.starts_empty for line in body),
-        "its first column is empty. Remove that column, or write its numbers in.",
-    )
-    for line in body:
-        require(
-            not line.starts_empty and not re.search(r"\t *\t", line.text),
-            f"line {line.number} has an empty cell. Write a number in each.",
-        )
 
 
 def _counts_up(words: list[str]) -> bool:

@@ -62,7 +62,7 @@ class Line:
         if wrong.any():
             raise InputError(
                 f"line {self.number} has {words[wrong.argmax()][:20]!r} where a whole number "
-                "belongs. Remove titles and labels, or start their lines with #."
+                "belongs. For a header row, add code.header=true. Start any other text with #."
             )
         return numbers.astype(np.int64)
 
