@@ -31,8 +31,7 @@ def findings(sweeps: Sequence[Results]) -> Iterator[str]:
     There are a few for each task, over all its sweeps, and then any on violations.
     """
     for name, task in TASKS.items():
-        own = [results for results in sweeps if results.task == name and len(results.frame)]
-        if measured := [results for results in own if results.is_measured]:
+        if measured := [each for each in sweeps if each.task == name and each.is_measured]:
             frame = pd.concat([results.frame for results in measured], ignore_index=True)
             rows = [row for results in measured for row in results.rows if is_usable(row)]
             models = each_model_once(rows)
@@ -41,14 +40,6 @@ def findings(sweeps: Sequence[Results]) -> Iterator[str]:
             yield from _certificates(task, standing(rows))
             if empty := " ".join(reasons(rows)):
                 yield empty
-        elif own:
-            frame = pd.concat([results.frame for results in own], ignore_index=True)
-            useful = sum(int((~vacuous(frame, bound)).sum()) for bound in bounds_in(frame))
-            yield (
-                f"The bounds were computed at {len(frame)} settings, with no training. {useful} of "
-                f"their values are below the {task.error} of guessing, and the others guarantee "
-                "nothing."
-            )
     yield from violation_notes([row for results in sweeps for row in results.rows])
     if not any(len(results.frame) for results in sweeps):
         yield "Every run diverged or collapsed, so there is nothing to draw. Lower train.lr."
