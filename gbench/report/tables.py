@@ -22,7 +22,7 @@ def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
         Table(
             "usefulness",
             "Which bound is useful?",
-            ["Sweep", "Bound", "Status", "Bound / gap", "Beats guessing", "Kendall's τ"],
+            ["Sweep", "Bound", "Status", "Bound / gap", "Beats guessing"],
             [
                 [_place(results.name, label), bound_title(bound), *row]
                 for results in measured
@@ -31,8 +31,7 @@ def usefulness_tables(sweeps: Sequence[Results], target: float) -> list[Table]:
             ],
             "The ratio's range is over the points whose gap stands clear of noise. A bound "
             "beats guessing where it does so with the train error added, or for networks the "
-            "margin error. τ compares its order with the gap's, where the gaps differ beyond their "
-            "noise.",
+            "margin error. gbench rank says how well its order follows the gap's.",
             keys=2,
         ),
         Table(

@@ -123,7 +123,7 @@ def test_the_exponents_interval_covers_the_true_one_about_95_times_in_100(misfit
 def test_usefulness_and_the_samples_for_a_target():
     sweep = decoder_sweep(lambda m: 0.5 / m**0.5, 1e-4)
     (row,) = usefulness_rows(sweep)
-    assert row[2:4] == ["100", "4 of 16"] and row[4].startswith("1.00")
+    assert row[2:4] == ["100", "4 of 16"]
     ((_, measured, _, by_bound),) = sample_size_rows(sweep, 0.01)
     assert float(measured) == 2500
     m = float(by_bound)
@@ -131,10 +131,10 @@ def test_usefulness_and_the_samples_for_a_target():
     assert theorem == pytest.approx(0.01, rel=0.02)
 
 
-def test_gaps_within_noise_get_no_tau():
+def test_gaps_within_noise_get_no_ratio():
     sweep = decoder_sweep(lambda m: 1e-4 / m**0.1, 0)
     (row,) = usefulness_rows(Results("s", [row | {"gap_se": 0.01} for row in sweep.rows]))
-    assert (row[2], row[4]) == ("gap in noise", "")
+    assert row[2] == "gap in noise"
 
 
 def test_an_extrapolated_sample_size_agrees_with_the_sweep_that_gets_there():

@@ -89,12 +89,12 @@ def test_a_bounds_ratio_to_the_gap_is_a_range_and_no_average():
     assert table("usefulness")[0][3] == "from 20 to 100"  # 2√m
 
 
-def test_the_reports_two_values_of_tau_agree_with_ties():
+def test_a_tie_counts_as_0_in_the_reports_tau():
     rows = [row | {"bound_hoeffding": 0.5 if row["m"] < 800 else 0.1} for row in sweep()]
     report([row | {"measure_a": 1} for row in rows])
     ranked = {row[0]: row[3] for row in table("ranking")}
     # Of the 6 pairs, 3 are ordered rightly and 3 are tied.
-    assert table("usefulness")[0][5].split()[0] == ranked["hoeffding"].split()[0] == "0.50"
+    assert ranked["hoeffding"].split()[0] == "0.50"
 
 
 @pytest.mark.parametrize(
@@ -106,13 +106,10 @@ def test_an_axis_that_only_rescores_counts_each_model_once(key, values):
         own = sweep(swept, **scoring)
         return [own[0] | {"outcome": "diverged", "gap": None}, *own[1:]]
 
-    report(rows("m"))
-    tau = table("usefulness")[0][5]
     twice = [row for x in values for row in rows(f"m {key}", score_id=f"s{x}", **{key: x})]
     page = report(twice)
     assert "7 decoders were tested" in page and "The best bound is Hoeffding" in page
     assert "1 run diverged" in page
-    assert {row[5] for row in table("usefulness")} == {tau}
     out = " ".join(gbench("rank t.csv").out.split())
     assert f"4 settings with 2 seeds. Each model counts once, as it was scored with {key}=" in out
     assert "1 run that diverged" in out

@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 
 from gbench.report.analysis.estimates import gap_points
-from gbench.report.analysis.ranking.matrix import RunMatrix
-from gbench.report.analysis.ranking.runs import Runs
-from gbench.report.analysis.ranking.scores import differ_beyond_noise, kendall
 from gbench.report.analysis.results import Frame, Results, span, theorems_in
 from gbench.tasks import TASKS
 
@@ -28,29 +25,16 @@ def vacuous(frame: Frame, bound: str) -> Frame:
 
 
 def usefulness_rows(results: Results) -> Iterator[list[str]]:
-    """Yields five cells of text for each bound of a sweep, on whether it is of any use.
+    """Yields four cells of text for each bound of a sweep, on whether it is of any use.
 
-    They are its name, its status, the range of its ratio to the gap, how many of its rows beat
-    guessing, and its Kendall's τ with the gap.
+    They are its name, its status, the range of its ratio to the gap, and how many of its rows beat
+    guessing.
     """
-    keys, matrix = results.swept or ["task"], RunMatrix([Runs.of(results)])
+    keys = results.swept or ["task"]
     for bound, status in theorems_in(results.frame).items():
         rows = results.frame.dropna(subset=f"bound_{bound}")
         points = gap_points(rows, keys).assign(bound=rows.groupby(keys)[f"bound_{bound}"].mean())
         clear = points[points["clear"] & (points["gap"] > 0)]
         ratio = span(clear["bound"] / clear["gap"], 3) if len(clear) else "gap in noise"
         count = f"{(~vacuous(rows, bound)).sum()} of {len(rows)}"
-        yield [bound, status, ratio, count, _tau(matrix, f"bound_{bound}")]
-
-
-def _tau(matrix: RunMatrix, column: str) -> str:
-    """Formats a column's τ with the gap, on the runs that a ranking uses so that the two agree.
-
-    It is "" for fewer than three settings, a constant column, or gaps that differ only by noise.
-    """
-    rows = matrix.frame.dropna(subset=column)
-    points = gap_points(rows, "setting")
-    if len(points) < 3 or rows[column].nunique() < 2 or not differ_beyond_noise(points):
-        return ""
-    tau, p = kendall(matrix.array(matrix.frame[column]), matrix.gaps)
-    return f"{tau:.2f} (p = {p:.2g})"
+        yield [bound, status, ratio, count]

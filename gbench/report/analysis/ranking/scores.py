@@ -86,25 +86,24 @@ def _averaged(values: Values, gaps: Values) -> tuple[Values, Values]:
     return value, gap
 
 
-def kendall(values: Values, gaps: Values) -> tuple[float, float]:
-    """Returns Kendall's τ between the settings' mean values and mean gaps, and its p-value.
+def kendall(values: Values, gaps: Values) -> float:
+    """Returns Kendall's τ between the settings' mean values and mean gaps.
 
     This is τ-a, in which a tie counts as 0, as it does in the granulated τ. SciPy's τ-b has the
-    same numerator and p-value, but does not count ties in its denominator.
+    same numerator, but does not count ties in its denominator.
 
-    >>> round(kendall(np.array([[1.0], [1.0], [2.0]]), np.array([[1.0], [2.0], [3.0]]))[0], 3)
+    >>> round(kendall(np.array([[1.0], [1.0], [2.0]]), np.array([[1.0], [2.0], [3.0]])), 3)
     0.667
     """
     means = np.array(_averaged(values, gaps))
     means = means[:, ~np.isnan(means).any(axis=0)]
     if not (pairs := math.comb(means.shape[1], 2)):
-        return math.nan, math.nan
+        return math.nan
     counts = (np.unique(each, return_counts=True)[1] for each in means)
     untied = math.prod(pairs - int(each @ (each - 1)) // 2 for each in counts)
     if not untied:
-        return 0.0, 1.0
-    found = stats.kendalltau(*means)
-    return round(found.statistic * math.sqrt(untied)) / pairs, float(found.pvalue)
+        return 0.0
+    return round(float(stats.kendalltau(*means).statistic) * math.sqrt(untied)) / pairs
 
 
 def tau_by_key(values: Values, gaps: Values, pairs: Pairs, keys: int) -> Values:
@@ -151,7 +150,7 @@ def all_scores(
     taus = tau_by_key(values, gaps, pairs, len(keys))
     errors = sign_errors(values, gaps, noise, pairs)
     return {
-        "kendall_tau": kendall(values, gaps)[0],
+        "kendall_tau": kendall(values, gaps),
         "granulated_tau": float(_mean(taus)),
         "sign_error": float(_mean(errors)),
         "worst_sign_error": float(max(errors[~np.isnan(errors)], default=math.nan)),
