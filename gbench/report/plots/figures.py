@@ -42,15 +42,14 @@ def sweep_figure(results: Results, partner: Results | None, slug: str) -> Pictur
     """
     if results.frame.empty:
         return None
-    with current_look().applied():
-        through_training = results.preset == "epochs" or not results.swept or results.trials
-        if through_training and (lines := training_lines(results)) is not None:
-            return _cnn_figure(results, lines, "epoch", slug)
-        if results.everything[key := x_key(results)].nunique() < 2:
-            return None
-        if results.task == "decoder":
-            return _decoder_figure(results, partner, slug)
-        return _cnn_figure(results, results.frame, key, slug)
+    through_training = results.preset == "epochs" or not results.swept or results.trials
+    if through_training and (lines := training_lines(results)) is not None:
+        return _cnn_figure(results, lines, "epoch", slug)
+    if results.everything[key := x_key(results)].nunique() < 2:
+        return None
+    if results.task == "decoder":
+        return _decoder_figure(results, partner, slug)
+    return _cnn_figure(results, results.frame, key, slug)
 
 
 def training_lines(results: Results) -> Frame | None:

@@ -54,15 +54,6 @@ class Look:
         finally:
             _CURRENT.reset(token)
 
-    def chosen(self, present: dict[str, str], usual: Sequence[str]) -> dict[str, str]:
-        """Returns the entries of `present`, which maps bounds to statuses, that are to be shown.
-
-        Those are the user's `bounds` if any is present, and else the `usual` ones. So a choice
-        among one task's bounds leaves the other task its usual ones.
-        """
-        wanted = self.bounds if self.bounds and present.keys() & self.bounds else usual
-        return {name: present[name] for name in wanted if name in present}
-
 
 _CURRENT: ContextVar[Look] = ContextVar("look")
 

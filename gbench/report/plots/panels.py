@@ -40,10 +40,13 @@ def mark_within_a_decade(axis: Axis) -> None:
 def shown_bounds(rows: Frame, usual: Sequence[str] = ()) -> dict[str, str]:
     """Returns the statuses, by name, of the bounds to draw out of those in `rows`.
 
-    They are the user's choice, or else the `usual` ones, or else all but the `_as_plotted`
-    variants.
+    They are the user's choice if the rows have any of those, so that a choice among one task's
+    bounds leaves the other task alone. Otherwise they are the `usual` ones, or else all but the
+    `_as_plotted` variants.
     """
-    return current_look().chosen(bounds_in(rows), usual or list(theorems_in(rows)))
+    present, chosen = bounds_in(rows), current_look().bounds
+    wanted = chosen if present.keys() & chosen else usual or theorems_in(rows)
+    return {name: present[name] for name in wanted if name in present}
 
 
 @dataclass
