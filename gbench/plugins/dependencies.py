@@ -5,7 +5,7 @@ import copy
 import importlib.machinery
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,23 +38,32 @@ def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Has
     found.read |= modules | {Path(text).absolute() for text in _texts(settings) if _is_file(text)}
     inputs = sorted(found.read - own.keys())
     hashes = {str(x): digest_file(x) for x in inputs if _is_file(x) and not is_installed(x)}
+    written = dict.fromkeys(map(str, sorted(found.written)), "")
     for folder in sorted(x for x in found.listed if x.is_dir() and not is_installed(x)):
-        files = (x for x in folder.iterdir() if x.is_file() and x not in found.written)
-        hashes[f"{folder}/"] = digest(sorted(x.name for x in files if x.name[0] != "."))
-    return hashes | dict.fromkeys(map(str, sorted(found.written)), "")
+        hashes[f"{folder}/"] = _digest_listing(folder, written)
+    return hashes | written
 
 
 def changed_files(hashes: Hashes) -> list[str]:
-    """Lists the files that still exist, but do not match their hashes."""
-    return [
-        path
-        for path, known in hashes.items()
-        if known and _is_file(path) and digest_file(Path(path)) != known
-    ]
+    """Lists the files and the listed folders that still exist, but do not match their hashes."""
+    written, changed = {path for path, known in hashes.items() if not known}, []
+    for path, known in hashes.items():
+        if path.endswith("/") and Path(path).is_dir():
+            if _digest_listing(Path(path), written) != known:
+                changed.append(path)
+        elif known and _is_file(path) and digest_file(Path(path)) != known:
+            changed.append(path)
+    return changed
+
+
+def _digest_listing(folder: Path, written: Container[str]) -> str:
+    """Hashes the names of a folder's files, but for hidden ones and those that the code writes."""
+    files = (x for x in folder.iterdir() if x.is_file() and str(x) not in written)
+    return digest(sorted(x.name for x in files if x.name[0] != "."))
 
 
 def check_unchanged(hashes: Hashes, reader: str) -> None:
-    """Refuses a file that still exists but does not match its hash. A missing one passes.
+    """Refuses a file or a listed folder that does not match its hash. A missing one passes.
 
     The message says that `reader` uses it.
     """

@@ -151,6 +151,32 @@ def test_editing_a_file_that_a_bound_reads_computes_it_again():
         assert rows_of("x")[0]["bound_own"] == value
 
 
+def test_a_new_file_in_a_folder_that_a_bound_lists_computes_it_again():
+    write("mine/bound/own.yaml", "_target_: own.bound\napplies_to: decoder\n")
+    source = """
+        from pathlib import Path
+        def bound(facts):
+            Path("d/own.log").write_text("no input")
+            return sum(float(path.read_text()) for path in Path("d").glob("*.txt"))
+    """
+    write("mine/bound/own.py", source)
+    for name, total in (("a", "1.0"), ("b", "2.0")):
+        write(f"d/{name}.txt", "1")
+        gbench(f"{SMALL} name=x --config-dir mine")
+        assert rows_of("x")[0]["bound_own"] == total
+    assert "1 finished" in gbench(f"plan {SMALL} name=x --config-dir mine").out
+
+
+def test_a_stored_job_refuses_a_new_file_in_a_folder_that_its_model_lists():
+    decoder("len(os.listdir('d'))")
+    write("d/a", "")
+    gbench(LINE)
+    write("d/b", "")
+    assert "d/, which the job" in gbench("rescore x test.frames=50", status=2).err
+    Path("d/b").unlink()
+    assert api.load_job(rows_of("x")[0]["job_id"]).shift == 1
+
+
 def test_what_a_library_opens_for_itself_is_no_part_of_the_id(monkeypatch):
     """This one lies where `pip install --target` puts it, and keeps a token and a cache."""
     source = """
