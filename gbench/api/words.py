@@ -9,7 +9,7 @@ import numpy as np
 from gbench.core.shell import as_list
 from gbench.errors import require
 from gbench.plugins.sources import how_to_save
-from gbench.runner.planning.values import PATH_KEYS, format_override, leaves
+from gbench.runner.planning.values import PATH_KEYS, leaves, override_text
 
 
 def words_of(words: Iterable[Any], settings: Mapping[str, Any]) -> list[str]:
@@ -33,8 +33,8 @@ def _word(key: str, value: Any) -> str:
     if isinstance(value, list) and key in PATH_KEYS:
         return f"{key}={as_list(value)[1:-1]}"
     if isinstance(value, list) and value and all(isinstance(each, list) for each in value):
-        return f"{key}=" + ",".join(format_override(key, x).partition("=")[2] for x in value)
-    return format_override(key, value)
+        return f"{key}=" + ",".join(override_text(key, each) for each in value)
+    return f"{key}={override_text(key, value)}"
 
 
 def _plain(key: str, value: Any) -> Any:

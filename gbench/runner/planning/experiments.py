@@ -11,7 +11,7 @@ from gbench.errors import require, suggest
 from gbench.plugins.options import option_files, read_option
 from gbench.runner.planning.arguments import Arguments, unquote
 from gbench.runner.planning.compose import own_settings
-from gbench.runner.planning.values import format_override, format_value, leaves
+from gbench.runner.planning.values import format_value, leaves, override_text
 
 OPTIONS = ("--config-dir", "--config-name")
 _AXES = "hydra.sweeper.params."
@@ -38,7 +38,7 @@ def with_experiment(arguments: Arguments) -> Arguments:
             axes[key.removeprefix(_AXES).lstrip("+")] = format_value(value)
         else:
             name = f"++{key}" if key.startswith("hydra.") else key  # Hydra's need not exist yet
-            plain[name] = format_override(key, value).partition("=")[2]
+            plain[name] = override_text(key, value)
     names = [*filter(None, [primary]), *(f"{k}/{x}" for k, x in chosen.items() if x != "null")]
     if names and axes.keys() & plain.keys():  # a file's own value beats an axis that it builds on
         own = dict(leaves(read_option(folder / f"{names[-1]}.yaml")))

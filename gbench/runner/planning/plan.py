@@ -25,8 +25,8 @@ from gbench.runner.planning.values import (
     TEXT_KEYS,
     as_cell,
     check_count,
-    format_override,
     leaves,
+    override_text,
 )
 from gbench.runner.provenance import software
 from gbench.store.job_spec import JobSpec
@@ -157,7 +157,7 @@ def _described(point: Json, config: JobConfig, swept: Sequence[str]) -> tuple[Js
     settings = point | {key: checked[key] for key in PATH_KEYS if key in point and key in checked}
     settings |= {"seed": config.seed, "seeds": 1}
     words = [
-        format_override(key, value)
+        f"{key}={override_text(key, value)}"
         for key, value in settings.items()
         if key.split(".")[0] not in ("name", "root", "report", "launcher")
     ]

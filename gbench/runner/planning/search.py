@@ -21,7 +21,7 @@ from gbench.runner.planning.grid import Grid
 from gbench.runner.planning.groups import GROUPS
 from gbench.runner.planning.plan import SweepPlan, plan_grid
 from gbench.runner.planning.space import Dimension, dimension_of
-from gbench.runner.planning.values import format_override, parse_one
+from gbench.runner.planning.values import override_text, parse_one
 
 # The keys that shape a model and leave its samples alone, by their first word.
 _SEARCHED = ("cnn", "decoder", "post", "recipe", "m", "train", "optimizer", "loss", "augment")
@@ -86,7 +86,7 @@ def plan_search(argv: list[str]) -> SearchPlan:
 
     # Options stay whole, since they decide which other keys exist.
     choosers = (*GROUPS, *functions.SINGLE.values())
-    first = {k: _text(k, x.values[0]) for k, x in space.items() if k not in choosers}
+    first = {k: override_text(k, x.values[0]) for k, x in space.items() if k not in choosers}
     name = arguments.experiment or "search"
     grid = Grid(dataclasses.replace(arguments, overrides={"name": name} | typed | first))
     space |= {key: Dimension.among(values) for key, values in grid.axes.items() if values[1:]}
@@ -133,7 +133,3 @@ def _edges(plan: SearchPlan) -> Iterator[Json]:
             others += (dimension.values[0] + (others[0] - dimension.values[0]) * 0.5**0.5,)
         is_long = dimension.is_ordered and len(others) > _MOST_TRIED
         yield from (plan.corner | {key: value} for value in (others[-1:] if is_long else others))
-
-
-def _text(key: str, value: object) -> str:
-    return format_override(key, value).partition("=")[2]

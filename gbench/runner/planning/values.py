@@ -200,17 +200,17 @@ def as_cell(value: Any) -> Any:
     return format_value(value) if isinstance(value, list | bool) else value
 
 
-def format_override(key: str, value: Any) -> str:
-    """Writes the override from which `parse_values` reads this value again.
+def override_text(key: str, value: Any) -> str:
+    """Writes the text after `key=` from which `parse_values` reads this value again.
 
-    >>> format_override("cnn.title", "a, b"), format_override("dataset.ignore", ["a, b", "c"])
-    ("cnn.title='a, b'", 'dataset.ignore=["a, b",c]')
+    >>> override_text("cnn.title", "a, b"), override_text("dataset.ignore", ["a, b", "c"])
+    ("'a, b'", '["a, b",c]')
     """
     if key in _NAME_LISTS or (key in _NAME_OR_LIST and isinstance(value, list | tuple)):
-        return f"{key}={as_list(value)}"
+        return as_list(value)
     if key in TEXT_KEYS and value is not None:
-        return f"{key}={as_typed(str(value))}"
-    return f"{key}={_in_grammar(value)}"
+        return as_typed(str(value))
+    return _in_grammar(value)
 
 
 def _in_grammar(value: Any) -> str:

@@ -11,7 +11,7 @@ from gbench.runner.launchers import slurm
 from gbench.runner.monitor import Display
 from gbench.runner.planning.plan import SweepPlan, launch_of
 from gbench.runner.planning.search import SearchPlan
-from gbench.runner.planning.values import as_cell, format_override
+from gbench.runner.planning.values import as_cell, override_text
 from gbench.runner.search.proposals import propose, rounds
 from gbench.runner.sweeps import (
     Ending,
@@ -88,7 +88,7 @@ def run_search(search: SearchPlan, display: Display, outputs: Outputs) -> Outcom
             display.say(f"None of the first {len(rows)} trials has trained. See {folder / TRIALS}.")
             return Outcome(ending, [folder], [len(rows)])
         point = proposals[best["trial"] - 1]
-        settings = " ".join(format_override(key, value) for key, value in point.items())
+        settings = " ".join(f"{key}={override_text(key, x)}" for key, x in point.items())
         display.say(
             f"The best of {len(rows)} is trial {best['trial']} in {TRIALS}, with val_error="
             f"{best['val_error']:.4g}: {settings}"
