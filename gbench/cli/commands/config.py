@@ -38,7 +38,7 @@ def main(argv: list[str]) -> int:
     for prefix, function in grid.functions(point, composition).items():
         for key, value in function.arguments.items():
             job = with_value(job, f"{prefix}.{key}", value)
-    hydra = {"hydra": {key: composition.hydra(key) for key in ("launcher", "sweeper")}}
+    hydra = {"hydra": {key: composition.get(f"hydra.{key}") for key in ("launcher", "sweeper")}}
     configs = {"job": job, "hydra": hydra, "all": hydra | job}
     shown = configs[arguments.options.get("--cfg", "job")]
     for name in filter(None, arguments.options.get("--package", "").split(".")):

@@ -209,11 +209,6 @@ class Composition:
         texts = (str(value) for _, value in leaves(_plain(self.config, False) | {"hydra": ""}))
         return any("${" in text and re.search(r"seed(?!s)", text) for text in texts)
 
-    def hydra(self, key: str) -> Json:
-        """Returns one of Hydra's own groups of settings, such as "launcher", resolved."""
-        with config_errors():
-            return dict(_plain(self.config.hydra[key], True))
-
 
 SWEEPER_REFUSAL = (
     "gbench takes no hydra/sweeper. List the values, as in m=100,1000, or use `gbench search`, "

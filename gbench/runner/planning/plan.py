@@ -85,7 +85,7 @@ def plan_grid(grid: Grid, typed: str, *, bounds_only: bool = False) -> SweepPlan
         forget_modules()  # what a user's code has cached would hide the files that it reads
         values = grid.values(point, composition)
         command = parse(_Command, {key: values[key] for key in _Command.model_fields})
-        launch = launch or Launch.read(values["launcher"], composition.hydra("launcher"))
+        launch = launch or Launch.read(values["launcher"], composition.get("hydra.launcher"))
         seeds = 1 if bounds_only else command.seeds
         check_count(grid.size * seeds)
         for config in _seeded(grid, point, composition, values, seeds):

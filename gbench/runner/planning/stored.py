@@ -62,7 +62,8 @@ def plan_launch(arguments: Arguments, stored: Iterable[str] = ()) -> Launch:
         trust.admit(words, f"the launcher settings {shlex.join(words)}")
     grid = Grid(Arguments.parse([*words, *given, *folder]))
     point, composition = next(grid.points())
-    return Launch.read(grid.values(point, composition)["launcher"], composition.hydra("launcher"))
+    values = grid.values(point, composition)
+    return Launch.read(values["launcher"], composition.get("hydra.launcher"))
 
 
 def plan_stored(argv: list[str], *, resuming: bool) -> SweepPlan:
