@@ -2,38 +2,29 @@
 
 import yaml
 
-from gbench.errors import require, suggest
+from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import OPTIONS, with_experiment
 from gbench.runner.planning.grid import Grid
 from gbench.runner.planning.groups import group_files
-from gbench.runner.planning.values import PATH_KEYS, TEXT_KEYS, format_value, with_value
-
-_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+from gbench.runner.planning.values import TEXT_KEYS, format_value, with_value
 
 
 def main(argv: list[str]) -> int:
     options = (*OPTIONS, "--cfg", "--package", "--resolve", "--info")
     arguments = with_experiment(Arguments.parse(argv, options))
-    grid, topic = Grid(arguments), arguments.options.get("--info")
-    require(topic in (None, *_TOPICS), f"--info has no {topic}. {suggest(str(topic), _TOPICS)}")
+    grid = Grid(arguments)
     point, composition = next(grid.points())
-    if topic in ("all", "searchpath"):
+    if "--info" in arguments.options:  # each of Hydra's topics gets all of it
         print("# Config search path", *(f"#   {p}" for p in composition.search_path), sep="\n")
-    if topic in ("all", "defaults", "defaults-tree"):
         print("# Defaults list")
         for group, option in composition.choices.items():
             print(f"#   {group}={option}", group_files(group, grid.config_dir).get(str(option), ""))
-    if topic in ("all", "plugins"):
-        print("# Launcher:", composition.choices["launcher"])
-    if topic not in (None, "all", "config"):
-        return 0
-
     for key in grid.swept:
         print(f"# {key} is swept over {format_value(grid.axes[key])}. This is the first point.")
     # Values are always resolved, since the helper keys that they refer to are not shown.
     job = composition.values()
-    for key in point.keys() & {*TEXT_KEYS, *PATH_KEYS}:
+    for key in point.keys() & set(TEXT_KEYS):
         job = with_value(job, key, point[key])
     for prefix, function in grid.functions(point, composition).items():
         for key, value in function.arguments.items():

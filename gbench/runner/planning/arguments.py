@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from gbench.core.settings import Schema, parse
 from gbench.errors import InputError, require, suggest
 
+_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 _OPTIONS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "--config-dir": (["-cd", "--config-path", "-cp"], {}),
     "--config-name": (["-cn"], {}),
@@ -16,7 +17,7 @@ _OPTIONS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "--cfg": (["-c"], {"choices": ["job", "hydra", "all"]}),
     "--package": (["-p"], {}),
     "--resolve": ([], {"action": "store_const", "const": "true"}),
-    "--info": (["-i"], {"nargs": "?", "const": "all"}),
+    "--info": (["-i"], {"nargs": "?", "const": "all", "choices": _TOPICS}),
 }
 
 
