@@ -61,7 +61,7 @@ def test_an_optimisers_and_a_losss_arguments_are_swept_where_they_apply():
         ("train.optimizer=rms optimizer.epz=1", "Did you mean eps?"),
         ("train.loss=scaled loss.c=much", "loss.c must be a finite number"),
         ("bound.absent.c=1", "an argument of nothing"),
-        ("optimizer=rms", "train.optimizer=NAME"),
+        ("optimizer=rms", "Did you mean train.optimizer?"),
     ):
         assert message in gbench(f"plan {typed} --config-dir mine", status=2).err
 

@@ -4,7 +4,6 @@ So the file's keys are checked as typed ones are, and a stored job's command nee
 """
 
 import dataclasses
-import re
 from pathlib import Path
 
 from gbench.errors import require, suggest
@@ -54,8 +53,7 @@ def with_experiment(arguments: Arguments) -> Arguments:
 
 def _checked(folder: Path, name: str) -> str:
     """Returns the name without its suffix, and refuses it if the folder has no such YAML file."""
-    require("," not in name, "experiment takes one name. Run a command for each.")
-    path = folder / (name := re.sub(r"\.yaml$", "", name))
+    path = folder / (name := name.removesuffix(".yaml"))
     hint = suggest(path.name, option_files("", path.parent)) or "Name its folder with --config-dir."
     require(Path(f"{path}.yaml").is_file(), f"There is no {path}.yaml. {hint}")
     return name

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gbench.errors import InputError, suggest, suggest_key
 from gbench.runner.planning.compose import Composition
-from gbench.runner.planning.functions import KINDS, SINGLE, Functions
+from gbench.runner.planning.functions import Functions
 from gbench.runner.planning.groups import GROUPS, group_files
 from gbench.tasks import TASKS
 
@@ -28,8 +28,6 @@ def explain_unknown_key(
     """
     if key in ("bound", "bounds"):
         return "Every bound is always computed. Add your own with --config-dir DIR alone."
-    if chooser := SINGLE.get(KINDS.get(key)):  # type: ignore[arg-type]
-        return f"Choose the {key} with {chooser}=NAME."
     group = key.split(".")[0] if key.split(".")[0] in GROUPS else "task"
     task = {"task": owner} if (owner := task_of(key)) else {}
     everywhere, owners = set(known), []
