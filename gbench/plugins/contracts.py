@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from gbench.core.generators import seeded
-from gbench.errors import InputError, require
+from gbench.errors import require
 from gbench.plugins.builds import Build, agree, check_storable, outputs_in_eval
 
 
@@ -82,20 +82,6 @@ def check_each_alone(module: nn.Module, inputs: Tensor) -> None:
         "in eval mode, the module's output for one input changes from call to call, or depends "
         "on the rest of the batch.",
     )
-
-
-def check_trains_on_one(module: nn.Module, one: Tensor, name: str) -> None:
-    """Refuses a module that raises ValueError in train mode on a batch of one sample [1, ...].
-
-    It runs one forward pass, and leaves the module in train mode. The message calls it `name`.
-    """
-    try:
-        module.train()(one)
-    except ValueError as error:
-        raise InputError(
-            f"{name} cannot train on a batch of one sample, as batch normalisation cannot. Raise "
-            "train.batch_size and m to 2 or more."
-        ) from error
 
 
 def size_of(module: nn.Module, inputs: Tensor) -> ModuleSize:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typing_extensions import override
 
 from gbench.core.settings import Neutral, Role
-from gbench.errors import require
+from gbench.errors import InputError, require
 from gbench.plugins.components import Component, Findings, input_cache
 from gbench.plugins.sources import Source, blamed
 
@@ -115,11 +115,16 @@ class ModelSpec(TorchComponent):
 
     def check_batch(self, size: int, *given: Hashable) -> None:
         """Refuses a batch `size` of 1 if the module cannot train on it. Other sizes pass."""
-        if size == 1:
-            from gbench.plugins.contracts import check_trains_on_one
-
-            name = f"{self.config_group}={self.name}"
-            check_trains_on_one(self.new(*given), self.made_up(*given)[0][:1], name)
+        if size != 1:
+            return
+        module, one = self.new(*given), self.made_up(*given)[0][:1]
+        try:
+            module.train()(one)
+        except ValueError as error:
+            raise InputError(
+                f"{self.config_group}={self.name} cannot train on a batch of one sample, as batch "
+                "normalisation cannot. Raise train.batch_size and m to 2 or more."
+            ) from error
 
 
 @input_cache
