@@ -103,7 +103,12 @@ def load_results(name: str | Path, root: str | Path = "runs") -> pd.DataFrame:
         >>> load_results("trial").equals(rows)
         True
     """
-    return _frame(StoredSweep.find(str(name), Path(root).expanduser()))
+    stored = StoredSweep.find(str(name), Path(root).expanduser())
+    rows = stored.rows()
+    frame = pd.DataFrame(rows, columns=column_order(rows, stored.columns))
+    texts = {k for task in TASKS.values() for k, kind in task.types.items() if kind in (str, bool)}
+    empty = [key for key in frame if frame[key].isna().all() and key not in texts]
+    return frame.astype(dict.fromkeys(empty, float))
 
 
 def load_history(name: str | Path, root: str | Path = "runs") -> pd.DataFrame:
@@ -123,21 +128,11 @@ def load_history(name: str | Path, root: str | Path = "runs") -> pd.DataFrame:
         ['job_id', 'm', 'seed', 'step', 'frames']
     """
     stored = StoredSweep.find(str(name), Path(root).expanduser())
-    rows = stored.rows()
-    keys = {row.get("job_id"): (*str(row.get("swept") or "").split(), "seed") for row in rows}
-    settings = {
-        x["job_id"]: {k: x.get(k) for k in keys[x["job_id"]]} for x in rows if x.get("job_id")
-    }
-    lines = gather_history(stored.folder, rows)
-    return pd.DataFrame([{"job_id": x["job_id"]} | settings[x["job_id"]] | x for x in lines])
-
-
-def _frame(stored: StoredSweep) -> pd.DataFrame:
-    rows = stored.rows()
-    frame = pd.DataFrame(rows, columns=column_order(rows, stored.columns))
-    texts = {k for task in TASKS.values() for k, kind in task.types.items() if kind in (str, bool)}
-    empty = [name for name in frame if frame[name].isna().all() and name not in texts]
-    return frame.astype(dict.fromkeys(empty, float))
+    rows, settings = stored.rows(), {}
+    for row in rows:
+        keys = ("job_id", *str(row.get("swept") or "").split(), "seed")
+        settings[row.get("job_id")] = {key: row.get(key) for key in keys}
+    return pd.DataFrame([settings[x["job_id"]] | x for x in gather_history(stored.folder, rows)])
 
 
 def load_job(
