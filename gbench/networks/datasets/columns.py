@@ -205,7 +205,7 @@ class Column:
         With `is_kept`, names stay as they are typed. Without, P7 becomes p7 and 7.0 becomes 7, and
         a mark such as NA is refused with a message that offers `way_on`.
         """
-        self.refuse_missing("group", set(self.texts) if is_kept else (), way_on)
+        self.refuse_missing("group", self.texts if is_kept else (), way_on)
         return self.words() if is_kept else self._names()[self.codes]
 
     def codes_or_amounts(self) -> Array:

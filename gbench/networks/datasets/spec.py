@@ -119,7 +119,7 @@ class DatasetSpec(Component):
         `m` counts training samples, or groups if there are any. None takes them all, and a smaller
         m gives a subset. A random `split` draws from both sets, and tests on all that is left.
         """
-        train, test = self.data.train, self.data.test
+        train, test, *_ = self.data.splits
         if self.split == "given":
             drawn = train.members(permutation(train.size, seed, "subset")[:m])
             return np.sort(drawn), len(train.labels) + np.arange(len(test.labels))
