@@ -16,7 +16,6 @@ from gbench.certificates.problem import DescriptionCode
 from gbench.core import progress
 from gbench.errors import DamagedFileError
 from gbench.networks.architecture import Architecture, Stage
-from gbench.networks.datasets.dataset import Shape
 from gbench.networks.layers import MAX_LEVEL, Plain, Rounded, assemble, layers_of
 from gbench.networks.margins import Input
 from gbench.networks.samples import Samples
@@ -27,60 +26,6 @@ from gbench.training.checkpoint import Checkpointer
 _STEPS = (4.0, 2.0, 1.0, 0.5, 0.25)  # between levels, in units of a layer's root mean square
 _TUNING_STEPS = 1500
 _TUNING_WEIGHTS = 500_000  # beyond this no amount of tuning would give a short description
-
-
-@dataclass(frozen=True)
-class Described:
-    """A bias-free network with whole-number weights, as a description holds it.
-
-    `standardisation` is the inputs' (mean, spread), and `levels` has each layer's weights.
-    """
-
-    architecture: Architecture
-    standardisation: tuple[float, float]
-    levels: list[Tensor]
-
-    def encode(self) -> bytes:
-        """Returns the architecture, standardisation and weights as bytes, which `decode` reads."""
-        writer, architecture = Writer(), self.architecture
-        writer.choice(architecture.shared, 2)
-        writer.natural(architecture.input_pool - 1)
-        writer.natural(len(architecture.stages) - 1)
-        for stage in architecture.stages:
-            for size in (stage.channels, stage.kernel, stage.stride, stage.pool):
-                writer.natural(size - 1)
-        standardised = self.standardisation != (0, 1)
-        writer.choice(standardised, 2)
-        for value in self.standardisation if standardised else ():
-            writer.real(value)
-        for levels in self.levels:
-            writer.integers(levels.long().numpy())
-        return writer.finish()
-
-    def network(self) -> nn.Sequential:
-        """Builds the network, which standardises its inputs itself.
-
-        It works in float64, where a small one's sums are exact on any CPU.
-        """
-        layers = assemble(self.architecture, [Plain(levels.double()) for levels in self.levels])
-        return nn.Sequential(Input(*self.standardisation, torch.float64), *layers)
-
-
-def decode(description: bytes, input_shape: Shape, classes: int) -> Described:
-    """Returns the network that `Described.encode` wrote, or raises DamagedFileError.
-
-    The bytes hold neither the images' `input_shape` [channels, height, width] nor the `classes`.
-    """
-    reader = Reader(description)
-    shared, input_pool, depth = bool(reader.choice(2)), reader.natural() + 1, reader.natural() + 1
-    stages = tuple(Stage(*(reader.natural() + 1 for _ in range(4))) for _ in range(depth))
-    architecture = Architecture(input_shape, classes, stages, shared, input_pool)
-    if architecture.n_weights > 2**31:
-        raise DamagedFileError("The description is of an impossibly large network.")
-    standardisation = (reader.real(), reader.real()) if reader.choice(2) else (0.0, 1.0)
-    levels = [torch.from_numpy(reader.integers(shape)) for shape in architecture.weight_shapes()]
-    reader.finish()
-    return Described(architecture, standardisation, levels)
 
 
 @dataclass
@@ -99,11 +44,43 @@ class StackCode(DescriptionCode):
         weights. A network whose weights are whole numbers already gives just one description.
         """
         for levels in self._levels():
-            yield Described(self.architecture, self.samples.standardisation, levels).encode()
+            yield self._encode(levels)
 
     def decode(self, description: bytes) -> nn.Module:
-        """Builds the described network, which takes inputs that are not yet standardised."""
-        return decode(description, self.samples.shape, self.samples.classes).network()
+        """Builds the described network, or raises DamagedFileError.
+
+        It standardises its inputs itself, and works in float64, where a small network's sums are
+        exact on any CPU.
+        """
+        reader, samples = Reader(description), self.samples
+        shared, input_pool = bool(reader.choice(2)), reader.natural() + 1
+        depth = reader.natural() + 1
+        stages = tuple(Stage(*(reader.natural() + 1 for _ in range(4))) for _ in range(depth))
+        architecture = Architecture(samples.shape, samples.classes, stages, shared, input_pool)
+        if architecture.n_weights > 2**31:
+            raise DamagedFileError("The description is of an impossibly large network.")
+        mean, spread = (reader.real(), reader.real()) if reader.choice(2) else (0.0, 1.0)
+        levels = [reader.integers(shape) for shape in architecture.weight_shapes()]
+        reader.finish()
+        layers = assemble(architecture, [Plain(torch.from_numpy(x).double()) for x in levels])
+        return nn.Sequential(Input(mean, spread, torch.float64), *layers)
+
+    def _encode(self, levels: list[Tensor]) -> bytes:
+        """Writes out the architecture, the standardisation and each layer's whole numbers."""
+        writer, architecture = Writer(), self.architecture
+        writer.choice(architecture.shared, 2)
+        writer.natural(architecture.input_pool - 1)
+        writer.natural(len(architecture.stages) - 1)
+        for stage in architecture.stages:
+            for size in (stage.channels, stage.kernel, stage.stride, stage.pool):
+                writer.natural(size - 1)
+        standardised = self.samples.standardisation != (0, 1)
+        writer.choice(standardised, 2)
+        for value in self.samples.standardisation if standardised else ():
+            writer.real(value)
+        for layer in levels:
+            writer.integers(layer.long().numpy())
+        return writer.finish()
 
     def _levels(self) -> Iterator[list[Tensor]]:
         network = self.trained()
