@@ -68,7 +68,8 @@ def scoring_of(
         images: The training inputs [m, ...] as the network sees them.
         margins: The network's margins [m] on those inputs.
         gamma: The margin, or "auto" for the one in `GAMMA_GRID` at which the proved limit on the
-            error is least. Every bound then holds on the whole grid at once, so each may use it.
+            error is least, or with pooling Bartlett's. Every bound then holds on the whole grid at
+            once, so each may use it.
         delta: The probability with which a bound may fail.
     """
     grid = GAMMA_GRID if isinstance(gamma, str) else (gamma,)
@@ -84,11 +85,7 @@ def scoring_of(
     ]
     if len(options) == 1:
         return options[0]
-    matching = Bound.builtin()[CNN.proved({})]
-    if options[0].score(matching).value is None:  # as for a network with pooling
-        bounds = [b for b in Bound.available("network").values() if b.status != "refuted"]
-        others = [bound for bound in bounds if options[0].score(bound).value is not None]
-        matching = min(others, key=lambda bound: bound.status != "proved", default=matching)
+    matching = Bound.builtin()["bartlett" if facts.pooled else CNN.proved({})]
     # A margin that no sample reaches makes any formula small, and says nothing.
     reached = [option for option in options if option.margin_error < 1] or options[:1]
     return min(reached, key=lambda at: at.margin_error + (at.score(matching).value or math.inf))
