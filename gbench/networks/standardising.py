@@ -4,6 +4,7 @@ Images have two such numbers, which are paid for. A table has two for each colum
 more than its rows can pay. They are taken from a few rows instead, which the limit does not count.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,13 +30,16 @@ def rows_to_set_aside(standardisation: Standardisation, m: int) -> int:
     return min(m // 10, _MOST_SET_ASIDE) if isinstance(standardisation[0], list) else 0
 
 
-def bits_of(standardisation: Standardisation) -> int:
-    """Returns the number of bits that it takes to write out a (mean, spread), or 0 for (0, 1).
+def standardisation_cost(standardisation: Standardisation, set_aside: int) -> float:
+    """Returns the nats that PAC-Bayes pays for having one prior for each (mean, spread).
 
-    Each number takes 32 bits, or 64 if float32 cannot hold all the means, or all the spreads.
+    Each number takes 32 bits, or 64 if float32 cannot hold all the means, or all the spreads. The
+    pair (0, 1) is free, and so is any that comes from rows that were `set_aside`.
     """
-    numbers = () if tuple(standardisation) == UNCHANGED else Input(*standardisation).buffers()
-    return sum(8 * x.element_size() * x.numel() for x in numbers)
+    if set_aside or tuple(standardisation) == UNCHANGED:
+        return 0.0
+    bits = sum(8 * x.element_size() * x.numel() for x in Input(*standardisation).buffers())
+    return math.log(2) * bits
 
 
 class Correction(nn.Module):

@@ -1,8 +1,5 @@
 """A network as a front, which gives features, and the linear layer that reads them."""
 
-from collections.abc import Iterator
-from typing import Protocol
-
 import torch
 from torch import Tensor, nn
 from typing_extensions import override
@@ -14,24 +11,6 @@ from gbench.networks.layers import Layer
 NO_HEAD = "it needs a network that ends in a linear layer. certify=holdout takes any network"
 
 Tensors = dict[str, Tensor]
-
-
-class Fronts(Protocol):
-    """A family of fronts, which are all of a network but its last linear layer.
-
-    They stand in for the trained front, and their prior owes nothing to its training.
-    """
-
-    has_bias: bool  # whether the last layer has one
-
-    def options(self, inputs: Tensor) -> Iterator[Tensors]:
-        """Yields the arrays of each posterior that is worth trying, given the training inputs."""
-
-    def drawn(self, option: Tensors, stream: str) -> tuple[nn.Sequential, float]:
-        """Returns a front drawn from the posterior `option`, and its cost ln(dQ/dP) in nats.
-
-        `stream` names the noise, so that the same name gives the same front.
-        """
 
 
 class _ChannelsLast(nn.Module):

@@ -13,12 +13,8 @@ from torch import Tensor
 
 from gbench.core import progress
 from gbench.core.seeds import permutation
-from gbench.networks.certificates.laplace.posterior import (
-    SCALES,
-    Gaussian,
-    deviation,
-    principal_axes,
-)
+from gbench.networks.certificates.laplace.posterior import Gaussian, principal_axes
+from gbench.networks.certificates.priors import SCALES, deviation
 
 _STEPS, _BATCH, _RATE = 800, 2048, 0.04
 _RIDGES = [4.0**-power for power in range(1, 12)]  # as shares of the largest curvature

@@ -35,12 +35,12 @@ _WIDEST = 32  # the highest frequency that counts, on however large an image
 
 
 class MergedFronts:
-    """The `Fronts` of a stack of convolutions, each written out with its alike channels merged.
+    """The fronts of a stack of convolutions, each written out with its alike channels merged.
 
     The prior gives a description of K bits the weight 2^-K, so a front costs K ln 2.
     """
 
-    has_bias = False
+    has_bias = False  # whether the last layer has one
 
     def __init__(
         self, architecture: Architecture, trained: nn.Module, standardisation: Standardisation

@@ -17,15 +17,16 @@ from gbench.core import progress
 from gbench.core.files import digest_arrays, pack_arrays, read_arrays
 from gbench.core.modules import as_input, outputs_of
 from gbench.errors import DamagedFileError
-from gbench.networks.certificates.laplace.fronts import NO_HEAD, Fronts, Tensors
+from gbench.networks.certificates.laplace.fronts import NO_HEAD, Tensors
 from gbench.networks.certificates.laplace.head import Head
 from gbench.networks.certificates.laplace.merged import MergedFronts
 from gbench.networks.certificates.laplace.noisy import NoisyFronts
-from gbench.networks.certificates.laplace.posterior import SCALES, Gaussian, standard_normal
+from gbench.networks.certificates.laplace.posterior import Gaussian, standard_normal
+from gbench.networks.certificates.priors import SCALES
 from gbench.networks.layers import Layer
 from gbench.networks.problem import NetworkProblem
 from gbench.networks.sequences import unrolled
-from gbench.networks.standardising import bits_of
+from gbench.networks.standardising import standardisation_cost
 
 _TRIED_ON = 10_000  # samples, on which fronts are compared
 _HEAD = "head:"  # starts the names of its arrays
@@ -82,8 +83,7 @@ class Laplace(Certifier):
     @override
     def assess(self, evidence: Path) -> Assessment:
         problem, (network, divergence) = self.problem, self._drawn(evidence)
-        if not problem.set_aside:  # one prior for each value that the standardisation could have
-            divergence += math.log(2) * bits_of(problem.standardisation)
+        divergence += standardisation_cost(problem.standardisation, problem.set_aside)
         losses = problem.losses(network, problem.set_aside)
         return Assessment(
             limits_of(problem.risks, lambda risk: Limit.drawn(losses[risk.name], divergence)),
@@ -92,7 +92,8 @@ class Laplace(Certifier):
         )
 
     @cached_property
-    def _fronts(self) -> Fronts:
+    def _fronts(self) -> MergedFronts | NoisyFronts:
+        """The fronts that may stand in for the trained one. Their prior owes it nothing."""
         problem, samples = self.problem, self.problem.samples
         stack = problem.config.cnn.described_as(samples.shape, samples.classes)
         if stack is not None and stack.shared:

@@ -19,13 +19,12 @@ from gbench.core.generators import seeded
 from gbench.core.modules import as_input
 from gbench.networks.certificates.laplace.fronts import Tensors, split
 from gbench.networks.certificates.laplace.posterior import (
-    SCALES,
     Gaussian,
     along,
-    deviation,
     principal_axes,
     standard_normal,
 )
+from gbench.networks.certificates.priors import SCALES, deviation
 
 # How narrow the posterior is, for outputs whose mean square is 1.
 _PRECISIONS = [4.0**power for power in range(2, 11)]
@@ -33,7 +32,7 @@ _BATCH, _MOST_BATCHES, _MOST_GRADIENT_VALUES = 32, 64, 2**27
 
 
 class NoisyFronts:
-    """The `Fronts` of any network: Gaussian posteriors on all layers but its last linear one.
+    """The fronts of any network: Gaussian posteriors on all layers but its last linear one.
 
     Each tensor's prior lies about its initial weights or about 0. What is no trainable weight stays
     as it was before training. Batch normalisation is folded into the layer before it, so its

@@ -8,16 +8,10 @@ import torch
 from torch import Tensor
 
 from gbench.core.seeds import derive_seed
+from gbench.networks.certificates.priors import SCALES, deviation
 
-# The prior of each tensor has the deviation 2^(j/8), for one of these j. The choice is paid for.
-SCALES = range(-192, 64)
 _MOST_AXES = 512
 _MOST_SAMPLES = 4096  # from which the axes of larger vectors are found
-
-
-def deviation(scale: int) -> float:
-    """Returns 2^(scale/8), the prior's standard deviation for one of the `SCALES`."""
-    return math.pow(2, scale / 8)
 
 
 def standard_normal(shape: tuple[int, ...], seed: int, *names: str | int) -> Tensor:

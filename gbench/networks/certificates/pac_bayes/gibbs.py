@@ -10,10 +10,8 @@ from torch.func import functional_call
 from torch.nn import functional
 from typing_extensions import override
 
+from gbench.networks.certificates.priors import SCALES
 from gbench.networks.sequences import is_fixed
-
-# The prior of each tensor has the deviation 2^(j/8), for one of these j. The choice is paid for.
-SCALES = range(-192, 64)
 
 
 def _noise(like: Tensor) -> Tensor:

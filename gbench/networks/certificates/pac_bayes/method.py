@@ -31,7 +31,7 @@ from gbench.networks.certificates.pac_bayes import gibbs, training
 from gbench.networks.margins import Examples, errors_at, margins_of, with_input
 from gbench.networks.problem import NetworkProblem
 from gbench.networks.sequences import is_fixed, is_linear, split_front
-from gbench.networks.standardising import bits_of
+from gbench.networks.standardising import standardisation_cost
 
 _LARGEST_BASIS = 4096
 _LINEAR_PASSES = 32  # they are cheap, and its certificate is small enough for them to matter
@@ -77,8 +77,7 @@ class PacBayes(Certifier):
         with torch.no_grad():
             divergence = float(gibbs.divergence(self._read(evidence)[1], torch.float64))
         wrong, draws, aside = notes["wrong"], notes["draws"], notes.pop("set_aside", 0)
-        if not aside:  # one prior for each value that the standardisation could have
-            divergence += math.log(2) * bits_of(problem.standardisation)
+        divergence += standardisation_cost(problem.standardisation, aside)
         others = problem.losses(self.predictor(evidence), aside) if len(problem.risks) > 1 else {}
 
         def limit_of(risk: Risk) -> Limit:
