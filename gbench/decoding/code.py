@@ -319,7 +319,7 @@ class Code:
         write_atomically(path, content.getvalue())
 
     @classmethod
-    def load(cls, path: Path) -> "Code":
+    def load(cls, path: Path | io.BytesIO) -> "Code":
         """Reads the code that `save` wrote. Fields that the file lacks take their defaults."""
         with np.load(path) as file:
             return cls(**{key: x if x.ndim else x.item() for key, x in file.items()})

@@ -1,6 +1,7 @@
 """A decoder job's settings, identity, needs and evaluators."""
 
 import contextlib
+import io
 import math
 import textwrap
 import zipfile
@@ -112,7 +113,7 @@ class Config(JobConfig):
         """
         if folder is not None:
             try:
-                return self.code.with_interleaver(Code.load(folder / CODE))
+                return _stored_code(self.code, (folder / CODE).read_bytes())
             except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
                 pass  # the caller checks the content of what is built instead
         if isinstance(self.decoder, MessagePassing) and self.decoder.checks:
@@ -334,6 +335,12 @@ class Config(JobConfig):
             *measure_evaluators(self),
             *certificate_evaluators(self, test, doubts),
         ]
+
+
+@input_cache
+def _stored_code(spec: CodeSpec, content: bytes) -> Code:
+    """Returns the code in a job's file. It is cached by content, so that a sweep parses it once."""
+    return spec.with_interleaver(Code.load(io.BytesIO(content)))
 
 
 @input_cache

@@ -66,9 +66,9 @@ def test_a_column_of_labels_in_an_archive_is_passed_over():
     inputs, column = np.arange(24).reshape(8, 3), np.arange(8)[:, None] % 2
     np.savez("new.npz", y=column, x=inputs)
     assert np.array_equal(read_inputs("new.npz"), inputs)
-    np.savez("new.npz", x=inputs[:, :1], y=column.ravel())  # a table of one feature
+    np.savez("new.npz", x=inputs[:, :1])  # a table of one feature
     assert np.array_equal(read_inputs("new.npz"), inputs[:, :1])
-    np.savez("new.npz", x=inputs[:, :1], y=column)
+    np.savez("new.npz", x=inputs[:, 0], y=column)
     with pytest.raises(api.InputError, match="one array of inputs, and has 2"):
         read_inputs("new.npz")
 

@@ -1,8 +1,8 @@
 """Runs the sweeps of both papers, draws their five figures, and judges their claims.
 
-FIGURE is decoder-2, cnn-1, cnn-2, cnn-3 or cnn-4. With none, it runs all five, and three sweeps
-that ask questions of our own. Jobs run on all cores, unless you give launcher=. An override goes
-to the sweeps of the task that has its key. The report goes to runs/report, or runs/<name>.
+FIGURE is decoder-2, cnn-1, cnn-2, cnn-3 or cnn-4. With none, it runs all five, and the sweeps that
+ask questions of our own. An override goes to the sweeps of the task that has its key. The report
+goes to runs/report, or runs/<name>.
 
   scale=smoke       a minute or two, to see that everything runs
   scale=quick       the default: minutes, with small networks that have not settled

@@ -48,14 +48,14 @@ def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
 
 
 def read_inputs(path: Path) -> Array:
-    """Returns the one array of a .npz file that has two or more axes, and ignores the others.
+    """Returns the array of inputs in a .npz file: its only one, or the only one with wide rows.
 
-    Beside a wider array, one of the shape [count, 1] is ignored too, since it may hold labels. It
-    refuses a file with none or several, or one whose array would not fit in memory.
+    Beside that, arrays with one value a row are ignored, since they may hold labels. It refuses a
+    file with no such array or several, or one whose array would not fit in memory.
     """
     with _reading(".npz"):
-        headers = {name: x for name, x in archive_headers(path).items() if len(x[0]) > 1}
-        headers = {name: x for name, x in headers.items() if x[0][1:] != (1,)} or headers
+        headers = {name: x for name, x in archive_headers(path).items() if x[0]}
+        headers = {name: x for name, x in headers.items() if x[0][1:] not in ((), (1,))} or headers
         require(len(headers) == 1, f"it must hold one array of inputs, and has {len(headers)}.")
         (inputs,) = _loaded(path, headers).values()
         return inputs
