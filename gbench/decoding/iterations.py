@@ -1,6 +1,5 @@
 """Counts the iterations that decoders run when each frame stops at its first codeword."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,12 +28,16 @@ def mean_iterations(decoder: nn.Module, llr: Tensor) -> float | None:
 def _iterations(core: Core, llr: Tensor) -> int:
     """Returns the iterations that the frames take in all, if each stops at its first codeword.
 
-    The kernels keep no count, so this decodes with T = 1, 2, ... until all have stopped.
+    The kernels keep no count, so this bisects: it sees which frames have stopped by a smaller T.
     """
-    total, h = 0, core.code.sparse()
-    for limit in range(1, core.config.T + 1):
-        total += len(llr)
-        if len(llr) and limit < core.config.T:
-            output = transferred(core, core.code, limit)(llr, early_stop=True).numpy()
-            llr = llr[torch.from_numpy(np.any(h @ (output < 0).T % 2, axis=0))]
-    return total
+    h, T = core.code.sparse(), core.config.T
+
+    def total(frames: Tensor, least: int, most: int) -> int:
+        if least == most or not len(frames):
+            return most * len(frames)
+        limit = T - 1 if most == T else (least + most) // 2  # frames that fail cost the most
+        output = transferred(core, core.code, limit)(frames, early_stop=True).numpy().T
+        goes_on = torch.from_numpy((h @ (output < 0) % 2).any(axis=0) | (output == 0).any(axis=0))
+        return total(frames[~goes_on], least, limit) + total(frames[goes_on], limit + 1, most)
+
+    return total(llr, 1, T)

@@ -69,12 +69,13 @@ def test_a_frames_output_does_not_depend_on_its_batch_or_the_backend(ensemble):
     assert torch.equal(ensemble(llr[:40]).sign(), plain(llr[:40]).sign())
 
 
-def test_iterations_are_counted_as_a_slow_loop_counts_them():
+@pytest.mark.parametrize("own", [{"scale": 0.75}, {"bits": 3, "step": 2}], ids=["float", "ties"])
+def test_iterations_are_counted_as_a_slow_loop_counts_them(own):
     llr, h = STREAM.take(100).llr, dense(CODE)
-    outputs = [decoder_of(CODE, "minsum", T, scale=0.75)(llr).numpy() for T in range(1, 7)]
+    outputs = [decoder_of(CODE, "minsum", T, **own)(llr).numpy() for T in range(1, 14)]
     stops = [[x[i].all() and not (h @ (x[i] < 0) % 2).any() for x in outputs] for i in range(100)]
-    expected = np.mean([[*own[:-1], True].index(True) + 1 for own in stops])
-    assert mean_iterations(decoder_of(CODE, "minsum", 6, scale=0.75), llr) == expected
+    expected = np.mean([[*each[:-1], True].index(True) + 1 for each in stops])
+    assert mean_iterations(decoder_of(CODE, "minsum", 13, **own), llr) == expected
 
 
 def test_a_job_is_certified_drawn_exported_and_loaded():

@@ -86,7 +86,7 @@ class CurveRun:
                 own, frames = self.entrants["job"].inner, min(tallies["job"].frames, _MOST_WATCHED)
                 found = share_run(own, stream, frames, curve.early_stop)
                 self.rows[stream.name, "job"]["post_share"] = found
-            self._watch(stream)
+            self._watch(stream, tallies["job"].frames)
         with progress.portion(share, 1):
             estimates = self._estimate(stream, keys, tallies) if curve.estimator == "rare" else {}
         if curve.failures:
@@ -95,15 +95,16 @@ class CurveRun:
             row = self._row(role, stream, {"decoder": role, "estimator": "formula"})
             row |= formula_at(row, row[curve.axis])
 
-    def _watch(self, stream: FrameStream) -> None:
+    def _watch(self, stream: FrameStream, frames: int) -> None:
         """Adds "mean_iterations" to this point's rows if decoders stop early, and times if asked.
 
         Each decoder's speed replaces that of any earlier point.
         """
         curve = self.curve
         llr = stream.take(_COUNTED_FRAMES if curve.early_stop or curve.timed else 0).llr
+        few = llr[:frames]  # counting should not cost more than the point itself
         for role, entrant in self.entrants.items():
-            if curve.early_stop and (mean := mean_iterations(entrant.inner, llr)) is not None:
+            if curve.early_stop and (mean := mean_iterations(entrant.inner, few)) is not None:
                 self.rows[stream.name, role]["mean_iterations"] = mean
             if curve.timed:
                 run = functools.partial(
