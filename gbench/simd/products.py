@@ -14,9 +14,10 @@ from numba import types
 from numba.core import cgutils
 
 from gbench.simd.compiler import inline
-from gbench.simd.vector import CPU_FEATURES, LANES, Floats, Words, intrinsic
+from gbench.simd.vector import LANES, NATIVE_LANES, VectorType, broadcast, intrinsic
 
-ROWS, MOST_VECTORS = (8, 3) if "+avx512f" in CPU_FEATURES else (4, 1)  # that has 32 registers
+ROWS, MOST_VECTORS = 8 if NATIVE_LANES == LANES else 4, 3  # AVX-512 has twice the registers
+_FLOATS = VectorType(types.float32, NATIVE_LANES)
 
 
 class Sizes(NamedTuple):
@@ -32,10 +33,10 @@ class Sizes(NamedTuple):
 def in_panels(row: int, column: int, height: int) -> int:
     """Returns the flat index of [row, column] in a matrix of `height` rows stored in panels.
 
-    A panel is `LANES` columns of every row, so a tile reads consecutive memory. In a wide matrix
-    stored by rows, each row would be a page of its own.
+    A panel is `NATIVE_LANES` columns of every row, so a tile reads consecutive memory. In a wide
+    matrix stored by rows, each row would be a page of its own.
     """
-    return (column // LANES * height + row) * LANES + column % LANES
+    return (column // NATIVE_LANES * height + row) * NATIVE_LANES + column % NATIVE_LANES
 
 
 class _Tile:
@@ -50,7 +51,7 @@ class _Tile:
         self.sizes = Sizes(*cgutils.unpack_tuple(builder, values[5]))
         self.number = values[5].type.element
         self.sums = {
-            (r, v): cgutils.alloca_once_value(builder, Floats.llvm(None))
+            (r, v): cgutils.alloca_once_value(builder, _FLOATS.llvm(None))
             for r in range(ROWS)
             for v in range(vectors)
         }
@@ -65,17 +66,17 @@ class _Tile:
         return self.moved(self.a, self.builder.zext(entry, self.number), self.sizes.a_pitch)
 
     def vector(self, base: Any, row: Any, column: int) -> Any:
-        place = self.moved(self.moved(base, row, self.sizes.pitch), column, LANES)
-        return self.builder.bitcast(place, Floats.llvm.as_pointer())
+        place = self.moved(self.moved(base, row, self.sizes.pitch), column, NATIVE_LANES)
+        return self.builder.bitcast(place, _FLOATS.llvm.as_pointer())
 
     def add_term(self, lefts: list[Any], rights: list[Any]) -> None:
         """Adds the outer product of the numbers at `lefts` and the vectors at `rights`."""
-        builder, signature = self.builder, ir.FunctionType(Floats.llvm, [Floats.llvm] * 3)
-        fma = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fma.v{LANES}f32")
+        builder, signature = self.builder, ir.FunctionType(_FLOATS.llvm, [_FLOATS.llvm] * 3)
+        name = f"llvm.fma.v{NATIVE_LANES}f32"
+        fma = cgutils.get_or_insert_function(builder.module, signature, name)
         right = [builder.load(place, align=4) for place in rights]
         for r, place in enumerate(lefts):
-            left = builder.insert_element(Floats.llvm(None), builder.load(place), ir.IntType(32)(0))
-            left = builder.shuffle_vector(left, left, Words.llvm(None))
+            left = broadcast(builder, _FLOATS, builder.load(place))
             for v in range(self.vectors):
                 total = builder.call(fma, [left, right[v], builder.load(self.sums[r, v])])
                 builder.store(total, self.sums[r, v])
@@ -96,8 +97,8 @@ def gated_product(vectors: int, *, masked: bool) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        tile, zero = _Tile(vectors, context, builder, signature.args, values), Floats.llvm(None)
-        panels = builder.bitcast(tile.b, Floats.llvm.as_pointer())
+        tile, zero = _Tile(vectors, context, builder, signature.args, values), _FLOATS.llvm(None)
+        panels = builder.bitcast(tile.b, _FLOATS.llvm.as_pointer())
         height = builder.mul(tile.sizes.taps, tile.sizes.a_pitch)
         with cgutils.for_range(builder, tile.sizes.taps) as t:
             rows = [tile.picked(r, t.index) for r in range(ROWS)]

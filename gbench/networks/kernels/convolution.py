@@ -17,7 +17,7 @@ from gbench.simd.products import (
     in_panels,
     transposed_product,
 )
-from gbench.simd.vector import LANES, Array
+from gbench.simd.vector import NATIVE_LANES, Array
 
 
 def _tiled(tile: Any, *, by_table: bool) -> Any:
@@ -26,13 +26,13 @@ def _tiled(tile: Any, *, by_table: bool) -> Any:
     The rows of the result C follow the table's rows if `by_table`, and otherwise the columns of the
     left factor A.
     """
-    one, two, three = (tile(min(n, MOST_VECTORS)) for n in (1, 2, 3))
+    one, two, three = map(tile, (1, 2, 3))
 
     @inline
     def product(c: Array, a: Array, b: Array, mask: Array, table: Array, rows: int, s: Any) -> None:
         column = 0
         while column < s.pitch:
-            left = (s.pitch - column) // LANES
+            left = (s.pitch - column) // NATIVE_LANES
             vectors = min(MOST_VECTORS, 2 if left == 4 else left)
             right = tail(b, in_panels(0, column, s.taps * s.a_pitch) if by_table else column)
             for row in range(0, rows, ROWS):
@@ -44,7 +44,7 @@ def _tiled(tile: Any, *, by_table: bool) -> Any:
                     two(sums, part, right, gate, picks, s)
                 else:
                     three(sums, part, right, gate, picks, s)
-            column += vectors * LANES
+            column += vectors * NATIVE_LANES
 
     return product
 

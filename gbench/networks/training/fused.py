@@ -23,7 +23,7 @@ from gbench.networks.training.trainer import Trainer
 from gbench.simd.memory import tiles
 from gbench.simd.products import ROWS
 from gbench.simd.threads import spread
-from gbench.simd.vector import LANES
+from gbench.simd.vector import LANES, NATIVE_LANES
 
 # Gradients are summed in groups of this many images, and the groups in order, so that the result
 # does not depend on the number of threads.
@@ -37,6 +37,11 @@ def _zeros(*shape: int, dtype: Any = np.float32) -> Any:
     array = tiles(math.prod(shape[:-1]) * vectors, dtype).reshape(*shape[:-1], vectors * LANES)
     array.fill(0)
     return array
+
+
+def _channels(*shape: int) -> Any:
+    """Returns `_zeros` with two more axes, so that kernels read vectors of `NATIVE_LANES`."""
+    return _zeros(*shape)[..., None, None]
 
 
 def _shared(weight: Tensor) -> tuple[Any, Any]:
@@ -53,9 +58,9 @@ def _new_trace(stack: Dimensions, classes: int) -> Trace:
     depth, taps, pixels = stack.depth, stack.side**2, stack.height * stack.width
     rows = pixels + ROWS + 1
     return Trace(
-        patches=_zeros(rows * stack.patch),
-        layers=_zeros(depth, rows * stack.padded),
-        flows=_zeros(depth, rows * stack.padded),
+        patches=_channels(rows * stack.patch),
+        layers=_channels(depth, rows * stack.padded),
+        flows=_channels(depth, rows * stack.padded),
         places=_zeros(depth + 1, pixels + stack.side + LANES, dtype=np.uint32),
         tables=_zeros(depth, rows * taps, dtype=np.uint32),
         seers=np.zeros(rows * taps, np.uint32),
@@ -87,17 +92,19 @@ class FusedTrainer(Trainer):
             for layer, source in enumerate(sources)
         ]
         classes, depth = len(last.value), len(sources)
-        self._last = [a.reshape(classes, -1, channels) for a in _shared(last.value)]
+        self._last = [a.reshape(classes, -1, channels, 1, 1) for a in _shared(last.value)]
 
-        padded, patch = -(-channels // LANES) * LANES, -(-inputs * side**2 // ROWS) * ROWS
+        padded = -(-channels // NATIVE_LANES) * NATIVE_LANES
+        patch = -(-inputs * side**2 // ROWS) * ROWS
         height, width = data.images.shape[2:]
         self.stack = Dimensions(depth, side, height, width, inputs, channels, padded, patch)
         groups = -(-min(settings.batch_size, len(data)) // _GROUP)
         self._traces = functools.cache(lambda thread: _new_trace(self.stack, classes))
         a_layer = max(side**2 * padded, patch) * padded
         top = last.value.numel() // channels * padded
-        self._weights = Weights(_zeros(depth, a_layer), _zeros(depth, a_layer), _zeros(top))
-        self._of_convolutions, self._of_linear = _zeros(groups, depth, a_layer), _zeros(groups, top)
+        self._weights = Weights(_zeros(depth, a_layer), _zeros(depth, a_layer), _channels(top))
+        self._of_convolutions = _zeros(groups, depth, a_layer)
+        self._of_linear = _channels(groups, top)
 
     def _pack(self) -> None:
         stack, weights = self.stack, self._weights
