@@ -29,7 +29,7 @@ JOBS = [
     f"{NETWORK} cnn=mlp cnn.depth=1 cnn.width=8 measures=all dataset.label_noise=0.1",
     f"{NETWORK} cnn=features cnn.grid=2 certify=true,pac_bayes,pick_to_learn,pick_to_learn_warm",
     f"{NETWORK} cnn=batch_norm --config-dir {EXAMPLES}",
-    f"{NETWORK} cnn=conv certify=laplace train.precision=bf16 train.augment=none,shift,affine",
+    f"{NETWORK} cnn=conv cnn.width=2 certify=laplace train.augment=affine",
 ]
 
 

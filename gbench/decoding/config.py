@@ -45,6 +45,7 @@ _MESSAGE_S = 2.1e-10  # one min-sum message in the kernels
 _BIT_S = 1.2e-9  # drawing one bit's noise
 _STEP_S = 1.1e-4  # the Python of one step of the paper's recipe
 _PRACTICAL_STEP_S = 11 * _STEP_S  # that recipe also picks frames, and goes through autograd
+_KERNELS = Path(__file__).with_name("kernels")
 _SETUP_S = 0.03  # building the decoder and writing the job's files
 _PASSES_A_STEP = 3.0  # a forward and a backward pass, in forward passes
 _PRACTICAL_PASSES = 1.8  # fewer, since only frames that nearly fail get a backward pass
@@ -306,7 +307,7 @@ class Config(JobConfig):
         if self.post:
             measuring += (self.m + self.test.frames) * self.post.seconds(code) * decoders
         if outline.trained:
-            measuring += self.test.frames * (noise + decoding + plain * _MESSAGE_S)
+            measuring += self.test.frames * plain * _MESSAGE_S
             measuring += _TUNING_TRIALS * min(self.m * plain, _TUNING_MESSAGES) * _MESSAGE_S
         steps, batch = self.train.steps if outline.descends else 0, self.train.batch_size
         if self.recipe == "paper":
@@ -321,7 +322,7 @@ class Config(JobConfig):
         fix = "lower train.steps" if training > measuring else "lower test.frames or m"
         serial = training if self.recipe == "paper" and batch <= _THREAD_FRAMES else 0
         divisible, in_torch = measuring + training - serial, "cpu" not in outline.kernels
-        return Work(divisible, _SETUP_S + serial, fix, gains_from_gpu=in_torch)
+        return Work(divisible, _SETUP_S + serial, fix, gains_from_gpu=in_torch, kernels=_KERNELS)
 
     @override
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:

@@ -50,6 +50,7 @@ class Work:
     fix: str  # what would make it shorter
     may_end_early: bool = False
     gains_from_gpu: bool = True
+    kernels: Path | None = None  # the folder of the kernels that it needs compiled
 
 
 @dataclass(frozen=True)

@@ -219,7 +219,8 @@ class Config(JobConfig):
         fast, per_operation = forward, float(_OPERATION_CALLS)
         if outline.after_front is not None and self.train.augment == "none":
             fast -= (outline.flops - outline.after_front) * _FLOP_S
-        if outline.fused and self.backend != "torch" and self.train.suits_kernel:
+        is_fused = outline.fused and self.backend != "torch" and self.train.suits_kernel
+        if is_fused:
             inked = float((self.dataset.data.train.images[:256] != 0).mean())
             reached = 1 if self.dataset.chosen_scaling == "standard" else min(1, _REACH * inked)
             fast = outline.fused * reached * _FUSED_FLOP_S
@@ -237,6 +238,7 @@ class Config(JobConfig):
             _SETUP_S + repeats * (schedule.steps + (history + passes) / 256) * calls,
             fix,
             may_end_early=bool(self.train.stop_loss or self.train.patience),
+            kernels=Path(__file__).with_name("kernels") if is_fused else None,
         )
 
     def recorded_steps(self) -> set[int]:

@@ -12,11 +12,13 @@ import numpy as np
 from gbench.core.words import counted
 from gbench.job.config import Work
 from gbench.runner.launchers.settings import Launch
+from gbench.simd.cache import is_compiled
 from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
 _DAY_S = 86_400
 _START_S = 3.0  # the time that a worker takes to start
+_COMPILING_S = 10.0  # for the kernels of a first job
 _UNITS = (("years", 365 * _DAY_S), ("days", _DAY_S), ("hours", 3600), ("minutes", 60))
 
 
@@ -92,11 +94,13 @@ def _on_cpus(works: Sequence[Work], threads: int | None, launch: Launch) -> Iter
     at_once, threads = launch.slots(len(works), threads)
     times = [job_seconds(work, threads) for work in works]
     longest = max(times)
-    total = _START_S * slowness() + max(longest, sum(times) / at_once)
+    is_first = not all(map(is_compiled, {work.kernels for work in works if work.kernels}))
+    total = (_START_S + is_first * _COMPILING_S) * slowness() + max(longest, sum(times) / at_once)
     cores = f"{at_once} at a time, each on {counted(threads, 'core')}"
     where = "like this machine's, once Slurm starts them" if launch.is_slurm else "here"
     may_end_early = any(work.may_end_early for work in works)
     caveat = " Jobs that reach train.stop_loss will end sooner." if may_end_early else ""
+    caveat += " That includes compiling, which later runs skip." if is_first else ""
     yield f"Estimated time: about {duration(total)}, with {cores} {where}.{caveat}"
     work = works[times.index(longest)]
     if total > _DAY_S:

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and where the compiled code is kept."""
+"""How kernels are compiled."""
 
 import contextlib
 import functools
@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
 from numba.extending import overload
+
+from gbench.simd.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,7 +78,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(**_OPTIONS)(function)
     default = numba.config.CACHE_DIR
     folder = Path(function.__code__.co_filename).parent
-    numba.config.CACHE_DIR = str(_cache_folder(default, folder))
+    numba.config.CACHE_DIR = str(cache_folder(folder) / _cpu_hash())
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
     numba.config.CACHE_DIR = default
@@ -97,14 +98,7 @@ def variant(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
 
 
 @functools.cache
-def _cache_folder(chosen: str, folder: Path) -> Path:
-    """Returns the cache folder for the kernels in `folder`, by a hash of their source and the CPU.
-
-    It lies under `chosen`, or under the user's cache if that is "". Numba notices edits to an entry
-    point's own file only, and its index is not safe when different machines of a cluster fill it at
-    once.
-    """
-    hasher = hashlib.sha256(repr(cpu_target.target_context.codegen().magic_tuple()).encode())
-    for source in sorted([*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")]):
-        hasher.update(source.read_bytes())
-    return Path(chosen or platformdirs.user_cache_dir("gbench"), "kernels", hasher.hexdigest()[:16])
+def _cpu_hash() -> str:
+    """Names this kind of CPU. Numba's index is not safe when different machines fill it at once."""
+    kind = cpu_target.target_context.codegen().magic_tuple()
+    return hashlib.sha256(repr(kind).encode()).hexdigest()[:16]

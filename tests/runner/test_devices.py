@@ -16,6 +16,7 @@ from gbench.errors import InputError
 from gbench.job import devices
 from gbench.runner.launchers import gpus, local, settings
 from gbench.runner.planning.plan import plan_sweep
+from gbench.simd import cache
 
 USERS = f"--config-dir {EXAMPLES}"
 NO_CODE = "CUDA error: no kernel image is available for execution on the device\nMore advice."
@@ -194,3 +195,12 @@ def test_the_least_limit_of_a_nested_cgroup_holds(memberships, files, tmp_path, 
     for name, value in files.items():
         write(f"mount/{name}", f"{value}\n")
     assert (limits.memory_bytes(), cgroups.cpu_limit(), limits.usable_cores()) == (2**30, 1.5, 1)
+
+
+def test_the_estimate_includes_compiling_until_the_kernels_are_kept(monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "cache_folder", lambda sources: tmp_path / sources.parent.name)
+    assert "includes compiling" in gbench(f"plan {SMALL}").out
+    assert "includes compiling" not in gbench("plan cnn=mlp").out
+    write(tmp_path / "decoding/some_cpu/some_folder/kernel.nbc", "")
+    assert "includes compiling" not in gbench(f"plan {SMALL}").out
+    assert "includes compiling" in gbench("plan cnn=conv").out
