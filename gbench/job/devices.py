@@ -35,7 +35,8 @@ def use_device(wanted: str, gpu: int | None = 0, needs_gpu: bool = False) -> tor
         asker = "device=cuda" if wanted == "cuda" else "The launcher reserved a GPU"
         raise InputError(f"{asker}, but {fault} Or use device=cpu.")
     torch.use_deterministic_algorithms(True, warn_only=True)
-    torch.utils.deterministic.fill_uninitialized_memory = False  # it writes each tensor twice
+    # That mode would also fill each new tensor, and so write it twice.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     allow_tf32(False)
     cross_check.passed.clear()  # the job before may have run other kernels
     device = torch.device("cuda", gpu)
