@@ -7,7 +7,7 @@ grid:
   width:
     smoke: "8"
     quick: "16"
-    converged: 4,8,16
+    converged: 8,16,32
     paper: 200,600,1000
   depth:
     smoke: 2,3,4

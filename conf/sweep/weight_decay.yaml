@@ -7,7 +7,7 @@ grid:
   width:
     smoke: "8"
     quick: "16"
-    converged: 4,8,16
+    converged: 8,16,32
     paper: 200,600,1000
   weight_decay:
     smoke: 1e-4,3e-3,1e-2
