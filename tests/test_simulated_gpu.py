@@ -7,9 +7,11 @@ import pytest
 import torch
 from simulated_cuda import DeviceError, simulated_cuda
 from support import EXAMPLES, SMALL, SMALL_CNN, run_here
+from torch.backends import cudnn
 
 from gbench.networks.certificates.pac_bayes import training
 from gbench.networks.datasets.spec import DatasetSpec
+from gbench.networks.snapshot import Snapshot
 from gbench.training.precision import arithmetic
 
 NETWORK = f"{SMALL_CNN} dataset=file dataset.path=few.npz m=40 seeds=1"
@@ -71,3 +73,20 @@ def test_tf32_is_on_only_within_a_step_that_asks_for_it(monkeypatch):
                 assert torch.backends.cudnn.allow_tf32 == (precision == "tf32")
                 assert torch.backends.cuda.matmul.allow_tf32 == (precision == "tf32")
             assert not torch.backends.cudnn.allow_tf32
+
+
+def test_progress_is_checked_in_tf32_and_the_row_is_not(monkeypatch):
+    seen, outputs = [], Snapshot.train_outputs.func
+
+    def watched(snapshot):
+        hook = snapshot.network.register_forward_hook(lambda *_: modes.add(cudnn.allow_tf32))
+        with hook:
+            modes = set()
+            found = outputs(snapshot)
+        seen.append(modes)
+        return found
+
+    monkeypatch.setattr(Snapshot.train_outputs, "func", watched)
+    with simulated_cuda(monkeypatch):
+        run_here(f"{SMALL_CNN} m=8 cnn.width=2 cnn.depth=1 train.precision=tf32 device=cuda")
+    assert seen == [{True}, {True}, {False}]  # epochs 0 and 1, and the end

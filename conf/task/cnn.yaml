@@ -13,7 +13,7 @@ train:
   momentum: 0.9 # the momentum
   milestones: [60, 100, 300] # the rate drops tenfold after each of these
   reduction: mean # mean or sum, of the squared error over the classes
-  precision: fp32 # fp32, tf32 or bf16, for the training steps alone
+  precision: fp32 # fp32, tf32 or bf16, for the training steps. With tf32 or bf16, a GPU also computes the history in tf32. The final scores are always in fp32
   updates: null # a number of steps, in place of epochs
   loss: mse # mse, cross_entropy or your own
   optimizer: sgd # sgd, adam, adamw or your own

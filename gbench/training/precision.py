@@ -1,4 +1,4 @@
-"""Switches TF32 and bfloat16 on for a training step, and keeps them off everywhere else."""
+"""Switches TF32 and bfloat16 on for a part of training, and keeps them off everywhere else."""
 
 import contextlib
 from collections.abc import Iterator
