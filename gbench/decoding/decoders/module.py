@@ -92,7 +92,11 @@ class Decoder(nn.Module, Generic[Spec_co]):
 
     def effective_weights(self) -> dict[str, Tensor]:
         """Returns the weights as the rule uses them, which in fixed point are whole numbers."""
-        return self.config.effective(self.named_weights(), self.anchor)
+        if self._kinds:
+            return self.config.effective(self.named_weights(), self.anchor)
+        if (key := (self.anchor.device, self.anchor.dtype)) not in self._cache:
+            self._cache[key] = self.config.effective({}, self.anchor)
+        return dict(self._cache[key])
 
     def at_places(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """Returns the weights with one value for each edge, pair or bit along their last axis.

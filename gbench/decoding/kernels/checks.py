@@ -9,21 +9,17 @@ from gbench.decoding.kernels.layout import (
     Weights,
     begin,
     hear,
-    is_light,
     is_uniform,
     reply,
     reply_backward,
     saturate,
     turn,
 )
-from gbench.simd.compiler import inline, method
+from gbench.decoding.kernels.sweeps import Run, in_memory, keep_fetching
+from gbench.simd.compiler import inline
 from gbench.simd.functions import add_to
-from gbench.simd.memory import at, load, prefetch, registers, row_at, rows_from, store
-from gbench.simd.vector import Array, Vector, bits_of
-
-LINE = 64  # bytes of the cache
-
-_visit, _check_at = method("visit"), method("check_at")
+from gbench.simd.memory import at, load, row_at, rows_from, store
+from gbench.simd.vector import Vector, bits_of
 
 
 class Forward(NamedTuple):
@@ -48,27 +44,89 @@ class Forward(NamedTuple):
         An input is a bit's total less the check's last message. With `keep`, the inputs go to
         `work.inputs`. It returns `state` unchanged.
         """
-        first, w, degree, inputs, _, held = check
-        rule = graph.rule
-        old, new = rows_from(work.totals, self.read), rows_from(work.totals, self.write)
-        earlier = rows_from(work.messages, len(graph.variable) if self.is_first else first)
-        heard = begin(rule, held)
-        for i in range(degree):
-            value = load(row_at(old, graph.place, first + i), 0) - load(earlier, i)
-            store(inputs, i, value)
-            if self.keep:
-                store(work.inputs, w + i, value)
-            heard = hear(rule, held, heard, i, value)
-        heard = turn(rule, weights, w, held, heard)
-        for i in range(degree - 1, -1, -1):
-            value, total = load(inputs, i), row_at(new, graph.place, first + i)
-            message, heard = reply(rule, weights, w + i, held, heard, i, value)
-            store(work.messages, first + i, message)
-            if self.layered:
-                store(total, 0, saturate(rule, value + message))
-            else:
-                add_to(total, 0, message)
+        said = _listen_to_all(self, graph, weights, work, check)
+        _answer_all(self, graph, weights, work, check, said)
         return state
+
+    def visit_long(
+        self, graph: Graph, weights: Weights, work: Scratch, state: Any, run: Run
+    ) -> Any:
+        """Does what `visit` does at each check of a run of any degree.
+
+        Listening waits for loads, and answering for stores. So under a uniform rule, for which the
+        edges' order does not matter, a check answers while the next one listens, unless that one
+        has to hear the answers.
+        """
+        if not is_uniform(graph.rule):
+            return in_memory(self, graph, weights, work, state, run)
+        turns = 0
+        while turns < run.checks:
+            check = _uniform_check(work, run, turns)
+            said = _listen_to_all(self, graph, weights, work, check)
+            turns += 1
+            while turns < run.checks and not at(graph.waits, run.check + turns):
+                earlier, check = check, _uniform_check(work, run, turns)
+                keep_fetching(graph, work, run.t, check.edge)
+                heard = begin(graph.rule, check.held)
+                for i in range(run.degree):
+                    said = _answer(self, graph, weights, work, earlier, said, i)
+                    heard = _listen(self, graph, work, check, heard, i)
+                said = turn(graph.rule, weights, check.weight, check.held, heard)
+                turns += 1
+            _answer_all(self, graph, weights, work, check, said)
+        return state
+
+
+@inline
+def _uniform_check(work: Scratch, run: Run, turns: int) -> Check:
+    edge = run.edge + turns * run.degree
+    return Check(edge, run.t, run.degree, work.check, work.check, work.rule)
+
+
+@inline
+def _listen_to_all(
+    way: Forward, graph: Graph, weights: Weights, work: Scratch, check: Check
+) -> Any:
+    heard = begin(graph.rule, check.held)
+    for i in range(check.degree):
+        heard = _listen(way, graph, work, check, heard, i)
+    return turn(graph.rule, weights, check.weight, check.held, heard)
+
+
+@inline
+def _answer_all(
+    way: Forward, graph: Graph, weights: Weights, work: Scratch, check: Check, said: Any
+) -> None:
+    for i in range(check.degree - 1, -1, -1):
+        said = _answer(way, graph, weights, work, check, said, i)
+
+
+@inline
+def _listen(way: Forward, graph: Graph, work: Scratch, check: Check, heard: Any, i: int) -> Any:
+    """Works out a check's input i, and returns `heard` with it added."""
+    earlier = rows_from(work.messages, len(graph.variable) if way.is_first else check.edge)
+    total = row_at(rows_from(work.totals, way.read), graph.place, check.edge + i)
+    value = load(total, 0) - load(earlier, i)
+    store(check.inputs, i, value)
+    if way.keep:
+        store(work.inputs, check.weight + i, value)
+    return hear(graph.rule, check.held, heard, i, value)
+
+
+@inline
+def _answer(
+    way: Forward, graph: Graph, weights: Weights, work: Scratch, check: Check, heard: Any, i: int
+) -> Any:
+    """Sends a check's message to its input i, and returns `heard` for the next answer."""
+    value = load(check.inputs, i)
+    total = row_at(rows_from(work.totals, way.write), graph.place, check.edge + i)
+    message, heard = reply(graph.rule, weights, check.weight + i, check.held, heard, i, value)
+    store(rows_from(work.messages, check.edge), i, message)
+    if way.layered:
+        store(total, 0, saturate(graph.rule, value + message))
+    else:
+        add_to(total, 0, message)
+    return heard
 
 
 class Backward(NamedTuple):
@@ -105,6 +163,12 @@ class Backward(NamedTuple):
             store(work.gradient, first + i, 0.0 - (total if self.layered else load(flow, i)))
         return state
 
+    def visit_long(
+        self, graph: Graph, weights: Weights, work: Scratch, state: Any, run: Run
+    ) -> Any:
+        """Does what `visit` does at each check of a run of any degree."""
+        return in_memory(self, graph, weights, work, state, run)
+
 
 class Parity(NamedTuple):
     """A visitor for `visit_run` that tests each check on the totals' signs, from row `read`."""
@@ -124,74 +188,8 @@ class Parity(NamedTuple):
             signs = signs ^ bits_of(load(row_at(totals, graph.place, e), 0))
         return odd | signs
 
-
-@inline
-def edges_of(graph: Graph, check: int) -> tuple[int, int]:
-    """A check's first edge, and its degree."""
-    first = at(graph.check_start, check)
-    return first, at(graph.check_start, check + 1) - first
-
-
-@inline
-def sweep(direction: Any, graph: Graph, weights: Weights, work: Scratch, t: int) -> None:
-    """Visits every check once for iteration t, with `direction`, a `Forward` or a `Backward`.
-
-    That updates `work`. Meanwhile it prefetches the memory that `work.ahead` names.
-    """
-    runs = len(graph.run_start) - 1
-    for turns in range(runs):
-        # Memory is slow beside these loops, so each run fetches some of what comes next.
-        start = (t * runs + turns) * at(work.ahead, 3)
-        for distance in range(start, min(start + at(work.ahead, 3), at(work.ahead, 2)), LINE):
-            prefetch(at(work.ahead, 0) + distance)
-            prefetch(at(work.ahead, 1) + distance)
-        visit_run(direction, graph, weights, work, _check_at(direction, turns, runs), t, 0)
-
-
-@inline
-def visit_run(
-    visitor: Any, graph: Graph, weights: Weights, work: Scratch, run: int, t: int, state: Any
-) -> Any:
-    """Passes `state` through the visitor's `visit` at each check of a run, and returns it.
-
-    A run is a few consecutive checks of one degree, and t is the iteration. The commonest degrees
-    are written out, to work in registers.
-    """
-    check = at(graph.run_start, run)
-    (first, degree), count = edges_of(graph, check), at(graph.run_start, run + 1) - check
-    given = visitor, graph, weights, work, state, first, count, t
-    known = degree if is_light(graph.rule) else 0
-    if known == 4:
-        return _in_registers(*given, 4)
-    if known == 5:
-        return _in_registers(*given, 5)
-    if known == 6:
-        return _in_registers(*given, 6)
-    if known == 7:
-        return _in_registers(*given, 7)
-    if known == 8:
-        return _in_registers(*given, 8)
-    return _each_check(*given, degree, work.check, rows_from(work.check, degree), work.rule)
-
-
-@inline
-def _in_registers(
-    visitor: Any, graph: Graph, weights: Weights, work: Scratch, state: Any, first: int,
-    count: int, t: int, degree: int,
-) -> Any:  # fmt: skip
-    rows = registers(work.check), registers(work.check), registers(work.rule)
-    return _each_check(visitor, graph, weights, work, state, first, count, t, degree, *rows)
-
-
-@inline
-def _each_check(
-    visitor: Any, graph: Graph, weights: Weights, work: Scratch, state: Any, first: int,
-    count: int, t: int, degree: int, inputs: Array, flow: Array, held: Array,
-) -> Any:  # fmt: skip
-    for turns in range(count):
-        edge = first + _check_at(visitor, turns, count) * degree
-        w = t if is_uniform(graph.rule) else t * len(graph.variable) + edge
-        state = _visit(
-            visitor, graph, weights, work, Check(edge, w, degree, inputs, flow, held), state
-        )
-    return state
+    def visit_long(
+        self, graph: Graph, weights: Weights, work: Scratch, state: Any, run: Run
+    ) -> Any:
+        """Does what `visit` does at each check of a run of any degree."""
+        return in_memory(self, graph, weights, work, state, run)

@@ -1,15 +1,17 @@
 """T iterations of any schedule on one tile, the output layer, and their backward pass."""
 
 from gbench.decoding.kernels.channel_weights import add_gradient
-from gbench.decoding.kernels.checks import Parity, visit_run
+from gbench.decoding.kernels.checks import Parity
 from gbench.decoding.kernels.layout import Graph, Scratch, Weights, iterate, iterate_backward, parts
+from gbench.decoding.kernels.sweeps import run_at, visit_run
 from gbench.simd.compiler import inline
 from gbench.simd.functions import ALL, add_to, clear, copy_rows
 from gbench.simd.memory import at, lanes_of, like, load, store
 from gbench.simd.vector import Array, Vector, any_bit, bits_of, count_bits, lane
 
-_FEW_BITS = 32 // 8  # of each word of a mask: an eighth of its frames
-_WORTH_LEAVING = 5  # iterations to go
+# In iterations: what a slow frame costs when it starts again, beyond the t that it has had, and
+# what a tile saves on average by not waiting for such frames.
+_RESTART, _SAVED = 5, 1.5
 
 
 @inline
@@ -24,7 +26,8 @@ def forward(
     Returns:
         The row of the last messages, and a mask of the frames that it left with no output.
     """
-    copy_rows(work.totals, 0, work.llr, 0, graph.n)
+    if work.totals.ctypes.data != work.llr.ctypes.data:  # they may be one array
+        copy_rows(work.totals, 0, work.llr, 0, graph.n)
     none = bits_of(like(work.output, 0))
     unfinished, out = none ^ ALL, 0
     for t in range(graph.T):
@@ -41,8 +44,8 @@ def forward(
         if any_bit(finished):
             tied = _copy_output(graph, work, latest, finished)
             unfinished = unfinished ^ (finished & (tied ^ ALL))  # a tie is no decision
-            few = _FEW_BITS if may_leave and graph.T - 1 - t >= _WORTH_LEAVING else 0
-            if count_bits(unfinished) <= few * lanes_of(work.output):
+            share = count_bits(unfinished) / (32 * lanes_of(work.output))
+            if not share or (may_leave and t < graph.T - 2 and share * (t + _RESTART) <= _SAVED):
                 return out, unfinished
     return out, none
 
@@ -81,7 +84,7 @@ def _meet_all_checks(
     meeting = frames & (ALL // ((1 << width) - 1) << (width - 1))  # their sign bits
     odd = meeting ^ meeting
     for run in range(len(graph.run_start) - 1):
-        odd = visit_run(Parity(first), graph, weights, work, run, 0, odd)
+        odd = visit_run(Parity(first), graph, weights, work, odd, run_at(graph, run, 0))
         meeting = meeting & (odd ^ ALL)
         if not any_bit(meeting):
             break

@@ -48,6 +48,7 @@ class Graph(NamedTuple):
     weighted_output: bool  # if not, the output is the bits' totals
     check_start: Array  # a check's edges are consecutive
     run_start: Array  # a run is a few consecutive checks of one degree
+    waits: Array  # whether each check must hear the messages of the one before it
     variable: Array
     place: Array  # each edge's bit, in bytes from the first of the totals
     pair_start: Array  # so are an edge's pairs
@@ -80,7 +81,7 @@ class Scratch(NamedTuple):
     gradient: Array  # 2 · edges for the backward pass
     rule: Array  # what a rule holds for a check
     check: Array  # 2 · the largest degree: a check's inputs, and their gradient
-    ahead: Array  # two addresses of memory that is needed next, the bytes from each, and a run's
+    ahead: Array  # what to prefetch: two addresses, and bytes in all, for each edge, and so far
 
 
 class Check(NamedTuple):

@@ -5,20 +5,15 @@
 
 from gbench.decoding.kernels.iterations import backward, forward, list_frames
 from gbench.decoding.kernels.layout import Graph, RealNumbers, Scratch, Weights, leave, parts
-from gbench.decoding.kernels.transposing import enter_part, gather, scatter
+from gbench.decoding.kernels.sweeps import fetch_meanwhile
+from gbench.decoding.kernels.transposing import gather, packed, scatter
 from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import bit_probabilities, clear, copy_rows, flip
-from gbench.simd.memory import at, like, load, store
+from gbench.simd.memory import at, like, load, store, tail
 from gbench.simd.vector import LANES, NATIVE_LANES, Array, bits_of, lane_sum, where
 
 _SIGMOID_LIMIT = 30.0
 _SHARES = LANES // NATIVE_LANES  # the vectors in a row of a block of noise
-
-
-@inline
-def _fetch(work: Scratch, first: int, second: int, size: int) -> None:
-    """Notes in `work.ahead` two addresses, from which the iterations prefetch `size` bytes."""
-    work.ahead[0], work.ahead[1], work.ahead[2] = first, second, size
 
 
 @inline
@@ -37,10 +32,12 @@ def decode(
     positions in `rows` to `left`, and returns their count.
     """
     frames, count = NATIVE_LANES * parts(graph.rule), 0
+    are_consecutive = rows[-1] - rows[0] < len(rows)
     for start in range(0, len(rows), frames):
         gather(graph.rule, llr, rows, start, work.llr, True)
         first, size = at(rows, start) * llr.strides[0], frames * llr.strides[0]
-        _fetch(work, llr.ctypes.data + first + size, output.ctypes.data + first, size)
+        following, own = llr.ctypes.data + first + size, output.ctypes.data + first
+        fetch_meanwhile(graph, work, following, own, size if are_consecutive else 0)
         slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
         count = list_frames(graph, NATIVE_LANES, slow, start, len(rows), left, count)
         scatter(graph.rule, work.output, rows, start, output)
@@ -64,12 +61,18 @@ def count_errors(
     for row in range(len(hard)):
         part = row % parts(rule)
         if part == 0:
+            starts = (
+                _in_block(row, n, 0) * NATIVE_LANES,
+                _in_block(row + 1, n, 0) * NATIVE_LANES,
+                _in_block(row + 2, n, 0) * NATIVE_LANES,
+                _in_block(row + 3, n, 0) * NATIVE_LANES,
+            )
             for v in range(n):
-                for each in range(parts(rule)):
-                    enter_part(rule, work.llr, v, each, load(llr, _in_block(row + each, n, v)))
+                bit = tail(llr, v * LANES)
+                store(work.llr, v, packed(rule, work.llr, bit, starts, NATIVE_LANES))
             half = parts(rule) * n * NATIVE_LANES * llr.itemsize // 2
             following = llr.ctypes.data + 2 * half * (row // parts(rule) + 1)
-            _fetch(work, following, following + half, half)
+            fetch_meanwhile(graph, work, following, following + half, half)
             slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
             start, end = row * NATIVE_LANES, len(hard) * NATIVE_LANES
             count = list_frames(graph, NATIVE_LANES, slow, start, end, left, count)

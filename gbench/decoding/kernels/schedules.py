@@ -8,7 +8,7 @@ of the gradient, and leaves the same for the iteration before.
 from typing import NamedTuple
 
 from gbench.decoding.kernels.channel_weights import add_gradient, put_weighted, reweigh
-from gbench.decoding.kernels.checks import Backward, Forward, edges_of, sweep
+from gbench.decoding.kernels.checks import Backward, Forward
 from gbench.decoding.kernels.layout import (
     Check,
     Graph,
@@ -21,6 +21,7 @@ from gbench.decoding.kernels.layout import (
     saturate,
     turn,
 )
+from gbench.decoding.kernels.sweeps import edges_of, sweep
 from gbench.simd.compiler import inline
 from gbench.simd.functions import add_to, clear, copy_rows
 from gbench.simd.memory import at, load, rows_from, store

@@ -22,17 +22,22 @@ from gbench.simd.memory import (
 )
 from gbench.simd.vector import LANES, Array, Vector, bits_of
 
+_Starts = tuple[int, int, int, int]  # one for each part that a word can have
 _STRIP = 256  # bits that are moved at a time, so that their rows stay in the first-level cache
 
 
 @inline
-def enter_part(rule: Any, tile: Array, row: int, part: int, llr: Vector) -> None:
-    """Converts LLRs to the rule's numbers, and writes them to one part of each word of a row.
+def packed(rule: Any, tile: Array, llr: Array, starts: _Starts, count: int) -> Vector:
+    """Converts vectors of LLRs to the rule's numbers, and packs them as a row of `tile`.
 
-    A 32-bit word holds 1, 2 or 4 frames as its parts. Part 0 comes first, and clears the others.
+    A 32-bit word holds 1, 2 or 4 frames as its parts. Each part has the `count` floats of `llr`
+    from its entry in `starts`, and then zeros.
     """
-    words = enter(rule, llr) << (32 // parts(rule) * part)
-    store(tile, row, like(tile, (words | bits_of(load(tile, row))) if part else words))
+    words = bits_of(like(tile, 0))
+    for part in range(parts(rule)):
+        own = enter(rule, load_some(tail(llr, starts[part]), count))
+        words = words | own << (32 // parts(rule) * part)
+    return like(tile, words)
 
 
 @inline
@@ -42,20 +47,23 @@ def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repea
     `frames` is [frames, n], and the tile has a row for each bit, with frames side by side. Spare
     lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
     """
-    n, lanes = frames.shape[1], lanes_of(tile)
+    n, lanes, last = frames.shape[1], lanes_of(tile), len(rows) - 1
     for first in range(0, n, _STRIP):
         end = min(first + _STRIP, n)
-        for part in range(parts(rule)):
-            for lane in range(lanes):
-                i = start + lanes * part + lane
-                frame = tail(frames, at(rows, min(i, len(rows) - 1)) * n)
-                given = end if repeat or i < len(rows) else first
-                whole = given - given % lanes
-                for v in range(first, whole, lanes):
-                    enter_part(rule, tile, v + lane, part, load(tail(frame, v), 0))
-                for v in range(whole, end, lanes):
-                    llr = load_some(tail(frame, v), max(given - v, 0))
-                    enter_part(rule, tile, v + lane, part, llr)
+        for lane in range(lanes):
+            i = start + lane
+            starts = (
+                at(rows, min(i, last)) * n,
+                at(rows, min(i + lanes, last)) * n,
+                at(rows, min(i + 2 * lanes, last)) * n,
+                at(rows, min(i + 3 * lanes, last)) * n,
+            )
+            given = end if repeat or i <= last else first
+            whole = given - given % lanes
+            for v in range(first, whole, lanes):
+                store(tile, v + lane, packed(rule, tile, tail(frames, v), starts, lanes))
+            for v in range(whole, end, lanes):
+                store(tile, v + lane, packed(rule, tile, tail(frames, v), starts, given - v))
         for v in range(first, end, lanes):
             transpose(tile, v)
 

@@ -14,7 +14,6 @@ from torch import Tensor
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.decoders.algorithm import CHANNEL_WEIGHT, OUTPUT_LAYER, Algorithm
 from gbench.decoding.kernels import passes, schedules
-from gbench.decoding.kernels.checks import LINE
 from gbench.decoding.kernels.integers import ShortMinSum, narrowest
 from gbench.decoding.kernels.layout import LONGEST_RUN, RULE_ROWS, Graph, Scratch, Weights
 from gbench.decoding.kernels.noise import BLOCK
@@ -50,6 +49,7 @@ class CpuKernels:
             weighted_output=weighted or "output_edge" in learned,
             check_start=np.append(0, np.cumsum(code.row_weights)).astype(np.int32),
             run_start=_run_starts(code.row_weights),
+            waits=(_shares_a_bit(code) & layered).astype(np.int32),
             variable=code.variable.astype(np.int32),
             place=(code.variable * 4 * LANES).astype(np.int32),
             pair_start=np.searchsorted(pair_edge, np.arange(code.edges + 1)).astype(np.int32),
@@ -83,6 +83,9 @@ class CpuKernels:
         )
         self._spans = dict(zip(self.shapes, map(slice, [0, *ends], ends), strict=False))
         self._n_sums = int(ends[-1])
+        # The plain layered schedule reads the LLRs only once, so they go straight to the totals.
+        self._keeps_llr = not layered or self.training.weighted_output or CHANNEL_WEIGHT in learned
+        self._prepared: Weights | None = None
         self._local = threading.local()
         self._decode = _compiled(passes.decode, self.decoding)
         self._count_errors = _compiled(passes.count_errors, self.decoding)
@@ -93,6 +96,12 @@ class CpuKernels:
 
         Shared weights are repeated as the kernel needs them, and missing ones are filled in.
         """
+        if self.spec.weight_kinds():
+            return self._flat(weights)
+        self._prepared = self._prepared or self._flat(weights)  # nothing is learned, or can change
+        return self._prepared
+
+    def _flat(self, weights: dict[str, Tensor]) -> Weights:
         shapes = self._decoding_shapes
         if not isinstance(rule := self.decoding.rule, ShortMinSum):
             return self._at_places(weights, shapes)
@@ -112,7 +121,8 @@ class CpuKernels:
         Frames that early stopping left behind are decoded again together, in as many passes as pay.
         """
         flat, frames = self.for_decoding(weights), native(_array(llr))
-        output, tile = np.empty_like(frames), NATIVE_LANES * self.decoding.rule.parts()
+        output = tiles(-(-frames.size // LANES)).ravel()[: frames.size].reshape(frames.shape)
+        tile = NATIVE_LANES * self.decoding.rule.parts()
 
         def run(starts: Sequence[int]) -> None:
             rows = np.arange(starts[0], min(starts[-1] + GROUP, len(frames)))
@@ -231,16 +241,17 @@ class CpuKernels:
         inner = {1: np.float32, 2: np.int16, 4: np.int8}[graph.rule.parts()]
         sent = kept_iterations * edges if "pair" in self.shapes else edges
         (messages := tiles(sent + self.code.d_c, inner)).fill(0)
+        totals = tiles(2 * n + LANES, inner)
         return Scratch(
-            llr=tiles(n + LANES, inner),
+            llr=tiles(n + LANES, inner) if self._keeps_llr else totals,
             output=tiles(n + LANES, inner),
-            totals=tiles(2 * n, inner),
+            totals=totals,
             inputs=tiles(kept_iterations * edges, inner),
             messages=messages,
             gradient=tiles(max(2 * edges, n + LANES), inner),
             rule=tiles(RULE_ROWS * self.code.d_c, inner),
             check=tiles(2 * self.code.d_c, inner),
-            ahead=np.array([0, 0, 0, LONGEST_RUN * LINE], np.intp),
+            ahead=np.zeros(5, np.intp),
         )
 
 
@@ -254,6 +265,12 @@ def _run_starts(degrees: Indices) -> NDArray[np.int32]:
     changes = np.flatnonzero(np.diff(degrees, prepend=-1, append=-1))
     starts = [np.arange(*ends, LONGEST_RUN) for ends in itertools.pairwise(changes)]
     return np.concatenate([*starts, [len(degrees)]]).astype(np.int32)
+
+
+def _shares_a_bit(code: Code) -> NDArray[np.bool_]:
+    """Returns whether each check has a bit in common with the one before it."""
+    places = np.repeat(np.arange(code.n_checks), code.row_weights) * code.n + code.variable
+    return np.isin(np.arange(code.n_checks), np.intersect1d(places, places + code.n) // code.n)
 
 
 def _compiled(function: Callable[..., Any], graph: Graph) -> Callable[..., Any]:
