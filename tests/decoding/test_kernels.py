@@ -146,10 +146,19 @@ print((entries[0] == expected).sum())
     assert int(found) == 64
 
 
+def long_checks():
+    """Checks of 12 bits in four layers, where only the first of each meets the check before it."""
+    checks = torch.arange(60) % 5 == torch.arange(5)[:, None]
+    orders = [torch.randperm(60, generator=torch.Generator().manual_seed(i)) for i in range(4)]
+    return Code.from_matrix(torch.cat([checks[:, order] for order in orders]).int().numpy())
+
+
+@pytest.mark.parametrize("code", [code_of("nr", 90, 30), long_checks()], ids=["nr", "long"])
 @pytest.mark.parametrize("bits", [None, 5, 7])
 @pytest.mark.parametrize("schedule", ["flooding", "layered"])
-def test_weights_shared_by_all_edges_give_the_bits_of_the_same_weights_on_each(schedule, bits):
-    code = code_of("nr", 90, 30)
+def test_weights_shared_by_all_edges_give_the_bits_of_the_same_weights_on_each(
+    schedule, bits, code
+):
     shared, apart = (
         decoder_of(code, "nnoms", 9, schedule=schedule, bits=bits, share=share)
         for share in ("edges", "none")

@@ -23,7 +23,17 @@ from gbench.simd.memory import (
 from gbench.simd.vector import LANES, Array, Vector, bits_of
 
 _Starts = tuple[int, int, int, int]  # one for each part that a word can have
-_STRIP = 256  # bits that are moved at a time, so that their rows stay in the first-level cache
+
+
+@inline
+def _strip(rule: Any) -> int:
+    """Returns how many bits of each frame to move at a time.
+
+    The rows of a short strip stay in the first-level cache. But a tile with more frames outgrows
+    the second level, and long strips then stream better from memory.
+    """
+    count: int = 256 * parts(rule) ** 2
+    return count
 
 
 @inline
@@ -48,8 +58,8 @@ def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repea
     lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
     """
     n, lanes, last = frames.shape[1], lanes_of(tile), len(rows) - 1
-    for first in range(0, n, _STRIP):
-        end = min(first + _STRIP, n)
+    for first in range(0, n, _strip(rule)):
+        end = min(first + _strip(rule), n)
         for lane in range(lanes):
             i = start + lane
             starts = (
@@ -75,8 +85,8 @@ def scatter(rule: Any, tile: Array, rows: Array, start: int, frames: Array) -> N
     It writes as many as the tile holds, and leaves the tile transposed.
     """
     n, lanes = frames.shape[1], lanes_of(tile)
-    for first in range(0, n, _STRIP):
-        end = min(first + _STRIP, n)
+    for first in range(0, n, _strip(rule)):
+        end = min(first + _strip(rule), n)
         whole = end - end % lanes
         for v in range(first, end, lanes):
             transpose(tile, v)
