@@ -12,6 +12,7 @@ import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
+from numba.core.types import unliteral
 from numba.extending import overload
 
 from gbench.simd.cache import cache_folder
@@ -50,7 +51,11 @@ INLINED = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _I
 
 def inline(function: Function) -> Function:
     """Compiles a function that only kernels call, and that is inlined into them."""
-    return cast(Function, numba.njit(**INLINED)(function))
+    compiled = numba.njit(**INLINED)(function)
+    template = compiled.get_call_template
+    # Numba would compile it again for each constant argument, which LLVM folds in any case.
+    compiled.get_call_template = lambda given, named: template([*map(unliteral, given)], named)
+    return cast(Function, compiled)
 
 
 def method(name: str) -> Callable[..., Any]:

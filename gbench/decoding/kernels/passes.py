@@ -10,6 +10,7 @@ from gbench.decoding.kernels.transposing import gather, packed, scatter
 from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import bit_probabilities, clear, copy_rows, flip
 from gbench.simd.memory import at, like, load, store, tail
+from gbench.simd.references import by_address
 from gbench.simd.vector import LANES, NATIVE_LANES, Array, bits_of, lane_sum, where
 
 _SIGMOID_LIMIT = 30.0
@@ -31,6 +32,7 @@ def decode(
     Unless `left` is empty, early stopping may leave a few slow frames unfinished. It writes their
     positions in `rows` to `left`, and returns their count.
     """
+    graph, weights, work = by_address(graph), by_address(weights), by_address(work)
     frames, count = NATIVE_LANES * parts(graph.rule), 0
     are_consecutive = rows[-1] - rows[0] < len(rows)
     for start in range(0, len(rows), frames):
@@ -57,6 +59,7 @@ def count_errors(
     Unless `left` is empty, early stopping may leave a few slow frames unfinished, with counts that
     mean nothing. It writes their numbers to `left`, and returns how many there are.
     """
+    graph, weights, work = by_address(graph), by_address(weights), by_address(work)
     rule, n, count = graph.rule, graph.n, 0
     for row in range(len(hard)):
         part = row % parts(rule)
@@ -101,6 +104,8 @@ def gradients(
     symbols, ±1, and the loss is `loss_scale` times the cross-entropy summed over the counted
     bits. `sums` are views of `all_sums`.
     """
+    graph, weights, work = by_address(graph), by_address(weights), by_address(work)
+    sums = by_address(sums)
     clear(all_sums, 0, len(all_sums))
     for start in range(0, len(rows), LANES):
         gather(graph.rule, llr, rows, start, work.llr, False)

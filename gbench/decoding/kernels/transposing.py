@@ -32,7 +32,7 @@ def _strip(rule: Any) -> int:
     The rows of a short strip stay in the first-level cache. But a tile with more frames outgrows
     the second level, and long strips then stream better from memory.
     """
-    count: int = 256 * parts(rule) ** 2
+    count: int = 256 * parts(rule) * parts(rule)
     return count
 
 
