@@ -12,7 +12,7 @@ import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 from numba.extending import overload
 
 from gbench.simd.cache import cache_folder

@@ -4,7 +4,7 @@ Numba otherwise passes each of its numbers as an argument, and an array alone ha
 Once the functions are inlined, LLVM puts the fields back into registers, so the code is the same.
 """
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
@@ -12,8 +12,6 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
 from gbench.simd.vector import intrinsic
-
-Fields = TypeVar("Fields")
 
 
 class _Reference(types.Type):  # type: ignore[misc]
@@ -45,17 +43,11 @@ def _field(context: Any, builder: Any, kind: _Reference, value: Any, name: str) 
     return builder.load(cgutils.gep_inbounds(builder, value, 0, kind.target.fields.index(name)))
 
 
-if TYPE_CHECKING:
+@intrinsic
+def by_address(typing: Any, fields: Any) -> Any:
+    """Returns a stand-in with the fields of a named tuple, valid until the caller returns."""
 
-    def by_address(fields: Fields) -> Fields: ...
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.alloca_once_value(builder, values[0])
 
-else:
-
-    @intrinsic
-    def by_address(typing, fields):
-        """Returns a stand-in with the fields of a named tuple, valid until the caller returns."""
-
-        def emit(context, builder, signature, values):
-            return cgutils.alloca_once_value(builder, values[0])
-
-        return _Reference(fields)(fields), emit
+    return _Reference(fields)(fields), emit
