@@ -3,7 +3,6 @@
 import atexit
 import gc
 
-import torch
 from numba.core.registry import cpu_target
 
 import gbench.decoding.channels.independence
@@ -16,7 +15,6 @@ from gbench.runner.provenance import software
 gc.set_threshold(100_000)
 Mnist5k().build()
 software()
-torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much of torch
 cpu_target.target_context.refresh()
 gc.freeze()
 atexit.register(gc.unfreeze)

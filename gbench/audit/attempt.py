@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from gbench.bounds import DecoderFacts, NetworkFacts
 from gbench.bounds.catalogue import Bound
 from gbench.core.seeds import derive_seed
+from gbench.training.eager import Adam
 
 DELTA = 0.001
 _STANDARD_ERRORS = 5
@@ -85,7 +86,7 @@ def network_of(weights: list[Tensor]) -> nn.Sequential:
 
 def train(network: nn.Module, inputs: Tensor, labels: Tensor, steps: int) -> None:
     """Trains the network in place by Adam on the cross-entropy, with all samples in each step."""
-    optimiser = torch.optim.Adam(network.parameters(), 0.01)
+    optimiser = Adam(network.parameters(), 0.01)
     for _ in range(steps):
         optimiser.zero_grad()
         nn.functional.cross_entropy(network(inputs), labels).backward()

@@ -18,6 +18,7 @@ from gbench.bounds.catalogue import Bound
 from gbench.networks.datasets.named import Mnist5k
 from gbench.networks.facts import network_facts
 from gbench.networks.margins import margins_of
+from gbench.training.eager import Adam
 
 _DRAWS = 40
 _ASCENTS = 8
@@ -103,7 +104,7 @@ def _ascended_kernels(
     for _ in range(_ASCENTS):
         xi = signs(generator, 10, len(images))
         kernels = _start(generator, [(3, 1, 2, 2), (3, 3, 2, 2)])
-        optimiser = torch.optim.Adam(kernels, 0.1, maximize=True)
+        optimiser = Adam(kernels, 0.1, maximize=True)
         for _ in range(_ASCENT_STEPS):
             total = xi @ features(images, [_unit(kernel) for kernel in kernels])
             value = total.square().sum().sqrt() / len(images)
@@ -126,7 +127,7 @@ def _ascended_loss(
     for _ in range(_ASCENTS):
         xi = signs(generator, len(images))
         weights = [weight.detach().clone().requires_grad_() for weight in initial]
-        optimiser = torch.optim.Adam(weights, 0.05, maximize=True)
+        optimiser = Adam(weights, 0.05, maximize=True)
         for _ in range(_ASCENT_STEPS):
             margins = margins_of(features(images, weights[:-1]) @ weights[-1].T, labels)
             optimiser.zero_grad()

@@ -6,6 +6,8 @@ process that started it, and if it is killed only its current job is harmed.
 
 import contextlib
 import faulthandler
+import gc
+import importlib
 import json
 import logging
 import os
@@ -51,10 +53,19 @@ def main() -> None:
     faulthandler.enable()
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk must not turn each log line into a traceback
+    _import_torch()
     with contextlib.suppress(BrokenPipeError):
         while line := requests.get():
             print(json.dumps(_serve(json.loads(line), stopping.is_set)), file=answers)
     os._exit(0)  # all is written; tearing torch down would only take time
+
+
+def _import_torch() -> None:
+    """It makes a million objects that all stay, so the garbage collector is kept from them."""
+    gc.disable()
+    importlib.import_module("gbench.runner.execute")
+    gc.freeze()
+    gc.enable()
 
 
 def _serve(request: Json, should_stop: Callable[[], bool]) -> Json:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.optim import SGD, Adam, AdamW, Optimizer
+from torch.optim import Optimizer
 
 from gbench.core.generators import seeded
 from gbench.errors import InputError, require
 from gbench.training.checkpoint import optimiser_state
+from gbench.training.eager import SGD, Adam, AdamW
 
 
 def sgd(params: list[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> Optimizer:

@@ -13,6 +13,7 @@ from gbench.networks.margins import Examples
 from gbench.networks.training.settings import Training
 from gbench.networks.training.trainer import Trainer
 from gbench.training.cross_check import NewOptimiser
+from gbench.training.eager import Adam
 
 # Shares of the run between which weights are rounded and fixed, a few at each step.
 _FIXING = (0.6, 0.98)
@@ -48,7 +49,7 @@ class RoundedTrainer(Trainer):
         levels = [source.value for source in self.sources]
         weights = {"params": levels, "weight_decay": self.settings.weight_decay}
         betas = (self.settings.momentum, 0.999)
-        return torch.optim.Adam([weights, gain], self.settings.lr, betas, fused=True)
+        return Adam([weights, gain], self.settings.lr, betas, fused=True)
 
     @override
     def checked_loss(self, network: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
@@ -59,7 +60,7 @@ class RoundedTrainer(Trainer):
 
     @override
     def checked_optimiser(self) -> NewOptimiser:
-        return partial(torch.optim.Adam, lr=self.settings.lr, fused=True)
+        return partial(Adam, lr=self.settings.lr, fused=True)
 
     @override
     def rate(self, step: int) -> float:

@@ -15,6 +15,7 @@ from gbench.core import progress
 from gbench.core.seeds import permutation
 from gbench.networks.certificates.laplace.posterior import Gaussian, principal_axes
 from gbench.networks.certificates.priors import SCALES, deviation
+from gbench.training.eager import Adam
 
 _STEPS, _BATCH, _RATE = 800, 2048, 0.04
 _RIDGES = [4.0**-power for power in range(1, 12)]  # as shares of the largest curvature
@@ -88,7 +89,7 @@ class Head:
         Unlike the first fit, they weigh close calls more. `seed` orders the batches.
         """
         mean, log_spread = (x.clone().requires_grad_() for x in (self._mean, self._log_spread))
-        optimiser, count = torch.optim.Adam([mean, log_spread], fused=True), len(self._task.along)
+        optimiser, count = Adam([mean, log_spread], fused=True), len(self._task.along)
         order = torch.from_numpy(permutation(count, seed, "laplace"))
         batches = order.tensor_split(max(1, count // _BATCH))
         for step in range(_STEPS):

@@ -17,6 +17,7 @@ from gbench.networks.certificates.pac_bayes.gibbs import (
 )
 from gbench.networks.margins import Examples, margins_of
 from gbench.training.checkpoint import Checkpointer
+from gbench.training.eager import Adam
 
 STEPS, BATCH, RATE = 3000, 256, 0.03
 _LINEAR_BATCH = 2048
@@ -80,7 +81,7 @@ def train(posterior: nn.Sequential, data: Examples, seed: int, checkpoints: Chec
     for layer in posterior:
         layer.train(isinstance(layer, RandomLayer))
     weights = [w for part in posteriors_of(posterior).values() for w in part.parameters()]
-    optimiser = torch.optim.Adam([*weights, objective.log_gain], fused=True)
+    optimiser = Adam([*weights, objective.log_gain], fused=True)
     size = min(len(data), _LINEAR_BATCH if objective.is_linear else BATCH)
     steps = min(STEPS, max(3 * _WARM_UP, 100 * len(data) // size))
 

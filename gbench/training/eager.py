@@ -1,0 +1,25 @@
+"""Torch's optimisers, without the wrappers that only `torch.compile` needs.
+
+The wrappers import torch's compiler, which takes as long as importing torch does.
+"""
+
+import inspect
+from typing import TypeVar, cast
+
+import torch
+
+Kind = TypeVar("Kind", bound=type[torch.optim.Optimizer])
+
+
+def _unwrapped(kind: Kind) -> Kind:
+    names = ("add_param_group", "zero_grad", "state_dict", "load_state_dict", "step")
+    methods = {name: inspect.unwrap(getattr(kind, name)) for name in names}
+    methods["step"] = torch.no_grad()(methods["step"])
+    return cast(Kind, type(kind.__name__, (kind,), methods | {"__module__": __name__}))
+
+
+SGD, Adam, AdamW = (
+    _unwrapped(torch.optim.SGD),
+    _unwrapped(torch.optim.Adam),
+    _unwrapped(torch.optim.AdamW),
+)
