@@ -53,7 +53,7 @@ def main() -> None:
     faulthandler.enable()
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk must not turn each log line into a traceback
-    _import_torch()
+    _import_torch()  # only now, since it takes seconds in which signals must be heard
     with contextlib.suppress(BrokenPipeError):
         while line := requests.get():
             print(json.dumps(_serve(json.loads(line), stopping.is_set)), file=answers)
@@ -61,7 +61,7 @@ def main() -> None:
 
 
 def _import_torch() -> None:
-    """It makes a million objects that all stay, so the garbage collector is kept from them."""
+    """Imports what runs jobs, and keeps the garbage collector from its many lasting objects."""
     gc.disable()
     importlib.import_module("gbench.runner.execute")
     gc.freeze()
@@ -70,7 +70,7 @@ def _import_torch() -> None:
 
 def _serve(request: Json, should_stop: Callable[[], bool]) -> Json:
     from gbench.job.config import Placement
-    from gbench.runner.execute import execute  # torch takes seconds, in which signals must be heard
+    from gbench.runner.execute import execute
 
     spec = JobSpec.read(request["spec"])
     folder = JobFolder.of(Path(request["root"]), spec)

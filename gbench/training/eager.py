@@ -1,6 +1,7 @@
 """Torch's optimisers, without the wrappers that only `torch.compile` needs.
 
-The wrappers import torch's compiler, which takes as long as importing torch does.
+The wrappers import torch's compiler, which takes as long as importing torch does. Steps here
+always run without gradients, so `differentiable=True` has no effect.
 """
 
 import inspect

@@ -91,7 +91,10 @@ class Decoder(nn.Module, Generic[Spec_co]):
         return cast(dict[str, Tensor], self._modules["weights"]._parameters)  # type: ignore[union-attr]
 
     def effective_weights(self) -> dict[str, Tensor]:
-        """Returns the weights as the rule uses them, which in fixed point are whole numbers."""
+        """Returns the weights as the rule uses them, which in fixed point are whole numbers.
+
+        The tensors may be the decoder's own, so do not change them.
+        """
         if self._kinds:
             return self.config.effective(self.named_weights(), self.anchor)
         if (key := (self.anchor.device, self.anchor.dtype)) not in self._cache:

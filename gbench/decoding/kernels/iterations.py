@@ -10,7 +10,7 @@ from gbench.simd.memory import at, lanes_of, like, load, store
 from gbench.simd.vector import Array, Vector, any_bit, bits_of, count_bits, lane
 
 # In iterations: what a slow frame costs when it starts again, beyond the t that it has had, and
-# what a tile saves on average by not waiting for such frames.
+# what a tile saves on average by not waiting for such frames, if that many are still to go.
 _RESTART, _SAVED = 5, 1.5
 
 
@@ -18,7 +18,7 @@ _RESTART, _SAVED = 5, 1.5
 def forward(
     graph: Graph, weights: Weights, work: Scratch, keep: bool, early_stop: bool, may_leave: bool
 ) -> tuple[int, Vector]:
-    """Decodes `work.llr` into `work.output`.
+    """Decodes `work.llr` into `work.output`, and overwrites `work.totals`.
 
     With `keep`, it leaves what `backward` needs. With `may_leave`, it does not wait for a few slow
     frames, which cost less when they are decoded again together.
@@ -45,7 +45,8 @@ def forward(
             tied = _copy_output(graph, work, latest, finished)
             unfinished = unfinished ^ (finished & (tied ^ ALL))  # a tie is no decision
             share = count_bits(unfinished) / (32 * lanes_of(work.output))
-            if not share or (may_leave and t < graph.T - 2 and share * (t + _RESTART) <= _SAVED):
+            is_worth_it = share * (t + _RESTART) <= _SAVED < graph.T - 1 - t
+            if not share or (may_leave and is_worth_it):
                 return out, unfinished
     return out, none
 

@@ -15,7 +15,8 @@ has these methods:
   and `heard` with that input added.
 - `is_light()` says whether it is short enough to be written out for each degree, with one row of
   `held` an input.
-- `is_uniform()` says whether its weights are one for each iteration, and not for each edge.
+- `is_uniform()` says whether its weights are one for each iteration, and not for each edge. Such
+  a rule must keep nothing in `held`, and must be able to reply in any order.
 - `saturate(total)` limits a bit's sum.
 - `weigh(weights, w, llr)` gives an LLR times the channel weight at w, and `weigh_slope` with the
   same arguments its derivative by that weight.
@@ -51,7 +52,7 @@ class Graph(NamedTuple):
     waits: Array  # whether each check must hear the messages of the one before it
     variable: Array
     place: Array  # each edge's bit, in bytes from the first of the totals
-    pair_start: Array  # so are an edge's pairs
+    pair_start: Array  # an edge's pairs are consecutive
     pair_source: Array
     counted: Array  # the bits that errors and losses count
 
@@ -73,15 +74,15 @@ class Weights(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working memory, in rows of one vector."""
 
-    llr: Array  # n, and room to round that up to whole squares of 16
-    output: Array  # likewise
-    totals: Array  # 2n: each bit's sum in this iteration and the next
+    llr: Array  # n, rounded up to squares of 16; or `totals` itself, if LLRs are read only once
+    output: Array  # n, rounded up likewise
+    totals: Array  # 2n, and the same room: each bit's sum in this iteration and the next
     inputs: Array  # edges; T · edges to keep them for the backward pass
     messages: Array  # edges, or T · edges for NBP's backward pass, and then a check's zeros
     gradient: Array  # 2 · edges for the backward pass
     rule: Array  # what a rule holds for a check
     check: Array  # 2 · the largest degree: a check's inputs, and their gradient
-    ahead: Array  # what to prefetch: two addresses, and bytes in all, for each edge, and so far
+    ahead: Array  # the prefetcher's state, which `sweeps.fetch_meanwhile` sets
 
 
 class Check(NamedTuple):

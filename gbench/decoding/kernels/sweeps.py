@@ -8,7 +8,7 @@ from gbench.simd.memory import at, prefetch, put, registers, rows_from
 from gbench.simd.vector import Array
 
 _LINE = 64  # bytes of the cache
-_FASTEST_PACE = 16  # bytes fetched for each edge that is decoded, beyond which decoding would wait
+_FASTEST_PACE = 16  # bytes from each address for each edge decoded; more would stall the decoding
 
 _visit, _visit_long, _check_at = map(method, ("visit", "visit_long", "check_at"))
 
@@ -40,7 +40,10 @@ def run_at(graph: Graph, index: int, t: int) -> Run:
 
 @inline
 def fetch_meanwhile(graph: Graph, work: Scratch, first: int, second: int, size: int) -> None:
-    """Makes the next tile's iterations prefetch `size` bytes from each of two addresses."""
+    """Makes the next tile's iterations prefetch `size` bytes from each of two addresses.
+
+    `work.ahead` gets both addresses, the size, the bytes due for each edge, and the bytes done.
+    """
     pace = min(size // (2 * len(graph.variable)) + 1, _FASTEST_PACE)
     work.ahead[0], work.ahead[1], work.ahead[2], work.ahead[3] = first, second, size, pace
     work.ahead[4] = 0

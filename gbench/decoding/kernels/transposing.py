@@ -55,7 +55,8 @@ def gather(rule: Any, frames: Array, rows: Array, start: int, tile: Array, repea
     """Fills `tile` with as many of `frames[rows[start:]]` as it holds, in the rule's numbers.
 
     `frames` is [frames, n], and the tile has a row for each bit, with frames side by side. Spare
-    lanes hold zeros, or with `repeat` the last frame, so that early stopping need not wait.
+    lanes hold the last frame with `repeat`, so that early stopping need not wait. Without it they
+    hold zeros, and the rule must have one part.
     """
     n, lanes, last = frames.shape[1], lanes_of(tile), len(rows) - 1
     for first in range(0, n, _strip(rule)):

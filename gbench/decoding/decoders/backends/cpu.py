@@ -85,7 +85,7 @@ class CpuKernels:
         self._n_sums = int(ends[-1])
         # The plain layered schedule reads the LLRs only once, so they go straight to the totals.
         self._keeps_llr = not layered or self.training.weighted_output or CHANNEL_WEIGHT in learned
-        self._prepared: Weights | None = None
+        self._prepared: tuple[dict[str, Tensor], Weights | None] = {}, None
         self._local = threading.local()
         self._decode = _compiled(passes.decode, self.decoding)
         self._count_errors = _compiled(passes.count_errors, self.decoding)
@@ -96,10 +96,12 @@ class CpuKernels:
 
         Shared weights are repeated as the kernel needs them, and missing ones are filled in.
         """
-        if self.spec.weight_kinds():
-            return self._flat(weights)
-        self._prepared = self._prepared or self._flat(weights)  # nothing is learned, or can change
-        return self._prepared
+        # Learned weights change in place, but constant ones are the same tensors at each call.
+        earlier, flat = self._prepared
+        if flat is None or _ids(weights) != _ids(earlier):
+            flat = self._flat(weights)
+            self._prepared = ({}, None) if self.spec.weight_kinds() else (weights, flat)
+        return flat
 
     def _flat(self, weights: dict[str, Tensor]) -> Weights:
         shapes = self._decoding_shapes
@@ -121,6 +123,7 @@ class CpuKernels:
         Frames that early stopping left behind are decoded again together, in as many passes as pay.
         """
         flat, frames = self.for_decoding(weights), native(_array(llr))
+        # Aligned, so that no vector is stored across two cache lines.
         output = tiles(-(-frames.size // LANES)).ravel()[: frames.size].reshape(frames.shape)
         tile = NATIVE_LANES * self.decoding.rule.parts()
 
@@ -258,6 +261,10 @@ class CpuKernels:
 @lru_cache(maxsize=16)
 def _filled(shape: tuple[int, ...], value: float) -> NDArray[np.float32]:
     return np.full(shape, value, np.float32).ravel()
+
+
+def _ids(weights: dict[str, Tensor]) -> dict[str, int]:
+    return {name: id(weight) for name, weight in weights.items()}
 
 
 def _run_starts(degrees: Indices) -> NDArray[np.int32]:
