@@ -38,7 +38,7 @@ def test_the_decoder_papers_figure_has_four_panels_with_the_rows_values(figures)
 def test_a_cnn_figure_has_five_bounds_both_errors_and_the_gap_in_each_panel(figures):
     gbench("report", str(REFERENCE / "conv-epochs"), "name=x")
     figure = figures["cnn-1"]
-    assert [axes.get_title() for axes in figure.axes] == ["H = 16", "H = 32", "H = 64"]
+    assert [axes.get_title() for axes in figure.axes] == [f"H = {h}" for h in (16, 32, 64, 200)]
     starts = ("CNN paper's extension of Golowich", "Long", "Graf", "Ledent", "test", "train")
     starts += ("Galanti et al., Theorem 3.2",)
     for axes in figure.axes:
