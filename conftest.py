@@ -12,9 +12,8 @@ from omegaconf import OmegaConf
 from gbench.core.files import CONF_DIR
 from gbench.core.generators import seeded
 from gbench.report.plots.sheet import Picture
+from gbench.runner import workers
 from gbench.runner.planning import compose
-from gbench.runner.worker_slot import HEAP_SETTINGS, WorkerSlot
-from tests import warm_workers
 
 RENDER = Picture.of
 
@@ -30,7 +29,7 @@ def pytest_make_collect_report(collector):
 
 def pytest_configure():
     """For every process that starts from here on. The other core has tests of its own."""
-    os.environ.update(HEAP_SETTINGS, OMP_NUM_THREADS="1")
+    os.environ.update(workers.HEAP_SETTINGS, OMP_NUM_THREADS="1")
 
 
 def pytest_collection_modifyitems(items):
@@ -114,10 +113,16 @@ def final_figures(draft_figures, monkeypatch):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def forked_workers(tmp_path_factory):
+def one_server(tmp_path_factory):
+    """Each test has variables of its own, and only those that libraries read need a new server."""
+    read = ("PYTHON", "NUMBA_", "TRITON_", "CUDA_", "XDG_CACHE", "XDG_CONFIG", "HOME")
+
+    def variables():
+        return {name: value for name, value in os.environ.items() if name.startswith(read)}
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("home")))  # for trusted code
-        patch.setattr(WorkerSlot, "_start", warm_workers.start_server())
+        patch.setattr(workers, "variables", variables)
         yield
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from gbench.runner.worker_slot import HEAP_SETTINGS
+from gbench.runner.workers import HEAP_SETTINGS
 
 CPU_PARTS = (
     "released",

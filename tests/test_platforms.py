@@ -7,7 +7,7 @@ from support import REPOSITORY, channel_of, decoder_of, tanner
 
 from gbench.decoding.export import export_decoder
 from gbench.decoding.frames import FrameStream
-from gbench.runner.worker_slot import HEAP_SETTINGS
+from gbench.runner.workers import HEAP_SETTINGS
 
 
 def test_a_plain_install_needs_no_rust():

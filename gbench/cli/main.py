@@ -8,6 +8,7 @@ import os
 import sys
 
 from gbench.errors import InputError, suggest
+from gbench.runner.workers import start_server
 from gbench.version import __version__
 
 COMMANDS = {
@@ -30,6 +31,7 @@ COMMANDS = {
     "fetch": ("DATASET", "Download mnist, fashion_mnist or cifar10"),
 }
 
+_RUN_JOBS = ("run", "reproduce", "search", "resume", "rescore", "curve")
 _REBUILD_MODELS = ("resume", "rescore", "curve", "export", "verify")
 
 _HYDRA_FLAGS = {
@@ -120,6 +122,8 @@ def _dispatch(argv: list[str]) -> int:
         return 0
     if not wants_help and command in ("run", "plan", "bound"):
         command = next((name for name, own in _HYDRA_FLAGS.items() if own & flags), command)
+    if command in _RUN_JOBS and not wants_help:
+        start_server()  # it imports torch while this process plans
     module = importlib.import_module(f"gbench.cli.commands.{command}")
     if wants_help:
         print(f"usage: gbench {command} {COMMANDS[command][0]}\n\n{module.__doc__}".strip())

@@ -1,7 +1,9 @@
-"""The process that jobs run in: one JSON request a line in, one JSON answer a line out.
+"""The processes that jobs run in, and the server that forks them.
 
-It stops, after a checkpoint, on a signal or when its input closes. So it never outlives the
-process that started it, and if it is killed only its current job is harmed.
+A worker reads one JSON request a line from its socket, and writes one JSON answer. An answer's
+"state" is "done", "busy" (another process has the job), "stopped", "failed" with a "message", or
+"ended" with the process's exit "status". A worker stops, after a checkpoint, on a signal or when
+its socket closes. So it never outlives the command, and if it is killed only its job is harmed.
 """
 
 import contextlib
@@ -13,18 +15,24 @@ import logging
 import os
 import queue
 import signal
+import socket
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NoReturn
+
+from threadpoolctl import threadpool_limits
 
 from gbench.core import progress
 from gbench.core.files import Json
 from gbench.core.locks import leased
 from gbench.errors import StopRequested
 from gbench.runner.failures import explain
-from gbench.runner.worker_slot import STOP_SIGNALS, forget_failure
+from gbench.runner.provenance import software
+from gbench.runner.worker_slot import forget_failure
+from gbench.runner.workers import STOP_SIGNALS
 from gbench.store.folder import LOCK, PROGRESS, JobFolder
 from gbench.store.job_spec import JobSpec
 
@@ -32,40 +40,74 @@ log = logging.getLogger("gbench")
 
 
 def main() -> None:
-    """Runs the job of each JSON line on stdin, and answers with a JSON line on stdout.
-
-    An answer's "state" is "done", "busy" (another process has the job), "stopped" or "failed",
-    which comes with a "message". The process exits once its input closes.
-    """
-    stopping = threading.Event()
+    """Imports all that jobs need, and forks a worker for each socket that arrives on stdin."""
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: stopping.set())
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    requests: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-
-    def listen() -> None:
-        for line in sys.stdin:
-            requests.put(line)
-        stopping.set()
-        requests.put(None)
-
-    threading.Thread(target=listen, daemon=True).start()
+        signal.signal(number, lambda *_: None)  # Slurm sends them to every process of a job
     faulthandler.enable()
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk must not turn each log line into a traceback
-    _import_torch()  # only now, since it takes seconds in which signals must be heard
-    with contextlib.suppress(BrokenPipeError):
-        while line := requests.get():
-            print(json.dumps(_serve(json.loads(line), stopping.is_set)), file=answers)
-    os._exit(0)  # all is written; tearing torch down would only take time
+    _import_jobs()
+    line = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that none has to be waited for
+    while received := socket.recv_fds(line, 1, 1)[1]:
+        with socket.socket(fileno=received[0]) as own:
+            if not os.fork():
+                line.close()
+                _watch_worker(own)
+    os._exit(0)  # tearing torch down would only take time
 
 
-def _import_torch() -> None:
+def _import_jobs() -> None:
     """Imports what runs jobs, and keeps the garbage collector from its many lasting objects."""
     gc.disable()
-    importlib.import_module("gbench.runner.execute")
+    for module in ("runner.execute", "decoding.job", "networks.job"):
+        importlib.import_module(f"gbench.{module}")
+    # Numba would load its implementations in each worker, before the first kernel.
+    importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
+    software()
     gc.freeze()
     gc.enable()
+
+
+def _watch_worker(line: socket.socket) -> NoReturn:
+    """Forks a worker and writes how it ended, since only a process's parent can learn that."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    line.set_inheritable(False)
+    with contextlib.suppress(ConnectionError):
+        if worker := os.fork():
+            status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+            _answer(line, {"state": "ended", "status": status})
+        else:
+            _work(line)
+    os._exit(0)
+
+
+def _work(line: socket.socket) -> None:
+    stopping = threading.Event()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stopping.set())
+    messages: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with contextlib.suppress(ConnectionError, ValueError):  # the command was killed
+            for text in line.makefile("rb"):
+                messages.put(json.loads(text))
+        stopping.set()
+        messages.put(None)
+
+    threading.Thread(target=listen, daemon=True).start()
+    if setting := messages.get():
+        os.chdir(setting["directory"])
+        os.environ.clear()
+        os.environ.update(setting["variables"])
+        threadpool_limits(setting["threads"])
+        while request := messages.get():
+            _answer(line, _serve(request, stopping.is_set))
+
+
+def _answer(line: socket.socket, answer: Json) -> None:
+    line.sendall(json.dumps(answer).encode() + b"\n")
 
 
 def _serve(request: Json, should_stop: Callable[[], bool]) -> Json:

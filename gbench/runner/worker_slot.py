@@ -5,13 +5,8 @@ different commands.
 """
 
 import contextlib
-import json
 import logging
-import os
-import select
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -20,15 +15,11 @@ from pathlib import Path
 
 from gbench.core.files import Json, write_json
 from gbench.runner.failures import cause_of_death
+from gbench.runner.workers import STOP_SIGNALS, Worker
 from gbench.store.folder import FAILURE, JobFolder
 from gbench.store.job_spec import JobSpec
 
 log = logging.getLogger(__name__)
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2, signal.SIGHUP)
-# glibc would hand each step's tensors back to the system, and then fault them in again. Up to
-# 2.34 it ignores an mmap threshold above 32 MiB, so mmap is turned off instead.
-HEAP_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 @contextlib.contextmanager
@@ -57,7 +48,7 @@ class WorkerSlot:
     gpu: int | None = 0
     needs_gpu: bool = False
     should_stop: Callable[[], bool] = lambda: False
-    _worker: "subprocess.Popen[bytes] | None" = None
+    _worker: Worker | None = None
 
     def run(self, specs: Sequence[JobSpec]) -> bool:
         """Runs each incomplete job, and returns False only if it was stopped before the end.
@@ -100,44 +91,22 @@ class WorkerSlot:
         return str(answer["state"])
 
     def _ask(self, spec: JobSpec) -> Json:
-        worker = self._worker = self._worker or self._start()
-        assert worker.stdin is not None and worker.stdout is not None
+        self._worker = self._worker or Worker(self.threads)
         placement = {"threads": self.threads, "gpu": self.gpu, "needs_gpu": self.needs_gpu}
         request = {"spec": vars(spec), "root": str(self.root), "placement": placement}
-        with contextlib.suppress(BrokenPipeError):
-            worker.stdin.write(json.dumps(request).encode() + b"\n")
-            worker.stdin.flush()
-        while not select.select([worker.stdout], [], [], 0.1)[0]:
-            if self.should_stop():
-                with contextlib.suppress(BrokenPipeError):
-                    worker.stdin.close()
-        if line := worker.stdout.readline():
-            answer: Json = json.loads(line)
-            if answer["state"] == "failed" and "CUDA" in answer["message"]:
-                self._close()  # such an error spoils its process
+        answer = self._worker.ask(request, self.should_stop)
+        if answer["state"] == "ended" or "CUDA" in answer.get("message", ""):
+            self._close()  # an error of CUDA's spoils its process
+        if answer["state"] != "ended":
             return answer
-        status = worker.wait()
-        self._close()
-        if self.should_stop() or status in (-signal.SIGINT, -signal.SIGTERM, -signal.SIGUSR2):
+        if self.should_stop() or -answer["status"] in STOP_SIGNALS:
             return {"state": "stopped"}
-        return {"state": "failed", "message": cause_of_death(status)}
-
-    def _start(self) -> "subprocess.Popen[bytes]":
-        limits = {f"{name}_NUM_THREADS": str(self.threads) for name in ("OMP", "MKL", "OPENBLAS")}
-        return subprocess.Popen(
-            # -P: a user's own random.py in the working directory must not shadow a library.
-            [sys.executable, "-P", "-u", "-m", "gbench.runner.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=HEAP_SETTINGS | dict(os.environ) | limits,
-            # Out of the terminal's reach: Ctrl-C goes to the slot, which asks it to stop.
-            process_group=0,
-        )
+        return {"state": "failed", "message": cause_of_death(answer["status"])}
 
     def _close(self) -> None:
         if self._worker is not None:
-            with contextlib.suppress(BrokenPipeError), self._worker:
-                self._worker = None
+            self._worker.close()
+            self._worker = None
 
 
 def failure_in_launch(folder: JobFolder, spec: JobSpec, launch_id: str) -> str | None:

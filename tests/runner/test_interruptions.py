@@ -27,9 +27,10 @@ from gbench.core.files import read_arrays
 from gbench.core.locks import is_held
 from gbench.errors import StopRequested
 from gbench.job.config import Placement
+from gbench.runner import worker_slot
 from gbench.runner.execute import execute
 from gbench.runner.planning.plan import plan_sweep
-from gbench.runner.worker_slot import WorkerSlot
+from gbench.runner.workers import Worker
 from gbench.store.folder import JobFolder
 from gbench.tasks import job_of
 
@@ -151,13 +152,12 @@ def test_two_commands_share_their_jobs_without_repeating_any():
 def test_editing_yaml_during_a_sweep_changes_no_job(monkeypatch):
     Path("mine/decoder").mkdir(parents=True)
     Path("mine/decoder/own.yaml").write_text("_target_: gbench.decoder.Nnms\nT: 2\n")
-    start_worker = WorkerSlot._start
 
-    def edit_first(slot):
+    def edit_first(threads):
         Path("mine/decoder/own.yaml").write_text("_target_: gbench.decoder.Nnms\nT: 9\n")
-        return start_worker(slot)
+        return Worker(threads)
 
-    monkeypatch.setattr(WorkerSlot, "_start", edit_first)
+    monkeypatch.setattr(worker_slot, "Worker", edit_first)
     gbench(f"{SMALL} name=x seeds=4 decoder=own launcher=local --config-dir mine")
     assert "T: 9" in Path("mine/decoder/own.yaml").read_text()
     assert [(row["T"], row["n_params"]) for row in rows_of("x")] == [("2", "43")] * 4
@@ -178,9 +178,10 @@ def test_a_job_killed_for_memory_harms_no_other():
     assert "Resuming" in (victim / "log").read_text()
 
 
-def test_sigkill_while_the_workers_start_leaves_none_behind():
+@pytest.mark.parametrize("started", [1, 5], ids=["the server", "its workers and their watchers"])
+def test_sigkill_while_the_workers_start_leaves_none_behind(started):
     process = start(f"{SLOW} train.steps=1e8 seeds=2 launcher=local launcher.workers=2")
-    wait_for(lambda: sum("gbench.runner.worker" in p.cmdline() for p in family(process)) == 2)
+    wait_for(lambda: len(family(process)) > started)
     processes = family(process)
     process.kill()
     wait_for(lambda: have_ended(processes), 60)
