@@ -23,6 +23,7 @@ class Method(FunctionComponent):
     uses: tuple[str, ...] = ()  # the job's settings that its class takes, by keyword
     # The kinds of model that must owe nothing to the job's samples before they are trained.
     needs_clean_start: tuple[str, ...] = ("decoder", "network")
+    takes_every_builtin: bool = True  # so that planning need not import torch to ask
 
     @override
     def takes(self, key: str) -> bool:

@@ -1,5 +1,6 @@
 """Chooses the command, before anything slow is imported, and turns errors into exit statuses."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -84,6 +85,7 @@ def main(argv: list[str] | None = None) -> int:
     # A large sweep is a million small objects that all stay. Looking for garbage as often as
     # Python does would take a tenth of a command's time.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # and looking for it at the end would take up to two seconds
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,6 +1,7 @@
 """Runs a sweep on the terminal, and prints its means over seeds, certificates and findings."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 from gbench.cli.display import Bars
 from gbench.cli.output import say, show_table
@@ -72,4 +73,4 @@ def _show(headers: Sequence[str], lines: Sequence[Sequence[object]], keys: int) 
         say(f"... and {len(lines) - _MAX_ROWS} more lines.")
 
 
-OUTPUTS = Outputs(write_sweep_report, _show_means)
+OUTPUTS = Outputs(write_sweep_report, _show_means, lambda: import_module("gbench.report.page"))

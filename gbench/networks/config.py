@@ -285,6 +285,8 @@ class Config(JobConfig):
 
 @input_cache
 def _check_certifiable(method: str, network: NetworkSpec, shape: Shape, classes: int) -> None:
+    if method_named(method).takes_every_builtin and not network.origin.source:
+        return
     certifier: Any = method_named(method).function
     try:
         certifier.check(lambda: network.skeleton(shape, classes))

@@ -1,10 +1,12 @@
 """The sections of a report: the papers' figures, other sweeps, curves, certificates and ranks."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gbench.core.forking import side_by_side
 from gbench.core.shell import command_for
 from gbench.errors import InputError
 from gbench.report.analysis.ranking.runs import Runs
@@ -42,7 +44,7 @@ class Section:
     notes: list[Note] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     sweeps: list[Results] = field(default_factory=list)  # whose commands it shows
-    # Figures that are written, but not shown, since a paper's figure has the same points.
+    # A lone sweep's own figure is written, but not shown if a paper's has the same points.
     spare: list[Picture] = field(default_factory=list)
 
 
@@ -56,28 +58,35 @@ def sweep_sections(named: Named) -> Iterator[Section]:
     partners = {results: bound_sweep_for(results, list(slugs)) for results in slugs}
     partners = {r: partner for r, partner in partners.items() if r not in partners.values()}
     left = {results: _own_section(results, partner, slugs) for results, partner in partners.items()}
+
+    def own_figure(results: Results) -> list[Picture]:
+        return list(filter(None, [sweep_figure(results, partners[results], slugs[results])]))
+
+    drawings: list[tuple[Section, Callable[[], list[Picture]]]] = []
     for figure in paper_figures(partners):
-        section = Section(figure.name, figure.title, figure.pictures)
+        drawings.append((section := Section(figure.name, figure.title), figure.draw))
         for own in (left.pop(results) for results in figure.sweeps if results in left):
             section.verdicts += own.verdicts
             section.notes += own.notes
             section.tables += own.tables
             section.sweeps += own.sweeps
-            section.spare += own.pictures
-        yield section
-    yield from (left[results] for results in sorted(left, key=lambda r: r.task != "decoder"))
+        section.spare = own_figure(figure.sweeps[0]) if len(named) == 1 else []
+    for results in sorted(left, key=lambda results: results.task != "decoder"):
+        drawings.append((left[results], functools.partial(own_figure, results)))
+    drawn = side_by_side([draw for _, draw in drawings])
+    for (section, _), pictures in zip(drawings, drawn, strict=True):
+        yield dataclasses.replace(section, pictures=pictures)
 
 
 def _own_section(results: Results, partner: Results | None, slugs: dict[Results, str]) -> Section:
-    claims, own = claims_on(results), [results, *filter(None, [partner])]
+    own = [results, *filter(None, [partner])]
     return Section(
         f"sweep-{slugs[results]}",
         results.name,
-        list(filter(None, [sweep_figure(results, partner, slugs[results])])),
-        verdicts_on(results, claims),
-        list(next_steps(results)),
-        [means_table(each, slugs[each]) for each in own],
-        own,
+        verdicts=verdicts_on(results, claims_on(results)),
+        notes=list(next_steps(results)),
+        tables=[means_table(each, slugs[each]) for each in own],
+        sweeps=own,
     )
 
 

@@ -33,10 +33,12 @@ class Outputs:
         report: Takes the sweep, its folder, its rows and its training history, writes the report,
             and returns its path.
         show: Prints a summary of the sweep's rows.
+        prepare: Imports what `report` needs. It is called while the workers start.
     """
 
     report: Callable[[Sweep, Path, list[Json], list[Json]], Path]
     show: Callable[[Sweep, list[Json]], None] = lambda sweep, rows: None
+    prepare: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ def run_sweeps(
     if pending := [spec for key, spec in specs.items() if not found[key].is_complete]:
         for line in forecast(root, launch, (x for x in pending if not found[x.key].trained)):
             display.say(line)
+        if outputs and plans[0].report:
+            outputs.prepare()
         pending = longest_first(root, pending) if len(plans) > 1 else pending
         locks = [plan.sweep.running_lock(root) for plan in trained]
         ending = run_jobs(root, pending, len(specs), launch, display, locks)

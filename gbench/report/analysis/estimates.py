@@ -1,12 +1,13 @@
 """Estimates with 95% intervals, and the measured gap at each point of a sweep."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from gbench.report.analysis.results import Frame, figure
 
@@ -59,7 +60,7 @@ def around(value: float, standard_error: float, freedom: float) -> Estimate:
     """
     if freedom < 1 or not math.isfinite(standard_error):
         return Estimate(value)
-    half = float(stats.t.ppf(0.975, freedom)) * standard_error
+    half = float(special.stdtrit(freedom, 0.975)) * standard_error
     return Estimate(value, value - half, value + half)
 
 
@@ -84,7 +85,7 @@ def exact_slope(x: Any, y: Any) -> Estimate:
     usable = np.isfinite(x) & np.isfinite(y)
     if len(set(x[usable])) < 2:
         return Estimate(math.nan)
-    value = float(stats.linregress(x[usable], y[usable]).slope)
+    value = statistics.linear_regression([*map(float, x[usable])], [*map(float, y[usable])]).slope
     return Estimate(value, value, value)
 
 

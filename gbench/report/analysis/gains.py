@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, stats
+from scipy import optimize, special
 
 from gbench.core.files import Json
 from gbench.decoding.curves.formulas import FORMULAS, formula_at
@@ -99,7 +99,7 @@ def _half_width(*pair: _Crossing) -> float | None:
         return None
     first, second = (np.zeros(GROUPS) if each.shifts is None else each.shifts for each in pair)
     variance = jackknife_variance(first - second) + sum(each.variance or 0 for each in pair)
-    return float(stats.t.ppf(0.975, GROUPS - 1)) * math.sqrt(variance)
+    return float(special.stdtrit(GROUPS - 1, 0.975)) * math.sqrt(variance)
 
 
 def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:

@@ -237,12 +237,11 @@ def bounds_in(frame: Frame) -> dict[str, str]:
     Several statuses are joined, as in "proved/violated". A user's bound is marked as their claim.
     """
     names = [column.removeprefix("bound_") for column in frame if column.startswith("bound_")]
-    statuses = {}
+    statuses, violated = {}, " ".join(frame["violated"].dropna()) if "violated" in frame else ""
     for name in sorted(names):
-        rows = frame[frame[f"bound_{name}"].notna()]
-        if len(rows):
-            found = rows[f"status_{name}"].dropna() if f"status_{name}" in rows else []
-            if "violated" in rows and _names(rows["violated"], name).any():
+        if (given := frame[f"bound_{name}"].notna()).any():
+            found = frame[f"status_{name}"][given].dropna() if f"status_{name}" in frame else []
+            if name in violated and _names(frame["violated"][given], name).any():
                 found = [*found, "violated"]
             statuses[name] = "/".join(sorted(set(found))) or "status unknown"
             if name not in Bound.builtin():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from gbench.report.analysis.estimates import Estimate, exact_slope, gap_points
 from gbench.report.analysis.results import Frame, figure
@@ -84,7 +84,7 @@ def quantile_floor(rows: Frame, test_size: str) -> str:
         return ""
     if not exact_slope(np.log(last.index), np.log(last["sigma"])).value > -EXPONENT_TOLERANCE:
         return ""
-    scale, points = float(stats.norm.ppf(level) * sigma), gap_points(rows, "m")
+    scale, points = float(special.ndtri(level) * sigma), gap_points(rows, "m")
     words = f"chance lifts its {100 * level:g}% quantile by about {figure(scale, 2)}/√m"
     above = [m for m, gap in points["gap"].items() if scale / math.sqrt(m) > gap]
     return words + (f", which first exceeds the mean at m = {above[0]:,.0f}" if above else "")

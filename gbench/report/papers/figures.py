@@ -1,7 +1,8 @@
 """The papers' five figures in their own form, each with a companion that shows what we add."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -38,25 +39,25 @@ class PaperFigure:
     name: str  # of its files, such as cnn-2
     title: str
     sweeps: list[Results]
-    pictures: list[Picture]
+    draw: Callable[[], list[Picture]]
 
 
 def paper_figures(partners: Partners) -> Iterator[PaperFigure]:
-    """Draws and yields the papers' figures that these sweeps cover, in the papers' order.
+    """Yields the papers' figures that these sweeps cover, in the papers' order.
 
     `partners` maps each sweep to the sweep of `gbench bound` that has its bounds, or to None.
     """
     sweeps = sorted(partners, key=lambda results: (not results.preset, not results.is_measured))
     panels = [next((r for r in sweeps if _is_panel(r, key)), None) for key in decoder.FIGURES]
     if len(found := [results for results in panels if results]) == len(panels):
-        pictures = [_decoder_2([partners[results] or results for results in found])]
-        if all(results.is_measured for results in found):
-            pictures.append(_decoder_companion(found))
-        yield PaperFigure("decoder-2", f"{PAPERS['decoder']}, Figure 2", found, pictures)
+        draw = partial(_decoder_pair, found, partners)
+        yield PaperFigure("decoder-2", f"{PAPERS['decoder']}, Figure 2", found, draw)
     for number, (preset, key, _) in _CNN.items():
         if results := next((r for r in sweeps if _covers(r, preset, key)), None):
             title = f"{PAPERS['cnn']}, Figure {number}"
-            yield PaperFigure(f"cnn-{number}", title, [results], _cnn_pair(results, number))
+            yield PaperFigure(
+                f"cnn-{number}", title, [results], partial(_cnn_pair, results, number)
+            )
 
 
 def _is_panel(results: Results, key: str) -> bool:
@@ -89,6 +90,11 @@ def _decoder_panels(sweeps: Sequence[Results]) -> tuple[Sheet, list[tuple[Panel,
             sheet.figure.axes, sweeps, decoder.FIGURES.items(), strict=True
         )
     ]
+
+
+def _decoder_pair(sweeps: Sequence[Results], partners: Partners) -> list[Picture]:
+    companion = [_decoder_companion(sweeps)] if all(each.is_measured for each in sweeps) else []
+    return [_decoder_2([partners[results] or results for results in sweeps]), *companion]
 
 
 def _decoder_2(sweeps: Sequence[Results]) -> Picture:

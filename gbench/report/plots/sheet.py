@@ -7,11 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fontTools.subset import Options
 from matplotlib.figure import Figure
 
 from gbench.report.plots.look import current_look
 
 _NARROWEST_PANEL = 1.9  # inches
+
+# A PDF places each glyph itself, and cutting these tables of a font down to its glyphs is slow.
+Options._drop_tables_default = [*Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 
 @dataclass(frozen=True)

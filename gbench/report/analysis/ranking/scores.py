@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which imports its slow `stats` only when that is used
 from numpy.typing import NDArray
-from scipy import stats
 
 from gbench.report.analysis.results import Frame
 
@@ -51,7 +51,7 @@ def differ_beyond_noise(points: Frame) -> bool:
     weights = 1 / np.maximum(points["se"], 1e-12) ** 2
     centre = np.average(points["gap"], weights=weights)
     statistic = (weights * (points["gap"] - centre) ** 2).sum()
-    return bool(stats.chi2.sf(statistic, len(points) - 1) < 0.05)
+    return bool(scipy.stats.chi2.sf(statistic, len(points) - 1) < 0.05)
 
 
 def _order(first: Values, second: Values) -> Values:
@@ -103,7 +103,7 @@ def kendall(values: Values, gaps: Values) -> float:
     untied = math.prod(pairs - int(each @ (each - 1)) // 2 for each in counts)
     if not untied:
         return 0.0
-    return round(float(stats.kendalltau(*means).statistic) * math.sqrt(untied)) / pairs
+    return round(float(scipy.stats.kendalltau(*means).statistic) * math.sqrt(untied)) / pairs
 
 
 def tau_by_key(values: Values, gaps: Values, pairs: Pairs, keys: int) -> Values:
