@@ -1,14 +1,13 @@
 """Runs a sweep on the terminal, and prints its means over seeds, certificates and findings."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 from gbench.cli.display import Bars
 from gbench.cli.output import say, show_table
 from gbench.core.files import Json
 from gbench.job.columns import is_usable
 from gbench.report.analysis.means import CERTIFICATION_KEYS, means_over_seeds
-from gbench.report.sweep import write_sweep_report
+from gbench.report.sweep import import_report, write_sweep_report
 from gbench.report.text.certificates import certificate_view
 from gbench.report.text.ending import ending
 from gbench.report.text.risks import risk_view
@@ -24,7 +23,7 @@ _WIDTH = 100
 
 def run_and_show(plan: SweepPlan) -> int:
     """Runs a sweep with progress bars, prints its results, and returns the exit status."""
-    return run_sweeps([plan], Bars(), OUTPUTS).status
+    return run_sweeps([plan], Bars(), OUTPUTS, lambda: plan.report and import_report()).status
 
 
 def _show_means(sweep: Sweep, rows: list[Json]) -> None:
@@ -73,4 +72,4 @@ def _show(headers: Sequence[str], lines: Sequence[Sequence[object]], keys: int) 
         say(f"... and {len(lines) - _MAX_ROWS} more lines.")
 
 
-OUTPUTS = Outputs(write_sweep_report, _show_means, lambda: import_module("gbench.report.page"))
+OUTPUTS = Outputs(write_sweep_report, _show_means)

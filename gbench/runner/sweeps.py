@@ -3,6 +3,7 @@
 import contextlib
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -33,12 +34,10 @@ class Outputs:
         report: Takes the sweep, its folder, its rows and its training history, writes the report,
             and returns its path.
         show: Prints a summary of the sweep's rows.
-        prepare: Imports what `report` needs. It is called while the workers start.
     """
 
     report: Callable[[Sweep, Path, list[Json], list[Json]], Path]
     show: Callable[[Sweep, list[Json]], None] = lambda sweep, rows: None
-    prepare: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -56,14 +55,17 @@ class Outcome:
 
 
 def run_sweeps(
-    plans: Sequence[SweepPlan], display: Display, outputs: Outputs | None = None
+    plans: Sequence[SweepPlan],
+    display: Display,
+    outputs: Outputs | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Outcome:
     """Runs the jobs that the sweeps lack, as one pool, and returns how that ended.
 
     The plans must share one root and one launcher. Each sweep takes its named folder, where a
     differing earlier sweep is moved aside. Its results.csv and history.csv are then written, unless
     its jobs are left with Slurm. With `outputs` it also gets its summary and, if the plan asks for
-    one and the run was not cut short, its report.
+    one and the run was not cut short, its report. A thread calls `meanwhile` while any jobs run.
     """
     root, launch = plans[0].root, launch_of(plans)
     if launch.is_slurm:
@@ -81,11 +83,11 @@ def run_sweeps(
     if pending := [spec for key, spec in specs.items() if not found[key].is_complete]:
         for line in forecast(root, launch, (x for x in pending if not found[x.key].trained)):
             display.say(line)
-        if outputs and plans[0].report:
-            outputs.prepare()
         pending = longest_first(root, pending) if len(plans) > 1 else pending
         locks = [plan.sweep.running_lock(root) for plan in trained]
-        ending = run_jobs(root, pending, len(specs), launch, display, locks)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(meanwhile)
+            ending = run_jobs(root, pending, len(specs), launch, display, locks)
         found |= {spec.key: JobFolder.of(root, spec).inspect(spec) for spec in pending}
 
     outcome = Outcome(ending, [], [])

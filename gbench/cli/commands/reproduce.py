@@ -15,14 +15,12 @@ channel.ebn0_db=, max_frames= and frame_errors=.
 
 Example: gbench reproduce cnn-2 scale=converged launcher=slurm"""
 
+from pathlib import Path
+
 from gbench.cli.destination import report_folder
 from gbench.cli.display import QuietBars
 from gbench.cli.output import say
-from gbench.cli.short_codes import reproduce_short_codes
-from gbench.report.analysis.results import load_apart
-from gbench.report.page import write_report
-from gbench.report.papers.verdicts import by_heading
-from gbench.report.text.violations import violation_notes
+from gbench.report.sweep import import_report
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import OPTIONS, with_experiment
 from gbench.runner.planning.papers import SWEEPS, plan_papers
@@ -32,6 +30,8 @@ from gbench.runner.sweeps import run_sweeps
 def main(argv: list[str]) -> int:
     arguments = Arguments.parse(argv, OPTIONS)
     if "short-codes" in arguments.words:
+        from gbench.cli.short_codes import reproduce_short_codes
+
         return reproduce_short_codes(arguments)
     plans = plan_papers(arguments)
     scale = with_experiment(arguments).text("scale") or "quick"
@@ -39,24 +39,34 @@ def main(argv: list[str]) -> int:
     name = arguments.text("name") or (plans[0].name if is_one_sweep else "report")
     folder = report_folder(plans[0].root, name, [plan.root / plan.name for plan in plans])
 
-    outcome = run_sweeps(plans, QuietBars())
+    outcome = run_sweeps(plans, QuietBars(), meanwhile=import_report)
     if outcome.ending != "ended":
         say("The same command goes on from here, and draws the figures once the jobs have ended.")
         return outcome.status
     ends = zip(plans, outcome.folders, outcome.lacking, strict=True)
     if folders := [own for plan, own, lacking in ends if lacking < len(plan.sweep.jobs)]:
-        sweeps = load_apart(folders)
-        report = write_report(sweeps, folder)
-        for heading, verdicts in by_heading(report.verdicts).items():
-            say(f"\n{heading}")
-            for each in verdicts:
-                say(f"  {each.paper + '-' + each.figure:<12}{each.claim}")
-        say("")
-        if scale in ("smoke", "quick"):
-            say(f"The runs of scale={scale} are small. For verdicts to quote, add scale=converged.")
-        for note in violation_notes([row for results in sweeps for row in results.rows]):
-            say(note)
-        if report.earlier:
-            say(f"The earlier report is now in {report.earlier}.")
-        say(f"Figures: {folder / 'figures'}\nReport:  {report.page}")
+        _report(folders, folder, scale)
     return outcome.status
+
+
+def _report(folders: list[Path], folder: Path, scale: str) -> None:
+    """Writes the report of the sweeps in `folders` to `folder`, and prints its verdicts."""
+    from gbench.report.analysis.results import load_apart
+    from gbench.report.page import write_report
+    from gbench.report.papers.verdicts import by_heading
+    from gbench.report.text.violations import violation_notes
+
+    sweeps = load_apart(folders)
+    report = write_report(sweeps, folder)
+    for heading, verdicts in by_heading(report.verdicts).items():
+        say(f"\n{heading}")
+        for each in verdicts:
+            say(f"  {each.paper + '-' + each.figure:<12}{each.claim}")
+    say("")
+    if scale in ("smoke", "quick"):
+        say(f"The runs of scale={scale} are small. For verdicts to quote, add scale=converged.")
+    for note in violation_notes([row for results in sweeps for row in results.rows]):
+        say(note)
+    if report.earlier:
+        say(f"The earlier report is now in {report.earlier}.")
+    say(f"Figures: {folder / 'figures'}\nReport:  {report.page}")

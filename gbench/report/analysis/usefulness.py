@@ -1,5 +1,6 @@
 """Whether each bound says anything, and how far it lies above the gap."""
 
+import functools
 from collections.abc import Iterator
 
 from gbench.report.analysis.estimates import gap_points
@@ -31,9 +32,10 @@ def usefulness_rows(results: Results) -> Iterator[list[str]]:
     guessing.
     """
     keys = results.swept or ["task"]
+    gaps = functools.cache(lambda *index: gap_points(results.frame.loc[list(index)], keys))
     for bound, status in theorems_in(results.frame).items():
         rows = results.frame.dropna(subset=f"bound_{bound}")
-        points = gap_points(rows, keys).assign(bound=rows.groupby(keys)[f"bound_{bound}"].mean())
+        points = gaps(*rows.index).assign(bound=rows.groupby(keys)[f"bound_{bound}"].mean())
         clear = points[points["clear"] & (points["gap"] > 0)]
         ratio = span(clear["bound"] / clear["gap"], 3) if len(clear) else "gap in noise"
         count = f"{(~vacuous(rows, bound)).sum()} of {len(rows)}"
