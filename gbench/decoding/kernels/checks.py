@@ -16,10 +16,12 @@ from gbench.decoding.kernels.layout import (
     turn,
 )
 from gbench.decoding.kernels.sweeps import Run, in_memory, keep_fetching
-from gbench.simd.compiler import inline
+from gbench.simd.compiler import inline, method
 from gbench.simd.functions import add_to
 from gbench.simd.memory import at, load, row_at, rows_from, store
 from gbench.simd.vector import Vector, bits_of
+
+_last_message = method("last_message")
 
 
 class Forward(NamedTuple):
@@ -38,14 +40,18 @@ class Forward(NamedTuple):
         """Returns the index of the check to visit after `turns` others, which is `turns` itself."""
         return turns
 
+    def last_message(self, graph: Graph, work: Scratch, edge: int, i: int) -> Vector:
+        """Returns what the check whose first edge is `edge` last sent to its input i."""
+        return load(rows_from(work.messages, len(graph.variable) if self.is_first else edge), i)
+
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, state: int) -> int:
         """Writes one check's messages to `work.messages`, and updates its bits' `work.totals`.
 
         An input is a bit's total less the check's last message. With `keep`, the inputs go to
         `work.inputs`. It returns `state` unchanged.
         """
-        said = _listen_to_all(self, graph, weights, work, check)
-        _answer_all(self, graph, weights, work, check, said)
+        said = _hear_all(self, graph.rule, graph, weights, work, check)
+        _reply_to_all(self, graph.rule, graph, weights, work, check, said)
         return state
 
     def visit_long(
@@ -53,27 +59,28 @@ class Forward(NamedTuple):
     ) -> Any:
         """Does what `visit` does at each check of a run of any degree.
 
-        Listening waits for loads, and answering for stores. So under a uniform rule, for which the
-        edges' order does not matter, a check answers while the next one listens, unless that one
-        has to hear the answers.
+        Hearing waits for loads, and replying for stores. So under a uniform rule, for which the
+        edges' order does not matter, a check replies while the next one hears, unless that one
+        has to hear the replies.
         """
-        if not is_uniform(graph.rule):
+        rule = graph.long_rule
+        if not is_uniform(rule):
             return in_memory(self, graph, weights, work, state, run)
         turns = 0
         while turns < run.checks:
             check = _uniform_check(work, run, turns)
-            said = _listen_to_all(self, graph, weights, work, check)
+            said = _hear_all(self, rule, graph, weights, work, check)
             turns += 1
             while turns < run.checks and not at(graph.waits, run.check + turns):
                 earlier, check = check, _uniform_check(work, run, turns)
                 keep_fetching(graph, work, run.t, check.edge)
-                heard = begin(graph.rule, check.held)
+                heard = begin(rule, check.held)
                 for i in range(run.degree):
-                    said = _answer(self, graph, weights, work, earlier, said, i)
-                    heard = _listen(self, graph, work, check, heard, i)
-                said = turn(graph.rule, weights, check.weight, check.held, heard)
+                    said = _reply(self, rule, graph, weights, work, earlier, said, i)
+                    heard = _hear(self, rule, graph, work, check, heard, i)
+                said = turn(rule, weights, check.weight, check.held, heard)
                 turns += 1
-            _answer_all(self, graph, weights, work, check, said)
+            _reply_to_all(self, rule, graph, weights, work, check, said)
         return state
 
 
@@ -84,46 +91,48 @@ def _uniform_check(work: Scratch, run: Run, turns: int) -> Check:
 
 
 @inline
-def _listen_to_all(
-    way: Forward, graph: Graph, weights: Weights, work: Scratch, check: Check
+def _hear_all(
+    way: Forward, rule: Any, graph: Graph, weights: Weights, work: Scratch, check: Check
 ) -> Any:
-    heard = begin(graph.rule, check.held)
+    heard = begin(rule, check.held)
     for i in range(check.degree):
-        heard = _listen(way, graph, work, check, heard, i)
-    return turn(graph.rule, weights, check.weight, check.held, heard)
+        heard = _hear(way, rule, graph, work, check, heard, i)
+    return turn(rule, weights, check.weight, check.held, heard)
 
 
 @inline
-def _answer_all(
-    way: Forward, graph: Graph, weights: Weights, work: Scratch, check: Check, said: Any
+def _reply_to_all(
+    way: Forward, rule: Any, graph: Graph, weights: Weights, work: Scratch, check: Check, said: Any
 ) -> None:
     for i in range(check.degree - 1, -1, -1):
-        said = _answer(way, graph, weights, work, check, said, i)
+        said = _reply(way, rule, graph, weights, work, check, said, i)
 
 
 @inline
-def _listen(way: Forward, graph: Graph, work: Scratch, check: Check, heard: Any, i: int) -> Any:
+def _hear(
+    way: Forward, rule: Any, graph: Graph, work: Scratch, check: Check, heard: Any, i: int
+) -> Any:
     """Works out a check's input i, and returns `heard` with it added."""
-    earlier = rows_from(work.messages, len(graph.variable) if way.is_first else check.edge)
     total = row_at(rows_from(work.totals, way.read), graph.place, check.edge + i)
-    value = load(total, 0) - load(earlier, i)
+    value = load(total, 0) - _last_message(way, graph, work, check.edge, i)
     store(check.inputs, i, value)
     if way.keep:
         store(work.inputs, check.weight + i, value)
-    return hear(graph.rule, check.held, heard, i, value)
+    return hear(rule, check.held, heard, i, value)
 
 
 @inline
-def _answer(
-    way: Forward, graph: Graph, weights: Weights, work: Scratch, check: Check, heard: Any, i: int
-) -> Any:
-    """Sends a check's message to its input i, and returns `heard` for the next answer."""
-    value = load(check.inputs, i)
+def _reply(
+    way: Forward, rule: Any, graph: Graph, weights: Weights, work: Scratch, check: Check,
+    heard: Any, i: int,
+) -> Any:  # fmt: skip
+    """Sends a check's message to its input i, and returns `heard` for the next reply."""
+    value, w = load(check.inputs, i), check.weight + (0 if is_uniform(graph.long_rule) else i)
     total = row_at(rows_from(work.totals, way.write), graph.place, check.edge + i)
-    message, heard = reply(graph.rule, weights, check.weight + i, check.held, heard, i, value)
+    message, heard = reply(rule, weights, w, check.held, heard, i, value)
     store(rows_from(work.messages, check.edge), i, message)
     if way.layered:
-        store(total, 0, saturate(graph.rule, value + message))
+        store(total, 0, saturate(rule, value + message))
     else:
         add_to(total, 0, message)
     return heard
@@ -188,8 +197,4 @@ class Parity(NamedTuple):
             signs = signs ^ bits_of(load(row_at(totals, graph.place, e), 0))
         return odd | signs
 
-    def visit_long(
-        self, graph: Graph, weights: Weights, work: Scratch, state: Any, run: Run
-    ) -> Any:
-        """Does what `visit` does at each check of a run of any degree."""
-        return in_memory(self, graph, weights, work, state, run)
+    visit_long = Backward.visit_long

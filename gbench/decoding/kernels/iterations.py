@@ -40,7 +40,7 @@ def forward(
             _output_layer(graph, weights, work, out, latest)
         finished = unfinished
         if not is_last:
-            finished = _meet_all_checks(graph, weights, work, latest, unfinished)
+            finished = meet_all_checks(graph, weights, work, latest, unfinished)
         if any_bit(finished):
             tied = _copy_output(graph, work, latest, finished)
             unfinished = unfinished ^ (finished & (tied ^ ALL))  # a tie is no decision
@@ -77,7 +77,7 @@ def _output_layer(graph: Graph, weights: Weights, work: Scratch, out: int, first
 
 
 @inline
-def _meet_all_checks(
+def meet_all_checks(
     graph: Graph, weights: Weights, work: Scratch, first: int, frames: Vector
 ) -> Vector:
     """Returns the mask of those `frames` whose totals, from row `first`, satisfy every check."""

@@ -16,7 +16,7 @@ has these methods:
 - `is_light()` says whether it is short enough to be written out for each degree, with one row of
   `held` an input.
 - `is_uniform()` says whether its weights are one for each iteration, and not for each edge. Such
-  a rule must keep nothing in `held`, and must be able to reply in any order.
+  a rule is a graph's `long_rule`. It keeps nothing in `held`, and can reply in any order.
 - `saturate(total)` limits a bit's sum.
 - `weigh(weights, w, llr)` gives an LLR times the channel weight at w, and `weigh_slope` with the
   same arguments its derivative by that weight.
@@ -43,6 +43,7 @@ class Graph(NamedTuple):
     """A decoder without its weights, for the CPU kernels: rule, schedule, T and Tanner graph."""
 
     rule: Any
+    long_rule: Any  # for degrees that are not written out: `rule`, or its form in `uniform`
     schedule: Any
     T: int
     n: int

@@ -8,7 +8,7 @@ from gbench.simd.memory import at, prefetch, put, registers, rows_from
 from gbench.simd.vector import Array
 
 _LINE = 64  # bytes of the cache
-_FASTEST_PACE = 16  # bytes from each address for each edge decoded; more would stall the decoding
+_FASTEST_PACE = 48  # bytes from each address for each edge decoded; more would stall the decoding
 
 _visit, _visit_long, _check_at = map(method, ("visit", "visit_long", "check_at"))
 
@@ -40,7 +40,7 @@ def run_at(graph: Graph, index: int, t: int) -> Run:
 
 @inline
 def fetch_meanwhile(graph: Graph, work: Scratch, first: int, second: int, size: int) -> None:
-    """Makes the next tile's iterations prefetch `size` bytes from each of two addresses.
+    """Makes the next two iterations prefetch `size` bytes from each of two addresses.
 
     `work.ahead` gets both addresses, the size, the bytes due for each edge, and the bytes done.
     """
@@ -125,7 +125,7 @@ def _each_check(
 ) -> Any:  # fmt: skip
     for turns in range(run.checks):
         edge = run.edge + _check_at(visitor, turns, run.checks) * degree
-        w = run.t if is_uniform(graph.rule) else run.t * len(graph.variable) + edge
+        w = run.t if is_uniform(graph.long_rule) else run.t * len(graph.variable) + edge
         state = _visit(
             visitor, graph, weights, work, Check(edge, w, degree, inputs, flow, held), state
         )

@@ -8,13 +8,14 @@ from typing import Any
 
 from gbench.decoding.kernels.layout import enter, leave, parts
 from gbench.simd.compiler import inline, kernel
-from gbench.simd.functions import clear
+from gbench.simd.functions import ALL, clear
 from gbench.simd.memory import (
     at,
     lanes_of,
     like,
     load,
     load_some,
+    rows_from,
     store,
     store_some,
     tail,
@@ -22,6 +23,7 @@ from gbench.simd.memory import (
 )
 from gbench.simd.vector import LANES, Array, Vector, bits_of
 
+_STRIP = 256
 _Starts = tuple[int, int, int, int]  # one for each part that a word can have
 
 
@@ -88,16 +90,60 @@ def scatter(rule: Any, tile: Array, rows: Array, start: int, frames: Array) -> N
     n, lanes = frames.shape[1], lanes_of(tile)
     for first in range(0, n, _strip(rule)):
         end = min(first + _strip(rule), n)
-        whole = end - end % lanes
         for v in range(first, end, lanes):
             transpose(tile, v)
         for i in range(min(lanes * parts(rule), len(rows) - start)):
-            frame, part, lane = tail(frames, at(rows, start + i) * n), i // lanes, i % lanes
-            for v in range(first, whole, lanes):
-                store(tail(frame, v), 0, leave(rule, bits_of(load(tile, v + lane)), part))
-            if whole < end:
-                llr = leave(rule, bits_of(load(tile, whole + lane)), part)
-                store_some(tail(frame, whole), end - whole, llr)
+            frame = tail(frames, at(rows, start + i) * n)
+            _write(rule, rows_from(tile, i % lanes), i // lanes, frame, first, end)
+
+
+@inline
+def exchange(
+    rule: Any, tile: Array, llr: Array, output: Array, places: Array, held: Array, count: int,
+    start: int, taken: int,
+) -> None:  # fmt: skip
+    """Writes out the frames in the first `count` of a tile's `places`, and puts others there.
+
+    A place is a frame's position within a vector, and `held[place]` is its row of `output`, or -1.
+    The first `taken` places get the rows of `llr` from `start` on.
+    """
+    n, lanes = llr.shape[1], lanes_of(tile)
+    for first in range(0, n, _STRIP):
+        end = min(first + _STRIP, n)
+        for v in range(first, end, lanes):
+            transpose(tile, v)
+        for i in range(count):
+            place = at(places, i)
+            own, part = rows_from(tile, place // parts(rule)), place % parts(rule)
+            if at(held, place) >= 0:
+                _write(rule, own, part, tail(output, at(held, place) * n), first, end)
+            if i < taken:
+                _read(rule, own, part, tail(llr, (start + i) * n), first, end)
+        for v in range(first, end, lanes):
+            transpose(tile, v)
+
+
+@inline
+def _write(rule: Any, tile: Array, part: int, frame: Array, first: int, end: int) -> None:
+    """Writes bits `first` to `end` of a frame, from the first rows of transposed squares."""
+    whole = end - end % lanes_of(tile)
+    for v in range(first, whole, lanes_of(tile)):
+        store(tail(frame, v), 0, leave(rule, bits_of(load(tile, v)), part))
+    if whole < end:
+        store_some(tail(frame, whole), end - whole, leave(rule, bits_of(load(tile, whole)), part))
+
+
+@inline
+def _read(rule: Any, tile: Array, part: int, frame: Array, first: int, end: int) -> None:
+    """Does the opposite of `_write`, and leaves the words' other parts as they are."""
+    whole, width = end - end % lanes_of(tile), 32 // parts(rule)
+    others = ALL ^ (((1 << width) - 1) << width * part)
+    for v in range(first, whole, lanes_of(tile)):
+        own = enter(rule, load(tail(frame, v), 0)) << width * part
+        store(tile, v, like(tile, bits_of(load(tile, v)) & others | own))
+    if whole < end:
+        own = enter(rule, load_some(tail(frame, whole), end - whole)) << width * part
+        store(tile, whole, like(tile, bits_of(load(tile, whole)) & others | own))
 
 
 @kernel

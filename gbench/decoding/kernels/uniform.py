@@ -1,6 +1,7 @@
 """Min-sum with the same weights on all edges, as plain and tuned min-sum and ensembles have.
 
-A check then sends only two sizes, so it weighs each once. The outputs are the other rules'.
+A check then sends only two sizes, so it weighs each once. That pays in long checks, and gives the
+other rules' outputs.
 """
 
 from typing import Any

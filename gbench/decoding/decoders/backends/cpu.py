@@ -17,6 +17,7 @@ from gbench.decoding.kernels import passes, schedules
 from gbench.decoding.kernels.integers import ShortMinSum, narrowest
 from gbench.decoding.kernels.layout import LONGEST_RUN, RULE_ROWS, Graph, Scratch, Weights
 from gbench.decoding.kernels.noise import BLOCK
+from gbench.decoding.kernels.refilling import Places, decode_refilling
 from gbench.decoding.kernels.transposing import regroup
 from gbench.decoding.kernels.uniform import uniform
 from gbench.simd.compiler import variant
@@ -43,13 +44,14 @@ class CpuKernels:
         rule = spec.kernel_rule()
         self.training = Graph(
             rule=rule,
+            long_rule=rule,
             schedule=schedules.Weighted(layered) if weighted else schedule,
             T=spec.T,
             n=code.n,
             weighted_output=weighted or "output_edge" in learned,
             check_start=np.append(0, np.cumsum(code.row_weights)).astype(np.int32),
             run_start=_run_starts(code.row_weights),
-            waits=(_shares_a_bit(code) & layered).astype(np.int32),
+            waits=_shares_a_bit(code).astype(np.int32) * layered,
             variable=code.variable.astype(np.int32),
             place=(code.variable * 4 * LANES).astype(np.int32),
             pair_start=np.searchsorted(pair_edge, np.arange(code.edges + 1)).astype(np.int32),
@@ -59,10 +61,9 @@ class CpuKernels:
         if sizes.bits:
             terms = 0 if layered else code.d_v + 1  # flooding adds them all before it saturates
             rule = narrowest(rule, terms)
-        if spec.sharing in ("edges", "all"):
-            rule = uniform(rule)
+        long_rule = uniform(rule) if spec.sharing in ("edges", "all") else rule
         place = (code.variable * 4 * NATIVE_LANES).astype(np.int32)
-        self.decoding = self.training._replace(rule=rule, place=place)
+        self.decoding = self.training._replace(rule=rule, long_rule=long_rule, place=place)
 
         first, second = ("multiplier", "bias") if sizes.bits else ("scale", "offset")
         # The shape of each field of Weights, by the name of what fills it.
@@ -75,7 +76,7 @@ class CpuKernels:
         }
         given = (first, second, *learned.keys() & {CHANNEL_WEIGHT}) if sizes.bits else (*learned,)
         self._index = {name: spec.grouping(code, name).index for name in given}
-        narrow = dict.fromkeys((first, second), (spec.T, 1)) if rule.is_uniform() else {}
+        narrow = dict.fromkeys((first, second), (spec.T, 1)) if long_rule.is_uniform() else {}
         self._decoding_shapes = self.shapes | narrow
         self._constants = spec.constants()
         ends = np.cumsum(
@@ -88,6 +89,8 @@ class CpuKernels:
         self._prepared: tuple[dict[str, Tensor], Weights | None] = {}, None
         self._local = threading.local()
         self._decode = _compiled(passes.decode, self.decoding)
+        self._refilling = _compiled(decode_refilling, self.decoding)
+        self._can_refill = not self._keeps_llr and spec.iterations_apart == 1
         self._count_errors = _compiled(passes.count_errors, self.decoding)
         self._gradients = _compiled(passes.gradients, self.training)
 
@@ -130,6 +133,9 @@ class CpuKernels:
         def run(starts: Sequence[int]) -> None:
             rows = np.arange(starts[0], min(starts[-1] + GROUP, len(frames)))
             given = self.decoding, flat, self._scratch(), frames
+            if early_stop and self._can_refill:
+                own, places = slice(rows[0], rows[-1] + 1), Places(*np.empty((3, tile), np.intp))
+                return self._refilling(*given[:3], places, frames[own], output[own])
             while len(rows):
                 left = np.empty_like(rows if len(rows) > 2 * tile else rows[:0])
                 rows = rows[left[: self._decode(*given, rows, early_stop, output, left)]]
@@ -281,7 +287,7 @@ def _shares_a_bit(code: Code) -> NDArray[np.bool_]:
 
 
 def _compiled(function: Callable[..., Any], graph: Graph) -> Callable[..., Any]:
-    parts: list[Any] = [type(graph.rule), type(graph.schedule)]
+    parts: list[Any] = [type(graph.long_rule), type(graph.schedule)]
     return variant(function, *parts)
 
 
