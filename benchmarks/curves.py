@@ -1,6 +1,5 @@
 """A curve's speed, with its noise and its counting, against the bare decoder's and under QAM."""
 
-import functools
 
 import torch
 
@@ -11,7 +10,8 @@ from gbench.decoding.curves.simulation import simulate
 from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.frames import FrameStream
 
-_FRAMES = 8192
+_FRAMES = 8192  # in each call of the bare decoder, which is then at its fastest
+_CALLS = 16  # a point starts with small batches, so it needs more frames to reach its speed
 _CODES = {
     "CCSDS (128,64)": ("ccsds", {"n": 128}),
     "WiMAX (576,288)": ("wimax", {"n": 576}),
@@ -23,8 +23,12 @@ def _stream(code, **settings):
     return FrameStream(code, ChannelSpec.named("awgn", ebn0_db=6, **settings), 0, "benchmark")
 
 
+def _bare(decoder, llr):
+    return timer(lambda: all(len(decoder(llr)) for _ in range(_CALLS)))
+
+
 def _point(decoder, stream):
-    return timer(lambda: list(simulate({"": decoder}, stream, _FRAMES, _FRAMES)))
+    return timer(lambda: list(simulate({"": decoder}, stream, _CALLS * _FRAMES, _CALLS * _FRAMES)))
 
 
 @torch.no_grad()
@@ -33,7 +37,7 @@ def points() -> None:
         for bits in (None, 5):
             code, settings = code_of(name, **sizes), {"T": 10, "offset": 0.5, "bits": bits}
             decoder = DecoderSpec.named("minsum", schedule="layered", **settings).build(code)
-            bare = timer(functools.partial(decoder, _stream(code).take(_FRAMES).llr))
+            bare = _bare(decoder, _stream(code).take(_FRAMES).llr)
             bpsk, qam = (_point(decoder, _stream(code, modulation=x)) for x in ("bpsk", "qam64"))
             what = f"{title}, {'5 bits' if bits else 'floating point'}, T = 10"
             report(f"A curve's speed / the bare decoder's, {what}", ratio(bare, bpsk), at_least=0.7)

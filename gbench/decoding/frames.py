@@ -69,20 +69,22 @@ class FrameStream:
     seed: int
     name: str
 
-    def block(self, index: int) -> Block:
+    def block(self, index: int, used: Block | None = None) -> Block:
         """Returns the LLRs and sent bits of the 512 frames from 512 · `index`, packed for kernels.
 
         The LLRs are float32 [32 · n, 16], and the bits uint32 [n, 16]. Bit j of the block's frame
-        16t + i has its LLR at [t · n + j, i], and its value in bit t of the word at [j, i].
+        16t + i has its LLR at [t · n + j, i], and its value in bit t of the word at [j, i]. It may
+        overwrite an earlier block that is `used` up, which is likely to be in the cache.
         """
-        code, llr = self.code, tiles(TILES * self.code.n)
+        code = self.code
+        llr, bits = used or (tiles(TILES * code.n), tiles(code.n, np.uint32))
         if self._noise is None:
             bits = self._codewords(index)
             by_frame = self._transmitted(torch.from_numpy(_unpacked(bits)), index).numpy()
             llr.reshape(TILES, code.n, LANES)[:] = by_frame.reshape(TILES, LANES, -1).mT
             return llr, bits
-        bits, spare = tiles(code.n, np.uint32), tiles(len(code.encoder.gap_bits), np.uint32)
         seeds, encoder = self._seeds(index), code.encoder
+        spare = np.empty((len(encoder.gap_bits), LANES), np.uint32)
         if isinstance(self._noise, Link):
             scratch = tiles(len(self._order) + SCRATCH_ROWS)
             draw_symbols(seeds, encoder, self._order, self._noise, bits, spare, scratch, llr)

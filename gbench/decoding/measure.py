@@ -67,7 +67,7 @@ def frame_errors(
     `blocks` are the stream's first ones, for a caller that goes over them many times.
     """
     first, code = start // BLOCK, stream.code
-    errors = np.empty((len(decoders), 1 + soft, count))
+    errors = np.zeros((len(decoders), 1 + soft, count))
     fused = {
         row: (kernels, kernels.for_decoding(core.effective_weights()))
         for row, decoder in enumerate(decoders)
@@ -75,17 +75,19 @@ def frame_errors(
     }
 
     def run(offsets: Sequence[int]) -> None:
+        drawn = None
         for offset in offsets:
-            index = first + offset // BLOCK
-            block = blocks[index] if index < len(blocks) else stream.block(index)
+            if (index := first + offset // BLOCK) < len(blocks):
+                block = blocks[index]
+            else:
+                block = drawn = stream.block(index, drawn)
             for row, (kernels, flat) in fused.items():
                 counts = kernels.count_errors(flat, block, count - offset, early_stop, soft)
-                out = errors[row, :, offset : offset + BLOCK]
-                np.divide(counts, len(code.counted), out=out, dtype=np.float64)
-            del block  # so that the next one takes its place in the cache
+                errors[row, :, offset : offset + BLOCK] = counts
 
     if fused:
         spread(run, range(0, count, BLOCK))
+        np.divide(errors, len(code.counted), out=errors)
     if len(fused) < len(decoders):
         frames = stream.take(count, first).to(device)
         for row in set(range(len(decoders))) - fused.keys():

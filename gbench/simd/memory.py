@@ -77,6 +77,34 @@ def at(typing: Any, array: Any, index: Any) -> Any:
     return array.dtype(array, index), emit
 
 
+def unchanging(builder: Any, loaded: Any) -> Any:
+    """Marks a load as one of memory that no kernel writes, so that it need not be repeated."""
+    loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return loaded
+
+
+@intrinsic
+def constant_at(typing: Any, array: Any, index: Any) -> Any:
+    """`at` for an array that no kernel writes, so that the load can move out of loops."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = address(context, builder, signature, values, context.get_data_type(array.dtype))
+        return unchanging(builder, builder.load(place))
+
+    return array.dtype(array, index), emit
+
+
+@intrinsic
+def alone_at(typing: Any, array: Any, index: Any) -> Any:
+    """`at` for whole numbers, by a load that the compiler may not join into a slow gather."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = address(context, builder, signature, values, context.get_data_type(array.dtype))
+        return builder.load_atomic(place, "unordered", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, index), emit
+
+
 @intrinsic
 def row_at(typing: Any, array: Any, offsets: Any, index: Any) -> Any:
     """Returns an unchecked view of the array that starts `offsets[index]` bytes into it.
@@ -86,8 +114,7 @@ def row_at(typing: Any, array: Any, offsets: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         table = context.make_array(offsets)(context, builder, values[1]).data
-        offset = builder.load(builder.gep(table, [values[2]]))
-        offset.set_metadata("invariant.load", builder.module.add_metadata([]))
+        offset = unchanging(builder, builder.load(builder.gep(table, [values[2]])))
         view = context.make_array(array)(context, builder, values[0])
         start = builder.bitcast(view.data, ir.IntType(8).as_pointer())
         view.data = builder.bitcast(builder.gep(start, [offset]), view.data.type)

@@ -4,7 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from gbench.simd.memory import address
+from gbench.simd.memory import address, unchanging
 from gbench.simd.vector import CPU_FEATURES, call_llvm, indices, intrinsic
 
 ENTRIES = 16
@@ -34,7 +34,8 @@ def look_up(typing: Any, tables: Any, row: Any, entries: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         name, lanes = _shuffle() or ("", 0)
         unit = ir.VectorType(ir.IntType(8), ENTRIES)
-        table = builder.load(address(context, builder, signature, values, unit), align=1)
+        place = address(context, builder, signature, values, unit)
+        table = unchanging(builder, builder.load(place, align=1))
         table = builder.shuffle_vector(table, table, indices([i % ENTRIES for i in range(lanes)]))
         parts = []
         for first in range(0, entries.llvm.count, lanes):

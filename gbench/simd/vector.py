@@ -171,7 +171,7 @@ where = _operation(
 
 
 def _with_sign(builder: Any, x: Any, signs: Any) -> Any:
-    zero = x.type(None)
+    zero, signs = x.type(None), builder.bitcast(signs, x.type)
     return builder.select(builder.icmp_signed("<", signs, zero), builder.sub(zero, x), x)
 
 
@@ -200,7 +200,7 @@ lesser = _operation(lambda b, x, y: _extreme(b, "smin", x, y))
 greater = _operation(lambda b, x, y: _extreme(b, "smax", x, y))
 blend = _operation(_blend)  # `where` for two vectors of any kind
 settled = _operation(_settled)  # x, whose computation the compiler may not move to where it is used
-with_sign = _operation(_with_sign)  # a whole number, negated where the second is negative
+with_sign = _operation(lambda b, signs, x: _with_sign(b, x, signs))  # x, negated where signs are
 shift_down = _operation(lambda b, x, y: b.ashr(x, y))
 
 
@@ -217,25 +217,33 @@ def any_bit(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def count_bits(typing: Any, vector: Any) -> Any:
-    """How many bits of these words are set."""
+def sign_bits(typing: Any, vector: Any) -> Any:
+    """Returns an integer whose bit i is the sign bit of the vector's element i."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        counts = call_llvm(builder, f"llvm.ctpop.v{vector.lanes}i32", vector.llvm, values[0])
-        name = f"llvm.vector.reduce.add.v{vector.lanes}i32"
-        return call_llvm(builder, name, ir.IntType(32), counts)
+        whole = _as_integers(builder, values[0])
+        signs = builder.icmp_signed("<", whole, whole.type(None))
+        return builder.zext(builder.bitcast(signs, ir.IntType(whole.type.count)), ir.IntType(64))
 
-    return types.int32(vector), emit
+    return types.int64(vector), emit
 
 
 @intrinsic
-def lane(typing: Any, vector: Any, index: Any) -> Any:
-    """Returns the word in lane `index` of a vector of words."""
+def chosen(typing: Any, bits: Any, x: Any, y: Any) -> Any:
+    """Returns the vector whose element i is x's if bit i of `bits` is set, and otherwise y's."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(*values)
+        own = builder.trunc(values[0], ir.IntType(x.llvm.count))
+        flags = builder.bitcast(own, ir.VectorType(ir.IntType(1), x.llvm.count))
+        return builder.select(flags, *values[1:])
 
-    return types.int32(vector, types.intp), emit
+    return x(types.int64, x, y), emit
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    """How many bits of an integer are set."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The 8-bit and 16-bit kernels, and early stopping that leaves slow frames for later."""
+"""The 8-bit and 16-bit kernels, and early stopping that does not wait for slow frames."""
 
 import numpy as np
 import pytest
@@ -101,3 +101,18 @@ def test_weights_that_are_not_numbers_give_no_messages():
     with torch.no_grad():
         decoder.weights["scale"].fill_(torch.nan)
         assert not can_look_up() or torch.equal(decoder(llr), llr)
+
+
+@pytest.mark.parametrize("bits", [None, 5, 7])
+@pytest.mark.parametrize("frames", [1, 63, 700])
+@pytest.mark.parametrize("channel", [{"ebn0_db": 2.5}, {"p": 0.35}], ids=["awgn", "bec"])
+def test_refilled_lanes_give_each_frame_what_it_gets_alone(channel, frames, bits):
+    """Erasures leave totals of 0 in words that meet every check. Some frames never end."""
+    code = code_of("tanner")
+    decoder = decoder_of(code, "minsum", 7, schedule="layered", bits=bits, offset=0.5)
+    llr = FrameStream(code, channel_of("bec" if "p" in channel else "awgn", **channel), 0, "x")
+    llr, kernels, calls = llr.take(frames).llr, decoder.kernels, []
+    refilling = kernels._decode_refilling
+    kernels._decode_refilling = lambda *given: calls.append(refilling(*given))
+    assert torch.equal(decoder(llr, early_stop=True), decoder.reference(llr, early_stop=True))
+    assert calls

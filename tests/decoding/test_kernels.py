@@ -164,7 +164,8 @@ def test_weights_shared_by_all_edges_give_the_bits_of_the_same_weights_on_each(
         for share in ("edges", "none")
     )
     llr = FrameStream(code, channel_of("awgn", 3), 0, "test").take(300).llr.round(decimals=1)
-    assert shared.kernels.decoding.rule.is_uniform() > apart.kernels.decoding.rule.is_uniform()
+    assert shared.kernels.decoding.long_rule.is_uniform()
+    assert not apart.kernels.decoding.long_rule.is_uniform()
     with torch.no_grad():
         for name, weight in randomise(shared).weights.items():
             apart.weights[name].copy_(weight)

@@ -18,8 +18,8 @@ from gbench.decoding.kernels.layout import (
 from gbench.decoding.kernels.sweeps import Run, in_memory, keep_fetching
 from gbench.simd.compiler import inline, method
 from gbench.simd.functions import add_to
-from gbench.simd.memory import at, load, row_at, rows_from, store
-from gbench.simd.vector import Vector, bits_of
+from gbench.simd.memory import alone_at, at, load, row_at, rows_from, store
+from gbench.simd.vector import Array, Vector
 
 _last_message = method("last_message")
 
@@ -180,21 +180,17 @@ class Backward(NamedTuple):
 
 
 class Parity(NamedTuple):
-    """A visitor for `visit_run` that tests each check on the totals' signs, from row `read`."""
+    """A visitor for `visit_run` that tests each check on the frames' `signs` at each bit."""
 
-    read: int
+    signs: Array
 
-    def check_at(self, turns: int, checks: int) -> int:
-        """Returns the index of the check to visit after `turns` others, which is `turns` itself."""
-        return turns
+    check_at = Forward.check_at
 
-    def visit(
-        self, graph: Graph, weights: Weights, work: Scratch, check: Check, odd: Vector
-    ) -> Vector:
-        """Returns the mask `odd`, with a frame's top bit also set if its signs fail this check."""
-        totals, signs = rows_from(work.totals, self.read), odd ^ odd
+    def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, odd: int) -> int:
+        """Returns the set of frames `odd`, with those added that fail this check."""
+        parity = 0
         for e in range(check.edge, check.edge + check.degree):
-            signs = signs ^ bits_of(load(row_at(totals, graph.place, e), 0))
-        return odd | signs
+            parity ^= alone_at(self.signs, at(graph.variable, e))
+        return odd | parity
 
     visit_long = Backward.visit_long

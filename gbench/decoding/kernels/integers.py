@@ -12,7 +12,7 @@ from gbench.decoding.kernels.layout import Weights, parts
 from gbench.decoding.kernels.min_sum import FixedMinSum
 from gbench.decoding.kernels.saturation import FRACTION, FRACTION_BITS, MAX_MULTIPLIER
 from gbench.simd.functions import clamp, nearest_whole
-from gbench.simd.memory import at
+from gbench.simd.memory import at, constant_at
 from gbench.simd.tables import ENTRIES, can_look_up, look_up
 from gbench.simd.vector import (
     Array,
@@ -59,12 +59,14 @@ class ShortMinSum(FixedMinSum):
 
         That is rounded, and clamped to [0, `limit`]. The weights at w are from `prepare`.
         """
-        size = shift_down(least * at(weights.first, w) + at(weights.second, w), FRACTION_BITS)
+        size = shift_down(
+            least * constant_at(weights.first, w) + constant_at(weights.second, w), FRACTION_BITS
+        )
         return minimum(maximum(size, 0), self.limit)
 
     def signed(self, x: Vector, signs: Vector) -> Vector:
         """Negates x where `signs` is negative."""
-        return with_sign(x, signs)
+        return with_sign(signs, x)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
         """Returns `llr` times the channel weight at w, rounded to whole steps within ±`limit`.
@@ -72,7 +74,7 @@ class ShortMinSum(FixedMinSum):
         The weight is a multiplier in sixteenths, from `prepare`.
         """
         size = shift_down(magnitude(llr) * at(weights.channel, w) + _HALF, FRACTION_BITS)
-        return with_sign(minimum(size, self.limit), llr)
+        return with_sign(llr, minimum(size, self.limit))
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
         """Returns the two int16 arrays that `sized` reads: the multipliers, and 8 less the biases.
@@ -91,11 +93,11 @@ class ByteMinSum(ShortMinSum):
 
     def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
         """Returns a message's magnitude for the `least` input, from the table of the edge at w."""
-        return look_up(weights.second, at(weights.first, w), least)
+        return look_up(weights.second, constant_at(weights.first, w), least)
 
     def weigh(self, weights: Weights, w: int, llr: Vector) -> Vector:
         """Looks up a weighted LLR in the same tables as the messages."""
-        return with_sign(look_up(weights.second, at(weights.channel, w), magnitude(llr)), llr)
+        return with_sign(llr, look_up(weights.second, at(weights.channel, w), magnitude(llr)))
 
     def prepare(self, multiplier: Array, bias: Array, spread: Spread) -> tuple[Array, Array]:
         """Returns a table's number for each multiplier and bias, and the array of all tables.

@@ -5,9 +5,9 @@ from gbench.decoding.kernels.checks import Parity
 from gbench.decoding.kernels.layout import Graph, Scratch, Weights, iterate, iterate_backward, parts
 from gbench.decoding.kernels.sweeps import run_at, visit_run
 from gbench.simd.compiler import inline
-from gbench.simd.functions import ALL, add_to, clear, copy_rows
-from gbench.simd.memory import at, lanes_of, like, load, store
-from gbench.simd.vector import Array, Vector, any_bit, bits_of, count_bits, lane
+from gbench.simd.functions import add_to, clear, copy_rows
+from gbench.simd.memory import at, like, load, put, store
+from gbench.simd.vector import NATIVE_LANES, Array, bits_of, chosen, count_bits, sign_bits
 
 # In iterations: what a slow frame costs when it starts again, beyond the t that it has had, and
 # what a tile saves on average by not waiting for such frames, if that many are still to go.
@@ -17,19 +17,19 @@ _RESTART, _SAVED = 5, 1.5
 @inline
 def forward(
     graph: Graph, weights: Weights, work: Scratch, keep: bool, early_stop: bool, may_leave: bool
-) -> tuple[int, Vector]:
+) -> tuple[int, int]:
     """Decodes `work.llr` into `work.output`, and overwrites `work.totals`.
 
     With `keep`, it leaves what `backward` needs. With `may_leave`, it does not wait for a few slow
     frames, which cost less when they are decoded again together.
 
     Returns:
-        The row of the last messages, and a mask of the frames that it left with no output.
+        The row of the last messages, and the set of the frames that it left with no output.
     """
     if work.totals.ctypes.data != work.llr.ctypes.data:  # they may be one array
         copy_rows(work.totals, 0, work.llr, 0, graph.n)
-    none = bits_of(like(work.output, 0))
-    unfinished, out = none ^ ALL, 0
+    unfinished, out = sign_bits(like(work.output, -1)), 0
+    size = count_bits(unfinished)
     for t in range(graph.T):
         out, latest = iterate(graph.schedule, graph, weights, work, t, keep)
         is_last = t == graph.T - 1
@@ -38,30 +38,28 @@ def forward(
         if graph.weighted_output:
             latest = graph.n - latest  # where the next iteration will not look
             _output_layer(graph, weights, work, out, latest)
-        finished = unfinished
-        if not is_last:
-            finished = meet_all_checks(graph, weights, work, latest, unfinished)
-        if any_bit(finished):
-            tied = _copy_output(graph, work, latest, finished)
-            unfinished = unfinished ^ (finished & (tied ^ ALL))  # a tie is no decision
-            share = count_bits(unfinished) / (32 * lanes_of(work.output))
+        finished = unfinished if is_last else codewords(graph, weights, work, latest, unfinished)
+        if finished:
+            for v in range(graph.n):
+                total = load(work.totals, latest + v)
+                store(work.output, v, chosen(finished, total, load(work.output, v)))
+            unfinished ^= finished
+            share = count_bits(unfinished) / size
             is_worth_it = share * (t + _RESTART) <= _SAVED < graph.T - 1 - t
-            if not share or (may_leave and is_worth_it):
-                return out, unfinished
-    return out, none
+            if not unfinished or (may_leave and is_worth_it):
+                break
+    return out, unfinished
 
 
 @inline
-def list_frames(
-    graph: Graph, lanes: int, frames: Vector, start: int, end: int, found: Array, count: int
-) -> int:
-    """Writes the numbers of the frames in the mask `frames` to `found`, from index `count` on.
+def list_frames(graph: Graph, frames: int, start: int, end: int, found: Array, count: int) -> int:
+    """Writes the numbers of a set of `frames` to `found`, from index `count` on.
 
-    The mask's first frame has the number `start`, and numbers from `end` on are left out. It
+    The tile's first frame has the number `start`, and numbers from `end` on are left out. It
     returns the new count.
     """
-    for i in range(min(lanes * parts(graph.rule), end - start) if any_bit(frames) else 0):
-        if lane(frames, i % lanes) >> (32 // parts(graph.rule) * (i // lanes)) & 1:
+    for i in range(min(NATIVE_LANES * parts(graph.rule), end - start) if frames else 0):
+        if frames >> (i % NATIVE_LANES * parts(graph.rule) + i // NATIVE_LANES) & 1:
             found[count] = start + i
             count += 1
     return count
@@ -77,33 +75,22 @@ def _output_layer(graph: Graph, weights: Weights, work: Scratch, out: int, first
 
 
 @inline
-def meet_all_checks(
-    graph: Graph, weights: Weights, work: Scratch, first: int, frames: Vector
-) -> Vector:
-    """Returns the mask of those `frames` whose totals, from row `first`, satisfy every check."""
-    width = 32 // parts(graph.rule)
-    meeting = frames & (ALL // ((1 << width) - 1) << (width - 1))  # their sign bits
-    odd = meeting ^ meeting
-    for run in range(len(graph.run_start) - 1):
-        odd = visit_run(Parity(first), graph, weights, work, odd, run_at(graph, run, 0))
-        meeting = meeting & (odd ^ ALL)
-        if not any_bit(meeting):
-            break
-    return meeting | (meeting - (meeting >> (width - 1)))
+def codewords(graph: Graph, weights: Weights, work: Scratch, first: int, frames: int) -> int:
+    """Returns those of a set of `frames` whose totals, from row `first`, satisfy every check.
 
-
-@inline
-def _copy_output(graph: Graph, work: Scratch, first: int, frames: Vector) -> Vector:
-    """Copies the totals from row `first` to `work.output`, for the frames in the mask `frames`.
-
-    It returns the mask of all frames, in `frames` or not, that have a total of exactly 0.
+    A total of exactly 0 is no decision, so a frame with one is left out.
     """
-    tied = frames ^ frames
+    tied = bits_of(like(work.totals, 0))
     for v in range(graph.n):
-        total, old = load(work.totals, first + v), bits_of(load(work.output, v))
-        store(work.output, v, like(work.output, old ^ ((old ^ bits_of(total)) & frames)))
+        total = load(work.totals, first + v)
+        put(work.signs, v, sign_bits(total))
         tied = tied | (total == 0)
-    return tied
+    odd = sign_bits(like(work.totals, tied))
+    for run in range(len(graph.run_start) - 1):
+        odd = visit_run(Parity(work.signs), graph, weights, work, odd, run_at(graph, run, 0))
+        if not frames & ~odd:
+            break
+    return frames & ~odd
 
 
 @inline

@@ -5,6 +5,8 @@ as many otherwise. It has one vector for each bit or edge, and all T iterations 
 is in cache. Gradients are summed over lanes, so their tiles have 16 on every CPU. Rules and
 schedules are named tuples, so that each pair is compiled into a kernel of its own.
 
+A set of a tile's frames is an integer, with a bit for each place: each element of a vector.
+
 A check hears its inputs in order, and replies in the opposite order, so that each reply joins what
 came before its input with what came after. A rule keeps what it must in the rows of `held`, and
 has these methods:
@@ -83,6 +85,7 @@ class Scratch(NamedTuple):
     gradient: Array  # 2 · edges for the backward pass
     rule: Array  # what a rule holds for a check
     check: Array  # 2 · the largest degree: a check's inputs, and their gradient
+    signs: Array  # n integers, with a bit for each frame of the tile
     ahead: Array  # the prefetcher's state, which `sweeps.fetch_meanwhile` sets
 
 

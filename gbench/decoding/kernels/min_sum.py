@@ -8,8 +8,8 @@ from typing import NamedTuple
 from gbench.decoding.kernels.layout import Check, RealNumbers, Weights
 from gbench.decoding.kernels.saturation import FRACTION, MIN_SUM_LIMIT
 from gbench.simd.compiler import inline, method
-from gbench.simd.functions import ALL, add_to, clamp, flip, nearest
-from gbench.simd.memory import at, like, load, store
+from gbench.simd.functions import ALL, SIGN, add_to, clamp, flip, nearest
+from gbench.simd.memory import at, constant_at, like, load, store
 from gbench.simd.vector import (
     Array,
     Vector,
@@ -27,9 +27,10 @@ from gbench.simd.vector import (
 
 # The least magnitude so far, and the product of all signs in each number's top bit.
 Heard = tuple[Vector, ...]
+_ONE = 0x3F800000  # the bits of 1.0
 
 
-largest, sized, signed = map(method, ("largest", "sized", "signed"))
+largest, sized, signed, message = map(method, ("largest", "sized", "signed", "message"))
 
 
 class OfOthers:
@@ -37,7 +38,7 @@ class OfOthers:
 
     A rule that takes these methods adds three: `largest()` is the limit on magnitudes,
     `sized(weights, w, least)` turns the least into a message's size, and `signed(x, signs)`
-    negates x where `signs` is negative.
+    negates x where the bits `signs` are those of a negative number.
     """
 
     __slots__ = ()
@@ -68,9 +69,14 @@ class OfOthers:
         `heard` the least after it, and w is the index of the edge's weights.
         """
         later, signs = heard
-        size = sized(self, weights, w, lesser(load(held, i), later))
-        message = signed(self, size, like(held, signs ^ bits_of(value)))
-        return message, (lesser(later, magnitude(value)), signs)
+        sent = message(self, weights, w, lesser(load(held, i), later), signs, value)
+        return sent, (lesser(later, magnitude(value)), signs)
+
+    def message(
+        self, weights: Weights, w: int, least: Vector, signs: Vector, value: Vector
+    ) -> Vector:
+        """Returns the message to the input `value`, given the others' `least` and all `signs`."""
+        return signed(self, sized(self, weights, w, least), signs ^ bits_of(value))
 
 
 class MinSum(OfOthers, RealNumbers):
@@ -89,11 +95,18 @@ class MinSum(OfOthers, RealNumbers):
 
     def sized(self, weights: Weights, w: int, least: Vector) -> Vector:
         """Returns a message's magnitude, scale · max(`least` - offset, 0), by the weights at w."""
-        return maximum(least - at(weights.second, w), 0.0) * at(weights.first, w)
+        return maximum(least - constant_at(weights.second, w), 0.0) * constant_at(weights.first, w)
 
     def signed(self, x: Vector, signs: Vector) -> Vector:
         """Negates x where `signs` has its sign bit set."""
-        return flip(x, bits_of(signs))
+        return flip(x, signs)
+
+    def message(
+        self, weights: Weights, w: int, least: Vector, signs: Vector, value: Vector
+    ) -> Vector:
+        """Puts `signs` on the scale, which takes one operation a check if edges share the scale."""
+        scale = from_bits(signs & SIGN | _ONE) * constant_at(weights.first, w)
+        return flip(maximum(least - constant_at(weights.second, w), 0.0) * scale, bits_of(value))
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:
         """Replaces the gradient of a check's messages in `check.flow` with that of its inputs.
@@ -174,7 +187,9 @@ class FixedMinSum(OfOthers, Steps):
 
         That is rounded, and clamped to [0, `limit`]. The multiplier and the bias are those at w.
         """
-        size = (least * at(weights.first, w) - at(weights.second, w)) * (1 / FRACTION)
+        size = (least * constant_at(weights.first, w) - constant_at(weights.second, w)) * (
+            1 / FRACTION
+        )
         return minimum(maximum(nearest(size + 0.25 / FRACTION), 0.0), self.limit)
 
     def reply_backward(self, weights: Weights, sums: Weights, check: Check) -> None:

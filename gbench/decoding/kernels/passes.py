@@ -11,7 +11,7 @@ from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import bit_probabilities, clear, copy_rows, flip
 from gbench.simd.memory import at, like, load, store, tail
 from gbench.simd.references import by_address
-from gbench.simd.vector import LANES, NATIVE_LANES, Array, bits_of, lane_sum, where
+from gbench.simd.vector import LANES, NATIVE_LANES, Array, Vector, bits_of, lane_sum, where
 
 _SIGMOID_LIMIT = 30.0
 _SHARES = LANES // NATIVE_LANES  # the vectors in a row of a block of noise
@@ -21,6 +21,14 @@ _SHARES = LANES // NATIVE_LANES  # the vectors in a row of a block of noise
 def _in_block(row: int, n: int, v: int) -> int:
     """Finds the vector of a block that holds bit v, for the frames from `row` × NATIVE_LANES."""
     return (row // _SHARES * n + v) * _SHARES + row % _SHARES
+
+
+@inline
+def _agreement(graph: Graph, work: Scratch, bits: Array, row: int, i: int) -> Vector:
+    """Returns the output at counted bit i, negated where a 1 was sent, for a `row` of frames."""
+    v = at(graph.counted, i)
+    output = leave(graph.rule, bits_of(load(work.output, v)), row % parts(graph.rule))
+    return flip(output, load(bits, _in_block(row % _SHARES, graph.n, v)) << (31 - row // _SHARES))
 
 
 def decode(
@@ -41,7 +49,7 @@ def decode(
         following, own = llr.ctypes.data + first + size, output.ctypes.data + first
         fetch_meanwhile(graph, work, following, own, size if are_consecutive else 0)
         slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
-        count = list_frames(graph, NATIVE_LANES, slow, start, len(rows), left, count)
+        count = list_frames(graph, slow, start, len(rows), left, count)
         scatter(graph.rule, work.output, rows, start, output)
     return count
 
@@ -62,8 +70,7 @@ def count_errors(
     graph, weights, work = by_address(graph), by_address(weights), by_address(work)
     rule, n, count = graph.rule, graph.n, 0
     for row in range(len(hard)):
-        part = row % parts(rule)
-        if part == 0:
+        if row % parts(rule) == 0:
             starts = (
                 _in_block(row, n, 0) * NATIVE_LANES,
                 _in_block(row + 1, n, 0) * NATIVE_LANES,
@@ -78,18 +85,16 @@ def count_errors(
             fetch_meanwhile(graph, work, following, following + half, half)
             slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
             start, end = row * NATIVE_LANES, len(hard) * NATIVE_LANES
-            count = list_frames(graph, NATIVE_LANES, slow, start, end, left, count)
+            count = list_frames(graph, slow, start, end, left, count)
         wrong = doubt = like(hard, 0.0)
         for i in range(len(graph.counted)):
-            v = at(graph.counted, i)
-            output = leave(rule, bits_of(load(work.output, v)), part)
-            sent = load(bits, _in_block(row % _SHARES, n, v))
-            agreement = flip(output, sent << (31 - row // _SHARES))
+            agreement = _agreement(graph, work, bits, row, i)
             wrong = wrong + where(agreement > 0.0, 0.0, where(agreement == 0.0, 0.5, 1.0))
-            if len(soft):
-                doubt = doubt + bit_probabilities(agreement, _SIGMOID_LIMIT)[1]
         store(hard, row, wrong)
         if len(soft):
+            for i in range(len(graph.counted)):
+                agreement = _agreement(graph, work, bits, row, i)
+                doubt = doubt + bit_probabilities(agreement, _SIGMOID_LIMIT)[1]
             store(soft, row, doubt)
     return count
 

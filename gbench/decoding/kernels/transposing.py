@@ -23,7 +23,7 @@ from gbench.simd.memory import (
 )
 from gbench.simd.vector import LANES, Array, Vector, bits_of
 
-_STRIP = 256
+_SHORT_STRIP = 256  # bits, whose rows stay in the first-level cache
 _Starts = tuple[int, int, int, int]  # one for each part that a word can have
 
 
@@ -31,10 +31,9 @@ _Starts = tuple[int, int, int, int]  # one for each part that a word can have
 def _strip(rule: Any) -> int:
     """Returns how many bits of each frame to move at a time.
 
-    The rows of a short strip stay in the first-level cache. But a tile with more frames outgrows
-    the second level, and long strips then stream better from memory.
+    A tile with many frames outgrows the second-level cache, and long strips then stream better.
     """
-    count: int = 256 * parts(rule) * parts(rule)
+    count: int = _SHORT_STRIP * parts(rule) * parts(rule)
     return count
 
 
@@ -108,8 +107,8 @@ def exchange(
     The first `taken` places get the rows of `llr` from `start` on.
     """
     n, lanes = llr.shape[1], lanes_of(tile)
-    for first in range(0, n, _STRIP):
-        end = min(first + _STRIP, n)
+    for first in range(0, n, _SHORT_STRIP):
+        end = min(first + _SHORT_STRIP, n)
         for v in range(first, end, lanes):
             transpose(tile, v)
         for i in range(count):

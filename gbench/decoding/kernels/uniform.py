@@ -31,7 +31,7 @@ class _TwoLeast:
 
         Both messages have the sign of the product of all the inputs.
         """
-        least, second, signs = heard[0], heard[1], like(held, heard[2])
+        least, second, signs = heard
         to_least = signed(self, sized(self, weights, w, second), signs)
         to_others = signed(self, sized(self, weights, w, least), signs)
         return least, settled(to_least), settled(to_others)
@@ -40,7 +40,8 @@ class _TwoLeast:
         self, weights: Weights, w: int, held: Array, heard: Heard, i: int, value: Vector
     ) -> tuple[Vector, Heard]:
         least, to_least, to_others = heard
-        return signed(self, blend(magnitude(value) == least, to_least, to_others), value), heard
+        either = blend(magnitude(value) == least, to_least, to_others)
+        return signed(self, either, bits_of(value)), heard
 
 
 class _Reals(_TwoLeast, MinSum): ...

@@ -17,7 +17,7 @@ from gbench.decoding.kernels import passes, schedules
 from gbench.decoding.kernels.integers import ShortMinSum, narrowest
 from gbench.decoding.kernels.layout import LONGEST_RUN, RULE_ROWS, Graph, Scratch, Weights
 from gbench.decoding.kernels.noise import BLOCK
-from gbench.decoding.kernels.refilling import Places, decode_refilling
+from gbench.decoding.kernels.refilling import decode_refilling
 from gbench.decoding.kernels.transposing import regroup
 from gbench.decoding.kernels.uniform import uniform
 from gbench.simd.compiler import variant
@@ -86,11 +86,11 @@ class CpuKernels:
         self._n_sums = int(ends[-1])
         # The plain layered schedule reads the LLRs only once, so they go straight to the totals.
         self._keeps_llr = not layered or self.training.weighted_output or CHANNEL_WEIGHT in learned
-        self._prepared: tuple[dict[str, Tensor], Weights | None] = {}, None
+        self._learns = bool(learned)
+        self._constant_weights: Weights | None = None
         self._local = threading.local()
         self._decode = _compiled(passes.decode, self.decoding)
-        self._refilling = _compiled(decode_refilling, self.decoding)
-        self._can_refill = not self._keeps_llr and spec.iterations_apart == 1
+        self._decode_refilling = _compiled(decode_refilling, self.decoding)
         self._count_errors = _compiled(passes.count_errors, self.decoding)
         self._gradients = _compiled(passes.gradients, self.training)
 
@@ -99,11 +99,8 @@ class CpuKernels:
 
         Shared weights are repeated as the kernel needs them, and missing ones are filled in.
         """
-        # Learned weights change in place, but constant ones are the same tensors at each call.
-        earlier, flat = self._prepared
-        if flat is None or _ids(weights) != _ids(earlier):
-            flat = self._flat(weights)
-            self._prepared = ({}, None) if self.spec.weight_kinds() else (weights, flat)
+        flat = self._constant_weights or self._flat(weights)
+        self._constant_weights = None if self._learns else flat
         return flat
 
     def _flat(self, weights: dict[str, Tensor]) -> Weights:
@@ -123,22 +120,26 @@ class CpuKernels:
     def decode(self, weights: dict[str, Tensor], llr: Tensor, early_stop: bool) -> Tensor:
         """Decodes float32 channel LLRs [frames, n] into output LLRs of the same shape.
 
-        Frames that early stopping left behind are decoded again together, in as many passes as pay.
+        With `early_stop`, lanes are refilled if the decoder allows it. Otherwise slow frames are
+        left behind, and decoded again together in as many passes as pay.
         """
         flat, frames = self.for_decoding(weights), native(_array(llr))
         # Aligned, so that no vector is stored across two cache lines.
         output = tiles(-(-frames.size // LANES)).ravel()[: frames.size].reshape(frames.shape)
         tile = NATIVE_LANES * self.decoding.rule.parts()
+        can_refill = not self._keeps_llr and all(len(each) == 1 for each in weights.values())
 
         def run(starts: Sequence[int]) -> None:
-            rows = np.arange(starts[0], min(starts[-1] + GROUP, len(frames)))
-            given = self.decoding, flat, self._scratch(), frames
-            if early_stop and self._can_refill:
-                own, places = slice(rows[0], rows[-1] + 1), Places(*np.empty((3, tile), np.intp))
-                return self._refilling(*given[:3], places, frames[own], output[own])
+            first, end = starts[0], min(starts[-1] + GROUP, len(frames))
+            given = self.decoding, flat, self._scratch()
+            if early_stop and can_refill:
+                places = np.empty((3, tile), np.intp)
+                self._decode_refilling(*given, places, frames[first:end], output[first:end])
+                return
+            rows = np.arange(first, end)
             while len(rows):
                 left = np.empty_like(rows if len(rows) > 2 * tile else rows[:0])
-                rows = rows[left[: self._decode(*given, rows, early_stop, output, left)]]
+                rows = rows[left[: self._decode(*given, frames, rows, early_stop, output, left)]]
 
         if len(frames):
             spread(run, range(0, len(frames), GROUP))
@@ -146,7 +147,7 @@ class CpuKernels:
 
     def count_errors(
         self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool, soft: bool
-    ) -> NDArray[np.float32]:
+    ) -> Array:
         """Decodes a block's first `frames` frames, and returns their errors [1 + soft, frames].
 
         Row 0 counts the wrong bits, with a tie as a half, and with `soft` row 1 has Σ |P(1) - bit|.
@@ -155,20 +156,22 @@ class CpuKernels:
 
         Frames that early stopping left behind are decoded again, as a small block of their own.
         """
-        given, left = (self.decoding, flat, self._scratch()), np.empty(BLOCK, np.int64)
 
-        def count(block: Any, frames: int, left: Indices) -> tuple[NDArray[np.float32], Indices]:
-            counts = np.empty((1 + soft, -(-frames // NATIVE_LANES), NATIVE_LANES), np.float32)
-            outputs = native(counts[0]), native(counts[1] if soft else counts[0, :0]), left
-            slow = self._count_errors(*given, *map(native, block), early_stop, *outputs)
-            return counts.reshape(len(counts), -1), left[:slow]
+        def count(llr: Array, bits: Array, frames: int, left: Indices) -> tuple[Array, Indices]:
+            rows = -(-frames // NATIVE_LANES)
+            counts = np.empty(((1 + soft) * rows, NATIVE_LANES, 1), np.float32)
+            slow = self._count_errors(
+                self.decoding, flat, self._scratch(), native(llr), native(bits), early_stop,
+                counts[:rows], counts[rows:], left,
+            )  # fmt: skip
+            return counts.reshape(1 + soft, -1), left[:slow]
 
-        counts, slow = count(block, min(frames, BLOCK), left)
+        counts, slow = count(*block, min(frames, BLOCK), np.empty(BLOCK, np.int64))
         if len(slow):
             n, parts = self.code.n, self.decoding.rule.parts()
             together = tiles(-(-len(slow) // (LANES * parts)) * parts * n), tiles(n, np.uint32)
             regroup(*block, slow, *together)
-            counts[:, slow] = count(together, len(slow), left[:0])[0][:, : len(slow)]
+            counts[:, slow] = count(*together, len(slow), slow[:0])[0][:, : len(slow)]
         return counts[:, :frames]
 
     def gradients(
@@ -232,8 +235,8 @@ class CpuKernels:
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "decoding"):
-            *rows, ahead = self._allocate(self.decoding, kept_iterations=1)
-            self._local.decoding = Scratch(*map(native, rows), ahead)  # type: ignore[call-arg]
+            work = self._allocate(self.decoding, kept_iterations=1)
+            self._local.decoding = Scratch._make(native(x) if x.ndim == 2 else x for x in work)
         scratch: Scratch = self._local.decoding
         return scratch
 
@@ -260,6 +263,7 @@ class CpuKernels:
             gradient=tiles(max(2 * edges, n + LANES), inner),
             rule=tiles(RULE_ROWS * self.code.d_c, inner),
             check=tiles(2 * self.code.d_c, inner),
+            signs=np.empty(n, np.int64),
             ahead=np.zeros(5, np.intp),
         )
 
@@ -267,10 +271,6 @@ class CpuKernels:
 @lru_cache(maxsize=16)
 def _filled(shape: tuple[int, ...], value: float) -> NDArray[np.float32]:
     return np.full(shape, value, np.float32).ravel()
-
-
-def _ids(weights: dict[str, Tensor]) -> dict[str, int]:
-    return {name: id(weight) for name, weight in weights.items()}
 
 
 def _run_starts(degrees: Indices) -> NDArray[np.int32]:
@@ -282,7 +282,7 @@ def _run_starts(degrees: Indices) -> NDArray[np.int32]:
 
 def _shares_a_bit(code: Code) -> NDArray[np.bool_]:
     """Returns whether each check has a bit in common with the one before it."""
-    places = np.repeat(np.arange(code.n_checks), code.row_weights) * code.n + code.variable
+    places = code.check * code.n + code.variable
     return np.isin(np.arange(code.n_checks), np.intersect1d(places, places + code.n) // code.n)
 
 
