@@ -1,6 +1,5 @@
 """A curve's speed, with its noise and its counting, against the bare decoder's and under QAM."""
 
-
 import torch
 
 from benchmarks.decoders import code_of

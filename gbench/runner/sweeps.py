@@ -81,9 +81,10 @@ def run_sweeps(
 
     ending: Ending = "ended"
     if pending := [spec for key, spec in specs.items() if not found[key].is_complete]:
-        for line in forecast(root, launch, (x for x in pending if not found[x.key].trained)):
+        untrained = [spec for spec in pending if not found[spec.key].trained]
+        for line in forecast(root, launch, untrained):
             display.say(line)
-        pending = longest_first(root, pending) if len(plans) > 1 else pending
+        pending = longest_first(root, untrained) + [x for x in pending if found[x.key].trained]
         locks = [plan.sweep.running_lock(root) for plan in trained]
         with ThreadPoolExecutor(1) as pool:
             pool.submit(meanwhile)

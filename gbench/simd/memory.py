@@ -38,9 +38,10 @@ def tiles(rows: int, dtype: Any = np.float32) -> Array:
 def native(array: Array) -> Array:
     """Returns a view of a contiguous 2-D array that kernels read as vectors of `NATIVE_LANES`.
 
-    The view has a third axis of length 1, which is how compiled code tells.
+    If that is not 16, the view has a third axis of length 1, which is how compiled code tells.
+    Otherwise it has the array's own type, so that kernels for both widths share their parts.
     """
-    return array[:, :, None]
+    return array if NATIVE_LANES == LANES else array[:, :, None]
 
 
 def _vector_of(array: Any) -> VectorType:

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize, special
 
 from gbench.core.files import Json
 from gbench.decoding.curves.formulas import FORMULAS, formula_at
@@ -99,7 +99,7 @@ def _half_width(*pair: _Crossing) -> float | None:
         return None
     first, second = (np.zeros(GROUPS) if each.shifts is None else each.shifts for each in pair)
     variance = jackknife_variance(first - second) + sum(each.variance or 0 for each in pair)
-    return float(special.stdtrit(GROUPS - 1, 0.975)) * math.sqrt(variance)
+    return float(scipy.special.stdtrit(GROUPS - 1, 0.975)) * math.sqrt(variance)
 
 
 def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
@@ -115,7 +115,7 @@ def _solved(curve: Sequence[Json], rate: str, target: float) -> _Crossing:
 
     if row[rate] is None or not excess(ends[0]) > 0 > excess(ends[1]):
         return _Crossing()
-    return _Crossing(optimize.brentq(excess, *ends), variance=0.0)
+    return _Crossing(scipy.optimize.brentq(excess, *ends), variance=0.0)
 
 
 def _crossing(curve: Sequence[Json], rate: str, target: float) -> _Crossing:

@@ -10,8 +10,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize
 
 from gbench.report.analysis.estimates import (
     Estimate,
@@ -80,7 +80,9 @@ def _fit(log_x: Values, gaps: Values, spread: Values) -> tuple[float, Values]:
         return float(np.square((law(exponent) - gaps) / spread).sum())
 
     start = min(np.linspace(-_STEEPEST, _STEEPEST, 81), key=misfit)
-    best = optimize.minimize_scalar(misfit, bounds=(start - 0.1, start + 0.1), method="bounded").x
+    best = scipy.optimize.minimize_scalar(
+        misfit, bounds=(start - 0.1, start + 0.1), method="bounded"
+    ).x
     return float(best), law(best)
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import scipy
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
-from scipy.sparse import csgraph
 
 from gbench.core.files import Json
 from gbench.decoding.curves.settings import axis_of
@@ -108,7 +108,7 @@ def _draw(axes: Axes, example: str) -> None:
 
 def _layout(linked: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Places the nodes, as [nodes, 2], near their graph distances by majorising the stress."""
-    wanted = csgraph.shortest_path(linked, directed=False, unweighted=True)
+    wanted = scipy.sparse.csgraph.shortest_path(linked, directed=False, unweighted=True)
     wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() / 2 + 2
     weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
     inverse = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)

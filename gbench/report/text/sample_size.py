@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from gbench.bounds.catalogue import Bound
 from gbench.bounds.occam import kl
@@ -77,4 +77,4 @@ def _needed_by_bound(rows: Frame, name: str, target: float) -> float:
 
     if excess(40) > 0:
         return math.nan
-    return math.pow(10, optimize.bisect(excess, 0, 40, xtol=1e-6)) if excess(0) > 0 else 1.0
+    return math.pow(10, scipy.optimize.bisect(excess, 0, 40, xtol=1e-6)) if excess(0) > 0 else 1.0

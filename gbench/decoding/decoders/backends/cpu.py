@@ -143,7 +143,7 @@ class CpuKernels:
 
         if len(frames):
             spread(run, range(0, len(frames), GROUP))
-        return torch.from_numpy(output[:, :, 0])
+        return torch.from_numpy(output.reshape(llr.shape))
 
     def count_errors(
         self, flat: Weights, block: tuple[Any, Any], frames: int, early_stop: bool, soft: bool
@@ -159,7 +159,7 @@ class CpuKernels:
 
         def count(llr: Array, bits: Array, frames: int, left: Indices) -> tuple[Array, Indices]:
             rows = -(-frames // NATIVE_LANES)
-            counts = np.empty(((1 + soft) * rows, NATIVE_LANES, 1), np.float32)
+            counts = native(np.empty(((1 + soft) * rows, NATIVE_LANES), np.float32))
             slow = self._count_errors(
                 self.decoding, flat, self._scratch(), native(llr), native(bits), early_stop,
                 counts[:rows], counts[rows:], left,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which imports its slow `stats` only when that is used
+import scipy
 from numpy.typing import NDArray
 
 from gbench.report.analysis.results import Frame
