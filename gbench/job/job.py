@@ -28,6 +28,7 @@ from gbench.job.config import JobConfig, Placement
 from gbench.job.devices import use_device
 from gbench.job.evaluators import Score
 from gbench.job.files import CHECKPOINT, INITIAL_WEIGHTS, WEIGHTS, check_evidence, write_evidence
+from gbench.job.frozen import with_frozen
 from gbench.measures import Subject
 from gbench.measures.catalogue import Measure
 from gbench.plugins.builds import check_storable, outputs_in_eval
@@ -170,8 +171,8 @@ class Job(ABC):
         It has the stored initial weights if there are any, since torch's generators may change
         between releases. Otherwise it is built again from the seed.
         """
-        if (self.folder / INITIAL_WEIGHTS).exists():
-            return self._stored(INITIAL_WEIGHTS)
+        if (path := self.folder / INITIAL_WEIGHTS).exists():
+            return self.with_weights(with_frozen(*read_arrays(path), self.stored_weights))
         return self.with_weights(module_arrays(self.new_model()))
 
     def trained(self) -> nn.Module:
@@ -179,7 +180,7 @@ class Job(ABC):
 
         It raises InputError if the file of weights is missing.
         """
-        return self.with_weights(self._weights) if self._weights else self._stored(WEIGHTS)
+        return self.with_weights(self._weights or self.stored_weights())
 
     def with_weights(self, weights: Arrays) -> nn.Module:
         """Builds a model with these weights, in eval mode on the CPU."""
@@ -187,10 +188,11 @@ class Job(ABC):
         load_module_arrays(model, weights)
         return model.eval()
 
-    def _stored(self, name: str) -> nn.Module:
-        path = self.folder / name
+    def stored_weights(self) -> Arrays:
+        """Reads the trained weights, and raises InputError if their file is missing."""
+        path = self.folder / WEIGHTS
         require(path.exists(), f"{path} is missing. Run its sweep's command again to make it.")
-        return self.with_weights(read_arrays(path)[0])
+        return read_arrays(path)[0]
 
     def checkpoints(self, name: str = "") -> Checkpointer:
         """Returns a checkpointer for the job's training, or for a certificate's run `name`."""

@@ -8,7 +8,7 @@ from typing_extensions import override
 
 from gbench.bounds.catalogue import Bound
 from gbench.core.files import Json
-from gbench.core.modules import module_arrays, outputs_of
+from gbench.core.modules import module_arrays
 from gbench.job.evaluators import Score
 from gbench.job.files import INPUTS
 from gbench.job.job import Job, TrainingResult
@@ -62,7 +62,7 @@ class NetworkJob(Job):
     def train(self, checkpoints: Checkpointer) -> TrainingResult:
         config, seen, network = self.config, self.samples.seen, self.new_model().to(self.device)
         initial, is_builtin = copy.deepcopy(network), self.spec.origin.source is None
-        trainer = self.spec.trainer(network, seen, config.train, self.seed, config.backend)
+        trainer = self.problem.trainer(network, seen)
         choosing, scaling = self.samples.drawn.aside.get("validation"), self.samples.standardisation
         validation = self.problem.validation(trainer, checkpoints, scaling, choosing)
         snapshots: list[Snapshot] = []
@@ -74,7 +74,7 @@ class NetworkJob(Job):
             # that the stored network gives them again. A user's row comes from the stored one.
             may_be_last = step == trainer.schedule.steps or config.train.stop_loss is not None
             uses_torch = may_be_last and is_builtin
-            outputs = partial(outputs_of, network) if uses_torch else trainer.outputs
+            outputs = partial(self.problem.outputs, network) if uses_torch else trainer.outputs
             snapshots[:] = [Snapshot(self.samples, network, initial, outputs)]
             return snapshots[0].line()
 
@@ -99,7 +99,7 @@ class NetworkJob(Job):
     def final(self) -> Snapshot:
         """The `Snapshot` of the trained network, from which the evaluators take their scores."""
         network, initial = self.trained().to(self.device), self.initial().to(self.device)
-        return Snapshot(self.samples, network, initial, partial(outputs_of, network))
+        return Snapshot(self.samples, network, initial, partial(self.problem.outputs, network))
 
     @override
     def bound(self, bound: Bound) -> Score:

@@ -11,6 +11,7 @@ from typing_extensions import override
 
 from gbench.core.stats import Moments
 from gbench.networks.datasets.dataset import Split
+from gbench.networks.sequences import is_sequence
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def with_input(network: nn.Module, standardisation: Any) -> nn.Module:
     """Returns the network behind an `Input` layer for this (mean, spread), or itself for (0, 1)."""
     if tuple(standardisation) == (0, 1):
         return network
-    layers = list(network) if type(network) is nn.Sequential else [network]
+    layers = list(network) if is_sequence(network) else [network]
     return nn.Sequential(Input(*standardisation), *layers)
 
 

@@ -12,9 +12,10 @@ from gbench.certificates.problem import DescriptionCode, Unseen
 from gbench.certificates.risks import Losses, tally
 from gbench.core.files import Arrays, Json
 from gbench.core.generators import seeded
-from gbench.core.modules import load_module_arrays, module_arrays, outputs_of
+from gbench.core.modules import load_module_arrays, outputs_of
 from gbench.core.seeds import permutation
 from gbench.core.stats import Moments
+from gbench.job.frozen import with_frozen, without_frozen
 from gbench.job.job import Job
 from gbench.job.problem import JobProblem
 from gbench.networks.datasets.dataset import Labels, Split
@@ -32,7 +33,10 @@ from gbench.networks.margins import (
 )
 from gbench.networks.risks import ERROR
 from gbench.networks.samples import Samples
+from gbench.networks.sequences import unrolled
 from gbench.networks.standardising import TableCode, corrected, rows_to_set_aside
+from gbench.networks.training.fronts import Front
+from gbench.networks.training.frozen import find_front, start_training
 from gbench.networks.training.trainer import Trainer
 from gbench.training.checkpoint import Checkpointer
 from gbench.training.validation import Validation
@@ -119,10 +123,38 @@ class NetworkProblem(JobProblem):
         standardisation = config.dataset.standardisation(part.images, customary=False)
         network = self._new_model(notes).to(self.job.device)
         data = self.samples.on_device(part).standardised(*standardisation)
-        trainer = config.cnn.trainer(network, data, config.train, self.seed, config.backend)
+        trainer = self.trainer(network, data)
         validation = self.validation(trainer, checkpoints, standardisation, choosing)
         trainer.run(checkpoints, validation=validation)
-        return module_arrays(network), notes | {"standardisation": standardisation}
+        weights, omitted = without_frozen(network, self.job.stored_weights())
+        return weights, notes | omitted | {"standardisation": standardisation}
+
+    def trainer(self, network: nn.Module, data: Examples) -> Trainer:
+        """Returns the job's trainer for one of its networks, on the standardised `data`."""
+        config = self.config
+        trainer = config.cnn.trainer(network, data, config.train, self.seed, config.backend)
+        if trainer.front:
+            trainer.front = self._shared_front(network) or trainer.front
+        return trainer
+
+    def outputs(self, model: nn.Module, inputs: Tensor) -> Tensor:
+        """Returns `outputs_of(model, inputs)`, for a model and inputs on the job's device.
+
+        If the model has the job's frozen front, that runs only on samples that it has not yet seen.
+        """
+        first, *others = unrolled(model)
+        network = nn.Sequential(*others) if isinstance(first, Input) else model
+        if (front := self._shared_front(network)) is None:
+            return outputs_of(model, inputs)
+        return front.evaluate(inputs if network is model else first(inputs))
+
+    def _shared_front(self, network: nn.Module) -> Front | None:
+        return self._front and self._front.on(network)
+
+    @cached_property
+    def _front(self) -> Front | None:
+        start_training(network := self.job.new_model().to(self.job.device))
+        return find_front(network, self.samples.seen.images[:4]) if self.m > 1 else None
 
     def validation(
         self,
@@ -147,6 +179,7 @@ class NetworkProblem(JobProblem):
 
     def fitted(self, weights: Arrays, notes: Json) -> nn.Module:
         """Rebuilds the network that `fit` returned, as a predictor for plain inputs."""
+        weights = with_frozen(weights, notes, self.job.stored_weights)
         load_module_arrays(network := self._new_model(notes), weights)
         network = with_input(network.eval(), notes["standardisation"])
         if "lists" not in notes:
@@ -252,4 +285,4 @@ class NetworkProblem(JobProblem):
 
     def _outputs(self, model: nn.Module, data: Examples) -> Tensor:
         with seeded(self.seed, "predictions"):  # a randomised predictor draws its weights
-            return outputs_of(model.to(self.job.device), data.images)
+            return self.outputs(model.to(self.job.device), data.images)

@@ -1,16 +1,24 @@
 """Finds the first layers of a network that training cannot change."""
 
+from typing import TypeGuard
+
 from torch import nn
+
+
+def is_sequence(network: nn.Module) -> TypeGuard[nn.Sequential]:
+    """Whether it is a plain `nn.Sequential` without hooks, so that its layers are all it does."""
+    hooks = network._forward_hooks or network._forward_pre_hooks
+    return type(network) is nn.Sequential and not hooks
 
 
 def unrolled(network: nn.Module) -> list[nn.Module]:
     """Returns a network's layers in order, with nested `nn.Sequential`s flattened.
 
-    Any other module counts as one layer, as does a subclass of `nn.Sequential` or one in which a
-    weight occurs twice.
+    Any other module counts as one layer, as does a subclass of `nn.Sequential`, one with hooks, or
+    one in which a weight occurs twice.
     """
     listed = list(network.named_parameters(remove_duplicate=False))
-    if type(network) is not nn.Sequential or len(listed) > len(list(network.parameters())):
+    if not is_sequence(network) or len(listed) > len(list(network.parameters())):
         return [network]
     return [layer for part in network for layer in unrolled(part)]
 

@@ -27,6 +27,7 @@ from gbench.job.config import Placement
 from gbench.job.devices import device_name
 from gbench.job.evaluators import Evaluator, Score
 from gbench.job.files import CHECKPOINT, INITIAL_WEIGHTS, WEIGHTS
+from gbench.job.frozen import without_frozen
 from gbench.job.job import Job
 from gbench.plugins.dependencies import Hashes, check_foreseen, check_unchanged
 from gbench.plugins.reads import watching
@@ -138,7 +139,7 @@ def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
     log.info("Training: %s", spec.command)
     progress.begin("training")
     with _within_identity(job):
-        trained, initial = job.train(checkpoints), module_arrays(job.new_model())
+        trained, initial = job.train(checkpoints), job.new_model()
     timing = {"device": job.device.type, "wall_s": checkpoints.elapsed_s}
     record = {
         "config": spec.config,
@@ -149,12 +150,12 @@ def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
         "software": software(),
         "finished": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "weights": _hash(trained.weights),
-        "initial": _hash(initial),
+        "initial": _hash(module_arrays(initial)),
         "history": trained.history,
     }
     if record["weights"] != (earlier or JobFolder(folder).note(RESULT).get("weights")):
         _forget_evaluations(job)
-    write_arrays(folder / INITIAL_WEIGHTS, initial)
+    write_arrays(folder / INITIAL_WEIGHTS, *without_frozen(initial, trained.weights))
     write_arrays(folder / WEIGHTS, trained.weights, record)
     return record
 

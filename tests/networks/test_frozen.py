@@ -1,6 +1,8 @@
 """A frozen front runs once and stays as it is, and inputs keep their type."""
 
 import copy
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +11,14 @@ from support import gbench, job_folders, run_here, write
 from torch import nn
 
 import gbench as api
+from gbench.core.files import read_arrays, write_arrays
+from gbench.job.config import Placement
 from gbench.networks.margins import Examples
 from gbench.networks.training import frozen, trainer
 from gbench.networks.training.settings import Training
+from gbench.runner.execute import execute
 from gbench.runner.planning.plan import plan_sweep
+from gbench.store.folder import JobFolder
 from gbench.training.checkpoint import Checkpointer
 
 M, EPOCHS = 256, 6
@@ -38,7 +44,7 @@ class Probe(nn.Module):
     def forward(self, inputs):
         if self.training and self.noise:
             inputs = inputs + self.noise * torch.randn_like(inputs)
-        return self.head(self.backbone(inputs - 1).relu_())
+        return self.head(self.backbone(inputs - 1).mul_(2))
 
 
 class Noise(nn.Module):
@@ -99,6 +105,82 @@ def test_a_frozen_sequence_keeps_statistics_that_have_no_weights():
     network = nn.Sequential(front, nn.BatchNorm1d(8, affine=False), nn.Linear(8, 3))
     train(network, Examples(3 + torch.randn(M, 6), torch.randint(3, (M,))))
     assert not front[1].running_mean.any() and network[1].running_mean.all()
+
+
+COUNTING = """
+    import os
+
+    import torch
+    from torch import nn
+
+    class Backbone(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.Linear(6, 5000).requires_grad_(False)
+
+        def forward(self, inputs):
+            os.environ["SEEN"] = str(int(os.environ["SEEN"]) + len(inputs))
+            return self.layer(inputs)[:, :8].tanh()
+
+    class Probe(nn.Module):
+        def __init__(self, classes):
+            super().__init__()
+            self.backbone, self.head = Backbone(), nn.Linear(8, classes)
+
+        def forward(self, inputs):
+            return self.head(self.backbone(inputs))
+
+    def build(shape, classes, form):
+        if form == "inner":
+            return Probe(classes)
+        front = nn.Sequential(Backbone())
+        if form == "hooked":
+            front.register_forward_hook(lambda part, inputs, outputs: -outputs)
+        return nn.Sequential(front, nn.Linear(8, classes))
+    """
+
+
+@pytest.mark.parametrize("form", ["leading", "inner", "hooked"])
+def test_a_job_and_its_certificate_run_and_store_a_backbone_once(form, monkeypatch):
+    inputs = np.random.default_rng(0).normal(size=(5000, 6)).astype(np.float32)
+    labels = inputs[:, 0] > 0
+    np.savez(
+        "x.npz",
+        x_train=inputs[:4000],
+        y_train=labels[:4000],
+        x_test=inputs[4000:],
+        y_test=labels[4000:],
+    )
+    write("mine/cnn/own.yaml", f"_target_: own.build\nform: {form}")
+    write("mine/cnn/own.py", COUNTING)
+    line = "dataset=file dataset.path=x.npz dataset.scaling=none cnn=own seeds=1 train.epochs=2"
+    line += " certify=holdout threads=1 --config-dir mine"
+    monkeypatch.setenv("SEEN", "0")
+    (spec,), folder = plan_sweep(line.split()).sweep.jobs, Path("job")
+    monkeypatch.setenv("SEEN", "0")
+    execute(spec, Placement(folder), [])
+    assert 5000 <= int(os.environ["SEEN"]) < 7500  # the rest is checks on a few samples
+    sizes = {path.name: path.stat().st_size for path in folder.glob("*.safetensors")}
+    assert len(sizes) == 3 and sizes.pop("weights.safetensors") > 20 * sum(sizes.values())
+
+    row = JobFolder(folder).inspect(spec).measured
+    for certified, column in ((False, "test_error"), (True, "certified_test_error")):
+        answers = api.load_job(folder, certified=certified)(torch.tensor(inputs[4000:])).argmax(1)
+        assert row[column] == pytest.approx((answers.numpy() != labels[4000:]).mean())
+    weights, notes = read_arrays(folder / "weights.safetensors")
+    write_arrays(folder / "weights.safetensors", {k: -x for k, x in weights.items()}, notes)
+    with pytest.raises(api.InputError, match="frozen part"):
+        api.load_job(folder, certified=True)
+
+
+def test_stored_outputs_are_not_shared_with_other_weights_or_another_precision():
+    network, inputs = nn.Sequential(Backbone().eval(), nn.Linear(8, 3)), torch.randn(50, 6)
+    front, other = frozen.find_front(network, inputs[:4]), copy.deepcopy(network)
+    with torch.autocast("cpu", torch.bfloat16):
+        front.evaluate(inputs)
+    torch.testing.assert_close(front.on(other).evaluate(inputs.flip(0)), other(inputs.flip(0)))
+    other[0].layers[1].running_mean += 1
+    assert front.on(other) is None
 
 
 def test_token_ids_reach_an_embedding_as_whole_numbers():

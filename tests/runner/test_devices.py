@@ -1,6 +1,8 @@
 """Which device, and how many cores, a job gets on machines that are mocked."""
 
 import math
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -204,3 +206,15 @@ def test_the_estimate_includes_compiling_until_the_kernels_are_kept(monkeypatch,
     write(tmp_path / "decoding/some_cpu/some_folder/kernel.nbc", "")
     assert "includes compiling" not in gbench(f"plan {SMALL}").out
     assert "includes compiling" in gbench("plan cnn=conv").out
+
+
+def test_the_server_of_workers_leaves_the_gpu_alone():
+    """CUDA does not work in the fork of a process that has used it, even to count its devices."""
+    script = (
+        "import torch\n"
+        "for name in 'is_available', 'device_count', 'init', '_lazy_init':\n"
+        "    setattr(torch.cuda, name, lambda *_: exit(3))\n"
+        "from gbench.runner import worker\n"
+        "worker._import_jobs()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,25 +1,19 @@
-"""A network's frozen parts: they stay in eval mode, and those at its front run only once."""
+"""A network's frozen parts: they stay in eval mode, and those at its front become a `Front`."""
 
 import contextlib
 import pickle
 import random
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves
 
-from gbench.core import progress
 from gbench.core.generators import seeded
-from gbench.core.limits import memory_bytes
-from gbench.core.modules import as_input, evaluating
-from gbench.core.subnormals import flushed_subnormals
+from gbench.core.modules import evaluating
 from gbench.networks.sequences import is_fixed, unrolled
-
-_MEMORY_SHARE = 0.1  # that one set's stored outputs may take
-_BATCH = 64
+from gbench.networks.training.fronts import Front, InnerPart, LeadingLayers, calls_of
 
 
 def frozen_parts(module: nn.Module) -> list[nn.Module]:
@@ -42,53 +36,6 @@ def start_training(network: nn.Module) -> None:
         part.eval()
 
 
-class Front:
-    """Stores the outputs of a network's first part, which are the same in every step.
-
-    `first(inputs)` computes them, and `rest(inputs, stored)` gives the network's outputs from them.
-    """
-
-    def __init__(
-        self,
-        first: Callable[[Tensor], Any],
-        rest: Callable[[Tensor, Any], Tensor],
-        network: nn.Module,
-    ) -> None:
-        self._first, self._rest, self._network = first, rest, network
-        self._stored: dict[int, tuple[Tensor, Any]] = {}
-
-    def outputs(self, inputs: Tensor, rows: Tensor | slice) -> Tensor:
-        """Returns the network's outputs, in its present mode, for `inputs[rows]`.
-
-        The first call with a tensor of inputs stores the first part's outputs for all its rows,
-        unless they would take over a tenth of the memory. So pass the same tensor each time.
-        """
-        if id(inputs) not in self._stored:
-            self._stored[id(inputs)] = inputs, self._of_all(inputs)  # holding it keeps its id
-        if (stored := self._stored[id(inputs)][1]) is None:
-            outputs: Tensor = self._network(inputs[rows])
-            return outputs
-        # The rest may work in place.
-        return self._rest(inputs[rows], tree_map(lambda values: values[rows].clone(), stored))
-
-    @torch.no_grad()
-    def _of_all(self, inputs: Tensor) -> Any:
-        """Returns the first part's outputs for all inputs, or None if they would not fit."""
-        pieces: list[Any] = []
-        with evaluating(self._network), flushed_subnormals():
-            for batch in inputs.split(_BATCH):
-                pieces.append(self._first(as_input(self._network, batch)))
-                needed = sum(x.nbytes for x in tree_leaves(pieces[-1])) / len(batch) * len(inputs)
-                if needed > _MEMORY_SHARE * _memory_of(inputs.device):
-                    return None
-                progress.advance()
-        return tree_map(lambda *parts: torch.cat(parts), *pieces)
-
-
-def _memory_of(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else memory_bytes()
-
-
 @torch.no_grad()
 def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
     """Returns a `Front` for the network's frozen first part, or None if none is worth storing.
@@ -101,11 +48,10 @@ def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
     if not frozen_parts(network) and _are_trivial(fixed):
         return None
     with _restored(network), seeded(0, "front"):
-        if len(layers) > 1 and not (network._forward_hooks or network._forward_pre_hooks):
+        if len(layers) > 1:
             first = _steady_layers(fixed, inputs)
             if not _are_trivial(first):
-                rest = nn.Sequential(*layers[len(first) :])
-                return Front(nn.Sequential(*first), lambda _, given: rest(given), network)
+                return LeadingLayers(network, nn.Sequential(*first))
         return _inner_front(network, inputs)
 
 
@@ -146,76 +92,27 @@ def _inner_front(network: nn.Module, inputs: Tensor) -> Front | None:
     """Returns a `Front` for a network's first frozen submodule, or None if that cannot be stored.
 
     The network must call it once, before any random draw, and get constant outputs with a row for
-    each sample. They are used only while the part gets the very inputs that gave them.
+    each sample.
     """
     part = next((x for x in network.modules() if list(x.parameters()) and is_fixed(x)), network)
     if part is network:
         return None
-    before = _random_state()
-    calls = _calls_of(part, network, inputs.clone())
-    if len(calls) != 1 or calls[0][0] != before:
+    states = [_random_state()]
+    calls = calls_of(part, network, inputs.clone(), lambda: states.append(_random_state()))
+    if len(calls) != 1 or states[0] != states[1]:
         return None
-    leaves = tree_leaves(calls[0][1:])
-    is_by_sample = all(isinstance(x, Tensor) and x.shape[:1] == (len(inputs),) for x in leaves)
-    if not is_by_sample or not _is_constant(part, network, inputs):
-        return None
-
-    def first(batch: Tensor) -> Any:
-        return _calls_of(part, network, batch)[0][1:]
-
-    def rest(batch: Tensor, stored: Any) -> Tensor:
-        def recall(given: Any, run: Callable[[], Any]) -> Any:
-            return stored[1] if torch.allclose(_trace(given), stored[0], rtol=1e-5) else run()
-
-        with _intercepted(part, recall):
-            outputs: Tensor = network(batch)
-        return outputs
-
-    return Front(first, rest, network)
-
-
-def _calls_of(part: nn.Module, network: nn.Module, batch: Tensor) -> list[tuple[Any, ...]]:
-    """Runs the network, and returns (random state, `_trace`, outputs) after each call of `part`."""
-    calls = []
-
-    def note(given: Any, run: Callable[[], Any]) -> Any:
-        outputs = run()
-        calls.append((_random_state(), _trace(given), outputs))
-        return outputs
-
-    with _intercepted(part, note):
-        network(batch)
-    return calls
+    is_by_sample = all(
+        isinstance(x, Tensor) and x.shape[:1] == (len(inputs),) for x in tree_leaves(calls[0])
+    )
+    is_steady = is_by_sample and _is_constant(part, network, inputs)
+    return InnerPart(network, part) if is_steady else None
 
 
 @torch.enable_grad()
 def _is_constant(part: nn.Module, network: nn.Module, inputs: Tensor) -> bool:
     """Whether the part's outputs depend on no trained weight, and are the same in eval mode."""
-    calls = _calls_of(part, network, inputs.clone())
+    calls = calls_of(part, network, inputs.clone())
     with evaluating(network):
-        calls += _calls_of(part, network, inputs.clone())
-    pairs = zip(*(tree_leaves(outputs) for _, _, outputs in calls), strict=True)
+        calls += calls_of(part, network, inputs.clone())
+    pairs = zip(*(tree_leaves(outputs) for _, outputs in calls), strict=True)
     return len(calls) == 2 and all(not a.requires_grad and a.equal(b) for a, b in pairs)
-
-
-def _trace(given: Any) -> Tensor:
-    """Returns a checksum for each sample of the first tensor in `given`.
-
-    It changes with any of the sample's values, or with their order.
-    """
-    first = next((x for x in tree_leaves(given) if isinstance(x, Tensor)), torch.zeros(1))
-    values = first.detach().reshape(len(first), -1).double()
-    return values @ torch.arange(values.shape[1], device=values.device).double().cos()
-
-
-@contextlib.contextmanager
-def _intercepted(part: nn.Module, call: Callable[[Any, Callable[[], Any]], Any]) -> Iterator[None]:
-    """Within this, `call(arguments, run)` stands in for the part's forward pass."""
-    forward, own = part.forward, vars(part).get("forward")
-    vars(part)["forward"] = lambda *x, **keys: call((x, keys), lambda: forward(*x, **keys))
-    try:
-        yield
-    finally:
-        del vars(part)["forward"]
-        if own is not None:
-            vars(part)["forward"] = own

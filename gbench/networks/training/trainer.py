@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gbench.core.generators import seed_step, seeded
-from gbench.core.modules import evaluating, outputs_of
+from gbench.core.modules import outputs_of
 from gbench.core.seeds import permutation
 from gbench.core.subnormals import flushed_subnormals
 from gbench.networks.layers import layers_of
@@ -54,9 +54,9 @@ class Trainer:
         start_training(network)
         self._augmentation = settings.augmentation()
         are_reused = len(data) > 1 and self._augmentation is None  # the same inputs in each epoch
-        self._front = find_front(network, data.images[:4]) if are_reused else None
+        self.front = find_front(network, data.images[:4]) if are_reused else None
         self._captured: CapturedPass | None = None
-        is_plain = not (settings.own or self._front)
+        is_plain = not (settings.own or self.front)
         self._captures = capture and is_plain and data.labels.device.type == "cuda"
 
     def new_optimiser(self) -> torch.optim.Optimizer:
@@ -80,13 +80,10 @@ class Trainer:
         """Returns the outputs for these rows of the training set, as torch computes them."""
         return self._outputs(self.data.images, rows)
 
-    @torch.no_grad()
     def _outputs(self, inputs: Tensor, rows: slice) -> Tensor:
-        if self._front is None:
+        if self.front is None:
             return outputs_of(self.network, inputs[rows])
-        chosen = torch.arange(len(inputs), device=inputs.device)[rows]
-        with evaluating(self.network), flushed_subnormals():
-            return torch.cat([self._front.outputs(inputs, batch) for batch in chosen.split(64)])
+        return self.front.evaluate(inputs, rows)
 
     def run(
         self,
@@ -116,7 +113,7 @@ class Trainer:
 
         def take_step(step: int) -> None:
             rows = self._order(step // an_epoch)[step % an_epoch]
-            inputs = rows if self._front else self.data.images.index_select(0, rows)
+            inputs = rows if self.front else self.data.images.index_select(0, rows)
             self.step(step, self._augmented(step, inputs), self.data.labels[rows])
 
         start_training(self.network)
@@ -184,7 +181,7 @@ class Trainer:
         """
         if self._is_checked:
             return
-        inputs, self._is_checked = self.data.images[images] if self._front else images, True
+        inputs, self._is_checked = self.data.images[images] if self.front else images, True
 
         def loss(network: nn.Module, device: torch.device) -> Tensor:
             return self.checked_loss(network, inputs.to(device), labels.to(device))
@@ -209,8 +206,8 @@ class Trainer:
         self.optimiser.zero_grad()
         with arithmetic(self.settings.precision, images.device) as autocast:
             with autocast:
-                if self._front:
-                    outputs = self._front.outputs(self.data.images, images)
+                if self.front:
+                    outputs = self.front.outputs(self.data.images, images)
                 else:
                     outputs = self.network(images)
             torch.autograd.backward(self.loss(outputs.float(), labels))

@@ -15,7 +15,7 @@ from gbench.certificates.certifier import Assessment, Certifier
 from gbench.certificates.risks import limits_of
 from gbench.core import progress
 from gbench.core.files import digest_arrays, pack_arrays, read_arrays
-from gbench.core.modules import as_input, outputs_of
+from gbench.core.modules import as_input
 from gbench.errors import DamagedFileError
 from gbench.networks.certificates.laplace.fronts import NO_HEAD, Tensors
 from gbench.networks.certificates.laplace.head import Head
@@ -57,7 +57,9 @@ class Laplace(Certifier):
         if (m := len(inputs)) < LEAST_FOR_MAURER:
             raise NotApplicable("Maurer's inequality needs m of at least 8")
         with progress.portion(0, 0.2):
-            outputs = outputs_of(self.problem.job.usable().to(inputs.device), inputs).cpu()
+            outputs = self.problem.outputs(
+                self.problem.job.usable().to(inputs.device), inputs
+            ).cpu()
         some = slice(None, None, -(-m // _TRIED_ON))
 
         def cost(option: Tensors) -> float:
@@ -103,7 +105,7 @@ class Laplace(Certifier):
         return NoisyFronts(initial, trained, as_input(initial, probe), problem.seed)
 
     def _features(self, front: nn.Module, inputs: Tensor) -> Tensor:
-        features = outputs_of(front.to(inputs.device), inputs).cpu()
+        features = self.problem.outputs(front.to(inputs.device), inputs).cpu()
         return nn.functional.pad(features, (0, int(self._fronts.has_bias)), value=1)
 
     def _drawn(self, evidence: Path) -> tuple[nn.Sequential, float]:

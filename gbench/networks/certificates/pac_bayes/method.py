@@ -121,7 +121,8 @@ class PacBayes(Certifier):
 
     def _through(self, front: nn.Module, aside: int) -> Examples:
         data = self.problem.part(aside)
-        return Examples(outputs_of(front.to(data.images.device), data.images), data.labels)
+        features = self.problem.outputs(front.to(data.images.device), data.images)
+        return Examples(features, data.labels)
 
     def _principal_axes(self, aside: int) -> Tensor | None:
         """Returns the principal axes of a linear model's features, as the columns of a matrix.
@@ -134,7 +135,8 @@ class PacBayes(Certifier):
         if not is_linear(layers) or layers[0].get_parameter("weight").shape[1] > _LARGEST_BASIS:
             return None
         some = self.problem.examples.images[:10_000]
-        features = outputs_of(self._prior(None, aside)[0].to(some.device), some).double().cpu()
+        front = self._prior(None, aside)[0].to(some.device)
+        features = self.problem.outputs(front, some).double().cpu()
         axes: Tensor = torch.linalg.eigh(features.T @ features).eigenvectors
         return axes
 
