@@ -142,7 +142,7 @@ class NetworkProblem(JobProblem):
 
         If the model has the job's frozen front, that runs only on samples that it has not yet seen.
         """
-        first, *others = unrolled(model)
+        first, *others = unrolled(model) or [model]
         network = nn.Sequential(*others) if isinstance(first, Input) else model
         if (front := self._shared_front(network)) is None:
             return outputs_of(model, inputs)

@@ -17,7 +17,7 @@ from gbench.certificates.catalogue import method_named
 from gbench.certificates.compression import method as compression
 from gbench.certificates.compression.modules import ModuleCode
 from gbench.certificates.risks import Risk
-from gbench.core.modules import load_module_arrays, module_arrays
+from gbench.core.modules import load_module_arrays, module_arrays, outputs_of
 from gbench.decoding.description import MessagePassingCode
 from gbench.decoding.frames import FrameStream
 from gbench.decoding.measure import measure
@@ -48,6 +48,8 @@ class LinearProblem:
     config = SimpleNamespace(
         cnn=SimpleNamespace(described_as=lambda *_: None, made_up=lambda *_: [INPUTS[:8]])
     )
+
+    outputs = staticmethod(outputs_of)
 
     def __init__(self, seed):
         self.seed = seed

@@ -95,7 +95,8 @@ def test_two_sweeps_with_one_name_stay_apart(figures):
     for folder in ("old/conv-width", "new/conv-width"):
         shutil.copytree(WIDTH, folder)
     gbench("report old/conv-width new/conv-width")
-    assert {"old-conv-width", "new-conv-width"} <= figures.keys()
+    assert {"cnn-2", "new-conv-width"} <= figures.keys()
+    assert len(list(Path("runs/report/tables").glob("means-*-conv-width.tex"))) == 2
     sweeps = pd.read_csv("runs/report/verdicts.csv")["sweep"].value_counts()
     assert sweeps["old/conv-width"] == sweeps["new/conv-width"] > 0
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import SMALL, gbench, rows_of, write
+from support import SMALL, SMALL_CNN, gbench, rows_of, write
 
 from gbench.core import forking
 from gbench.runner import workers
@@ -30,7 +30,7 @@ def test_each_command_gives_its_workers_its_own_setting(monkeypatch):
         monkeypatch.setenv("GBENCH_X", str(number))
         write("mine/measure/seen.yaml", "_target_: own.seen")
         write("mine/measure/own.py", MEASURE)
-        gbench(f"{SMALL} threads={number} name=x measures=seen --config-dir mine")
+        gbench(f"{SMALL_CNN} threads={number} name=x measures=seen --config-dir mine")
         assert float(rows_of("x")[0]["measure_seen"]) == 11 * number
         servers.add(workers.start_server())
     assert len(servers) == 1

@@ -57,9 +57,8 @@ class Laplace(Certifier):
         if (m := len(inputs)) < LEAST_FOR_MAURER:
             raise NotApplicable("Maurer's inequality needs m of at least 8")
         with progress.portion(0, 0.2):
-            outputs = self.problem.outputs(
-                self.problem.job.usable().to(inputs.device), inputs
-            ).cpu()
+            trained = self.problem.job.usable().to(inputs.device)
+            outputs = self.problem.outputs(trained, inputs).cpu()
         some = slice(None, None, -(-m // _TRIED_ON))
 
         def cost(option: Tensors) -> float:
