@@ -78,21 +78,23 @@ _seeds = itertools.count(1000, 100)
 @dataclass(frozen=True)
 class _Run:
     seconds: float
-    imports_s: float  # of the command itself, and of its first worker
+    imports_s: float  # of the command itself, beside which the workers' server imports torch
     memory: int
 
 
 def _run(words: list[str], folder: Path, **environment: str) -> _Run:
     start, memory = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as errors:
-        environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"} | environment
+        command = [sys.executable, "-X", "importtime", *words]
         options = {"stdout": subprocess.DEVNULL, "stderr": errors, "cwd": folder}
-        process = psutil.Popen([sys.executable, *words], env=environment, **options)
+        process = psutil.Popen(command, env=os.environ | environment, **options)
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
-                memory = max(memory, sum(member.memory_info().rss for member in family))
-            time.sleep(0.02)
+                # Forked processes share pages, which this counts once.
+                memory = max(memory, sum(member.memory_full_info().pss for member in family))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
         seconds, text = time.perf_counter() - start, errors.seek(0) or errors.read()
     if process.returncode not in (0, 3):
         raise RuntimeError(re.sub(r"import time:.*\n", "", text))
