@@ -134,7 +134,7 @@ class NetworkProblem(JobProblem):
         config = self.config
         trainer = config.cnn.trainer(network, data, config.train, self.seed, config.backend)
         if trainer.front:
-            trainer.front = self._shared_front(network) or trainer.front
+            trainer.front = self._shared_front(network, data.images) or trainer.front
         return trainer
 
     def outputs(self, model: nn.Module, inputs: Tensor) -> Tensor:
@@ -144,12 +144,12 @@ class NetworkProblem(JobProblem):
         """
         first, *others = unrolled(model) or [model]
         network = nn.Sequential(*others) if isinstance(first, Input) else model
-        if (front := self._shared_front(network)) is None:
+        if (front := self._shared_front(network, inputs)) is None:
             return outputs_of(model, inputs)
         return front.evaluate(inputs if network is model else first(inputs))
 
-    def _shared_front(self, network: nn.Module) -> Front | None:
-        return self._front and self._front.on(network)
+    def _shared_front(self, network: nn.Module, inputs: Tensor) -> Front | None:
+        return self._front and self._front.on(network, inputs)
 
     @cached_property
     def _front(self) -> Front | None:

@@ -178,9 +178,70 @@ def test_stored_outputs_are_not_shared_with_other_weights_or_another_precision()
     front, other = frozen.find_front(network, inputs[:4]), copy.deepcopy(network)
     with torch.autocast("cpu", torch.bfloat16):
         front.evaluate(inputs)
-    torch.testing.assert_close(front.on(other).evaluate(inputs.flip(0)), other(inputs.flip(0)))
+    flipped = inputs.flip(0)
+    torch.testing.assert_close(front.on(other, inputs).evaluate(flipped), other(flipped))
     other[0].layers[1].running_mean += 1
-    assert front.on(other) is None
+    assert front.on(other, inputs) is None
+
+
+class Scaled(nn.Module):
+    """Its factor is neither a tensor nor in its `repr`."""
+
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, inputs):
+        return self.factor() * inputs
+
+
+def test_stored_outputs_are_not_shared_with_a_part_that_acts_otherwise():
+    first, second = (nn.Sequential(Scaled(x), nn.Linear(6, 3)) for x in (lambda: 1, lambda: 2))
+    inputs = torch.randn(50, 6)
+    front = frozen.find_front(first, inputs[:4])
+    assert front.on(first, inputs) and front.on(second, inputs) is None
+    assert front.on(first, inputs[:, :5]) is None
+
+
+def test_a_layer_that_training_changes_is_no_front():
+    class Centring(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("centre", torch.zeros(6))
+
+        def forward(self, inputs):
+            if self.training:
+                self.centre.lerp_(inputs.mean(dim=0), 0.1)
+            return inputs - self.centre
+
+    head = nn.Linear(6, 3)
+    for layer in (Centring(), Scaled(lambda: head.weight[0])):
+        assert frozen.find_front(nn.Sequential(layer, head), torch.randn(4, 6)) is None
+
+
+def test_a_part_that_only_some_samples_reach_is_not_stored():
+    class Routed(Probe):
+        def forward(self, inputs):
+            features, is_hard = inputs.new_zeros(len(inputs), 8), inputs[:, 0] > 0
+            features[is_hard] = self.backbone(inputs[is_hard])
+            return self.head(features)
+
+    network, inputs = Routed().eval(), torch.randn(200, 6)
+    front = frozen.find_front(network, inputs[:4].abs())
+    torch.testing.assert_close(front.evaluate(inputs), network(inputs))
+
+
+def test_pac_bayes_is_added_to_a_stored_network_with_an_inner_backbone(monkeypatch):
+    inputs = np.random.default_rng(0).normal(size=(100, 6)).astype(np.float32)
+    np.savez("x.npz", x=inputs, y=inputs[:, 0] > 0)
+    write("mine/cnn/own.yaml", "_target_: own.build\nform: inner")
+    write("mine/cnn/own.py", COUNTING)
+    monkeypatch.setenv("SEEN", "0")
+    monkeypatch.setattr("gbench.networks.certificates.pac_bayes.training.STEPS", 5)
+    line = "dataset=file dataset.path=x.npz dataset.scaling=none cnn=own seeds=1 train.epochs=2"
+    for more in ("", "certify=pac_bayes"):
+        (row,) = run_here(f"{line} threads=1 --config-dir mine {more}")
+    assert row["certificate"] >= row["certified_test_error"] > 0
 
 
 def test_token_ids_reach_an_embedding_as_whole_numbers():

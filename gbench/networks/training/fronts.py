@@ -31,12 +31,17 @@ class _Table:
     values: Any = None
 
     def rows_of(self, inputs: Tensor, compute: Callable[[Tensor], Any]) -> Tensor | None:
-        """Returns each input's row after adding the new ones, or None if those would not fit."""
+        """Returns each input's row after adding the new ones.
+
+        It adds nothing and returns None if those would not fit, or if `compute` gives None.
+        """
         hashes = [hashlib.sha256(sample).digest() for sample in _bytes(inputs, len(inputs))]
         new = {key: index for index, key in enumerate(hashes) if key not in self.rows}
         indices, pieces = list(new.values()), [self.values] * bool(self.rows)
         for first in range(0, len(new), _BATCH):
             pieces.append(compute(batch := inputs[indices[first : first + _BATCH]]))
+            if pieces[-1] is None:
+                return None
             needed = sum(x.nbytes for x in tree_leaves(pieces[-1])) / len(batch) * len(inputs)
             if needed > _MEMORY_SHARE * _memory_of(inputs.device):
                 return None
@@ -48,16 +53,19 @@ class _Table:
 
 
 class Front(ABC):
-    """Gives a network's outputs from the stored outputs of its frozen first `part`."""
+    """Gives a network's outputs from the stored outputs of its frozen first `part`.
 
-    def __init__(self, network: nn.Module, part: nn.Module) -> None:
-        self.network, self.part = network, part
+    `probe` is a few inputs of the network, on which the parts of other networks are compared.
+    """
+
+    def __init__(self, network: nn.Module, part: nn.Module, probe: Tensor) -> None:
+        self.network, self.part, self._probe = network, part, probe
         self._tables: dict[tuple[Any, ...], _Table] = {}  # one for each kind of arithmetic
         self._found: dict[int, tuple[Tensor, _Table, Tensor | None]] = {}
 
     @abstractmethod
     def _first(self, batch: Tensor) -> Any:
-        """Computes what is stored for these inputs."""
+        """Computes what is stored for these inputs, or None unless each of them gets a row."""
 
     @abstractmethod
     def _rest(self, batch: Tensor, stored: Any) -> Tensor:
@@ -67,18 +75,34 @@ class Front(ABC):
     def _parts_like_own(self, network: nn.Module) -> Iterator[nn.Module]:
         """Yields the parts of another network that stand where `part` could."""
 
-    def on(self, network: nn.Module) -> Self | None:
+    def on(self, network: nn.Module, inputs: Tensor) -> Self | None:
         """Returns a front of `network` that shares the stored outputs, if it has an equal part.
 
-        Equal parts have the same layers and tensors, so both must come from one job's settings.
+        Equal parts have the same layers and tensors, and give the very same outputs for the probe.
+        `inputs` are some that `network` takes.
         """
-        own = _identity(self.part)
-        part = next((x for x in self._parts_like_own(network) if _identity(x) == own), None)
-        if part is None:
+        if inputs.shape[1:] != self._probe.shape[1:]:
             return None
-        front = type(self)(network, part)
-        front._tables = self._tables
-        return front
+        for part in self._parts_like_own(network):
+            front = type(self)(network, part, self._probe)
+            if front._identity == self._identity and front._behaviour == self._behaviour:
+                front._tables = self._tables
+                return front
+        return None
+
+    @cached_property
+    def _identity(self) -> tuple[str, list[bytes]]:
+        return repr(self.part), _hashes([*self.part.parameters(), *self.part.buffers()])
+
+    @cached_property
+    def _behaviour(self) -> list[bytes]:
+        return _hashes(self._computed(self._probe.clone()))
+
+    @torch.no_grad()
+    def _computed(self, batch: Tensor) -> Any:
+        # A random network must draw the same afterwards, however many samples are new.
+        with evaluating(self.network), flushed_subnormals(), seeded(0, "front"):
+            return self._first(as_input(self.network, batch))
 
     def outputs(self, inputs: Tensor, rows: Tensor | slice) -> Tensor:
         """Returns the network's outputs, in its present mode, for `inputs[rows]`.
@@ -88,14 +112,7 @@ class Front(ABC):
         """
         if id(inputs) not in self._found:
             table = self._tables.setdefault(_arithmetic(inputs), _Table())
-            # A random network must draw the same afterwards, however many samples are new.
-            with (
-                torch.no_grad(),
-                evaluating(self.network),
-                flushed_subnormals(),
-                seeded(0, "front"),
-            ):
-                places = table.rows_of(inputs, lambda x: self._first(as_input(self.network, x)))
+            places = table.rows_of(inputs, self._computed)
             self._found[id(inputs)] = inputs, table, places  # holding the inputs keeps their id
         _, table, places = self._found[id(inputs)]
         if places is None:
@@ -137,7 +154,8 @@ class InnerPart(Front):
     """A submodule that a network calls once. Its outputs are used only for the very same inputs."""
 
     def _first(self, batch: Tensor) -> Any:
-        return calls_of(self.part, self.network, batch)[0]
+        calls = calls_of(self.part, self.network, batch)
+        return calls[0] if [len(checksums) for checksums, _ in calls] == [len(batch)] else None
 
     def _rest(self, batch: Tensor, stored: Any) -> Tensor:
         def recall(given: Any, run: Callable[[], Any]) -> Any:
@@ -176,9 +194,9 @@ def _bytes(tensor: Tensor, rows: int) -> Any:
     return tensor.detach().cpu().to_dense().contiguous().view(rows, -1).view(torch.uint8).numpy()
 
 
-def _identity(part: nn.Module) -> tuple[str, list[bytes]]:
-    tensors = (x for x in (*part.parameters(), *part.buffers()) if x.numel())
-    return repr(part), [hashlib.sha256(_bytes(tensor, 1)).digest() for tensor in tensors]
+def _hashes(tree: Any) -> list[bytes]:
+    tensors = (x for x in tree_leaves(tree) if isinstance(x, Tensor) and x.numel())
+    return [hashlib.sha256(_bytes(tensor, 1)).digest() for tensor in tensors]
 
 
 def _arithmetic(inputs: Tensor) -> tuple[Any, ...]:
@@ -196,7 +214,7 @@ def _trace(given: Any) -> Tensor:
     It changes with any of the sample's values, or with their order.
     """
     first = next((x for x in tree_leaves(given) if isinstance(x, Tensor)), torch.zeros(1))
-    values = first.detach().reshape(len(first), -1).double()
+    values = first.detach()[..., None].flatten(1).double()
     return values @ torch.arange(values.shape[1], device=values.device).double().cos()
 
 

@@ -51,7 +51,7 @@ def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
         if len(layers) > 1:
             first = _steady_layers(fixed, inputs)
             if not _are_trivial(first):
-                return LeadingLayers(network, nn.Sequential(*first))
+                return LeadingLayers(network, nn.Sequential(*first), inputs)
         return _inner_front(network, inputs)
 
 
@@ -76,13 +76,19 @@ def _random_state() -> bytes:
     return pickle.dumps((states, np.random.get_state(), random.getstate()))
 
 
+@torch.enable_grad()
 def _steady_layers(layers: list[nn.Module], inputs: Tensor) -> list[nn.Module]:
-    """Returns the layers before the first that draws random numbers, or differs in eval mode."""
+    """Returns the layers before the first whose outputs may change during training.
+
+    That one draws random numbers, updates a buffer, reads a trained weight or differs in eval mode.
+    """
     for index, layer in enumerate(layers):
-        before, outputs = _random_state(), layer(inputs.clone())
+        before, buffers = _random_state(), [buffer.clone() for buffer in layer.buffers()]
+        outputs = layer(inputs.clone())
         with evaluating(layer):
             is_steady = isinstance(outputs, Tensor) and outputs.equal(layer(inputs.clone()))
-        if not is_steady or _random_state() != before:
+        is_untouched = _random_state() == before and all(map(torch.equal, buffers, layer.buffers()))
+        if not (is_steady and is_untouched) or outputs.requires_grad:
             return layers[:index]
         inputs = outputs
     return layers
@@ -105,7 +111,7 @@ def _inner_front(network: nn.Module, inputs: Tensor) -> Front | None:
         isinstance(x, Tensor) and x.shape[:1] == (len(inputs),) for x in tree_leaves(calls[0])
     )
     is_steady = is_by_sample and _is_constant(part, network, inputs)
-    return InnerPart(network, part) if is_steady else None
+    return InnerPart(network, part, inputs) if is_steady else None
 
 
 @torch.enable_grad()
