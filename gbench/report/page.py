@@ -26,7 +26,6 @@ from gbench.report.plots.look import Look
 from gbench.report.plots.sheet import Picture
 from gbench.report.tables import usefulness_tables
 from gbench.report.text.findings import findings
-from gbench.report.text.notes import Note
 from gbench.report.text.table import Table
 from gbench.store.sweep import keep_other_report
 
@@ -89,9 +88,10 @@ def _sections(sweeps: Sequence[Results], target: float) -> list[sections.Section
     ]
     parts = list(sections.sweep_sections(named))
     parts += [part for part in others if part.pictures or part.tables or part.notes]
-    firsts: dict[str, Note] = {}  # the same advice for a later sweep is left out
+    said: list[str] = []  # the same advice for a later sweep is left out
     for part in parts:
-        part.notes = [note for note in part.notes if firsts.setdefault(note.text, note) is note]
+        part.notes = [note for note in part.notes if note not in said]
+        said += part.notes
     return parts
 
 

@@ -4,10 +4,8 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from gbench.core.forking import side_by_side
-from gbench.core.shell import command_for
 from gbench.errors import InputError
 from gbench.report.analysis.ranking.runs import Runs
 from gbench.report.analysis.results import Results
@@ -22,7 +20,7 @@ from gbench.report.plots.waterfall import waterfalls
 from gbench.report.tables import means_table
 from gbench.report.text.certificates import certificate_view
 from gbench.report.text.curve_tables import ber_table, gains_tables
-from gbench.report.text.notes import Note, next_steps
+from gbench.report.text.notes import next_steps
 from gbench.report.text.ranking import RANKING, rank
 from gbench.report.text.risks import risk_view
 from gbench.report.text.table import Table
@@ -30,7 +28,7 @@ from gbench.report.trials import trials_figure, trials_tables
 from gbench.store.table import read_csv
 
 Named = Sequence[tuple[Results, str]]  # each sweep, with the name of its files
-Items = Iterator[Picture | Table | Note | None]  # None stands for a table that a sweep lacks
+Items = Iterator[Picture | Table | str | None]  # a str is a note, and None a table that is lacking
 
 
 @dataclass
@@ -41,7 +39,7 @@ class Section:
     title: str
     pictures: list[Picture] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     sweeps: list[Results] = field(default_factory=list)  # whose commands it shows
     # A lone sweep's own figure is written, but not shown if a paper's has the same points.
@@ -102,7 +100,7 @@ def topic_sections(named: Named) -> Iterator[Section]:
             for item in items_of(results, f"-{slug}" if len(named) > 1 else ""):
                 if isinstance(item, Picture):
                     section.pictures.append(item)
-                elif isinstance(item, Note):
+                elif isinstance(item, str):
                     section.notes.append(item)
                 elif item:
                     title = f"{results.name}: {item.title[0].lower()}{item.title[1:]}"
@@ -130,18 +128,7 @@ def _curves(results: Results, suffix: str) -> Items:
             yield from failure_pictures(failures, suffix)
             yield failures_table(failures, suffix)
     except (InputError, FileNotFoundError) as error:
-        yield _damaged_curve(results, folder, error)
-
-
-def _damaged_curve(results: Results, folder: Path, error: Exception) -> Note:
-    cause = f"The curves of {results.name} cannot be read. {str(error).rstrip('.')}."
-    if not results.sweep:
-        return Note(cause)
-    # A curve runs along the Eb/N0 or the p of all its channels, which a user's need not have.
-    has_axis = results.frame[["ebn0_db", "p"]].notna().all().any()
-    channel = [] if has_axis else ["channel=awgn"]
-    command = command_for("curve", folder, *channel)
-    return Note(f"{cause} This simulates them again, at the default points:", command)
+        yield f"The curves of {results.name} cannot be read, so run gbench curve again. {error}"
 
 
 def _certificates(results: Results, suffix: str) -> Items:
@@ -161,13 +148,13 @@ def _rankings(results: Results, suffix: str) -> Items:
     try:
         ranking = rank([Runs.of(results)])
     except InputError as error:
-        yield Note(f"{results.name}: {error}")
+        yield f"{results.name}: {error}"
         return
     if ranking.is_scored:
         yield ranking_figure(ranking, f"ranking{suffix}")
         yield ranking.table(f"ranking{suffix}")
     else:
-        yield Note(f"{results.name}: {ranking.note}")
+        yield f"{results.name}: {ranking.note}"
 
 
 _TOPICS = {

@@ -21,10 +21,9 @@ def paste(line):
         gbench("", *words)
 
 
-def advice():
+def page():
     gbench("report", f"root={ROOT}", "--", NAME)
-    page = (FOLDER / "report.html").read_text()
-    return [html.unescape(each) for each in re.findall("<pre><code>(.*?)</code>", page)]
+    return (FOLDER / "report.html").read_text()
 
 
 def lose(rows):
@@ -33,22 +32,18 @@ def lose(rows):
     (FOLDER / "results.csv").unlink()
 
 
-def test_a_reports_commands_finish_certify_and_mend_a_sweep():
+def test_a_reports_commands_finish_a_sweep_and_a_damaged_curve_is_named():
     gbench(f"{SMALL} m=4,5", f"root={ROOT}", f"name={NAME}")
     lose(rows_of(NAME, ROOT))
     paste(gbench("report", f"root={ROOT}", "--", NAME, status=2).err.partition("its jobs: ")[2])
     assert len(rows_of(NAME, ROOT)) == 2
 
     lose(rows_of(NAME, ROOT)[:1])
-    resume, certify = advice()
-    assert typed(resume) == typed(certify)[:1]
-    paste(certify)
-    assert [bool(row["certificate"]) for row in rows_of(NAME, ROOT)] == [True, True]
+    paste(html.unescape(re.search("runs the rest: (.*?)</p>", page())[1]))
+    assert len(rows_of(NAME, ROOT)) == 2
 
     (FOLDER / "curve.csv").write_text("spoilt")
-    (words,) = typed(*advice())
-    gbench("", words[0], "max_frames=64", *words[1:])  # the default is a million frames a point
-    assert advice() == [] and (FOLDER / "tables" / "gains.md").exists()
+    assert "cannot be read, so run gbench curve again" in page()
 
 
 def test_the_sweep_that_rank_suggests_goes_where_rank_looks():
@@ -63,9 +58,7 @@ def test_the_keys_that_rank_suggests_are_read_as_meant():
         {first: [1, 1, 2, 2, 3, 3], second: [4, 4, 4, 4, 8, 8], "seed": [0, 1] * 3}
     )
     table.assign(gap=table[first], measure_a=[1, 1, 2, 2, 0, 0]).to_csv("t.csv", index=False)
-    offered = re.findall("add: (.*)", gbench("rank t.csv", status=2).err)
-    # It orders one of three pairs rightly; with both as keys, that alone differs in one key.
-    for override, tau in zip(offered, (-1 / 3, 1), strict=True):
-        paste(f"gbench rank t.csv {override}")
-        found = pd.read_csv("runs/ranking/ranking.csv", index_col="name")
-        assert found.at["a", f"tau_{first}"] == pytest.approx(tau, abs=1e-6)
+    offered = gbench("rank t.csv", status=2).err.partition("out of: ")[2].strip()
+    paste(f"gbench rank t.csv {offered}")
+    found = pd.read_csv("runs/ranking/ranking.csv", index_col="name")
+    assert found.at["a", f"tau_{first}"] == 1  # only one pair differs in one key

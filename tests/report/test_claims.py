@@ -33,7 +33,7 @@ def decoder_sweep(gap, noise=0.02, key="m", values=(100, 1000, 10_000, 100_000),
 
 
 def on_the_gap(sweep):
-    (claim,) = (claim for claim in claims_on(sweep) if claim.about == "gap")
+    (claim,) = claims_on(sweep)
     return claim
 
 
@@ -70,7 +70,6 @@ def test_the_quantile_of_the_gap_is_that_of_simulated_training_sets():
     scale = float(re.search(r"95% quantile by about ([\d.]+)/√m", measured)[1])
     gaps = 0.03 - rng.binomial(100_000, 0.03, 20_000) / 100_000
     assert scale / 100_000**0.5 == pytest.approx(np.quantile(gaps, 0.95), rel=0.04)
-    assert "at m = 10,000" in measured  # 17/m < 0.28/√m from m = 3,700 on
 
 
 def test_a_run_of_few_steps_says_nothing_of_tightness():

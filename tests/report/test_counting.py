@@ -108,7 +108,7 @@ def test_an_axis_that_only_rescores_counts_each_model_once(key, values):
 
     twice = [row for x in values for row in rows(f"m {key}", score_id=f"s{x}", **{key: x})]
     page = report(twice)
-    assert "7 decoders were tested" in page and "The best bound is Hoeffding" in page
+    assert "7 decoders were tested" in page
     assert "1 run diverged" in page
     out = " ".join(gbench("rank t.csv").out.split())
     assert f"4 settings with 2 seeds. Each model counts once, as it was scored with {key}=" in out
@@ -134,7 +134,7 @@ def test_rank_says_that_bounds_alone_have_no_gap():
     Path("copy.csv").write_text(Path("runs/x/results.csv").read_text())
     for source in ("x", "copy.csv"):
         out = " ".join(gbench("rank", source).out.split())
-        assert "nothing was trained" in out and "diverged" not in out
+        assert "3 runs that had no measured gap" in out and "diverged" not in out
 
 
 def test_repeated_rows_count_once_in_a_report():

@@ -29,10 +29,6 @@ def granulated(table, *words, name="t.csv"):
 
 
 TABLES = {
-    "a result of each run": runs().assign(minutes=np.arange(18) * 1.5),
-    "a result that sometimes repeats": runs().assign(stopped_at=np.arange(18) % 11),
-    "a result, and one seed": runs(1).assign(minutes=np.arange(6) * 1.5),
-    "a numbered row": runs().reset_index(names="run"),
     "pandas' index, and no seeds": runs().drop(columns="seed").reset_index(names="Unnamed: 0"),
     "upper case": runs().rename(columns=str.upper),
     "title case": runs().rename(columns=str.title),
@@ -60,19 +56,22 @@ def test_runs_with_a_seed_each_are_the_seeds_of_their_setting():
     assert "6 settings with 3 seeds" in gbench("rank t.csv").out
 
 
-@pytest.mark.parametrize(
-    ("table", "column"),
-    [
-        (runs().assign(size=runs()["heads"] * 64), "size"),
-        (runs().assign(node=np.arange(18) % 2), "node"),
-        (runs().drop(columns="seed").assign(minutes=np.arange(18) * 1.5), "minutes"),
-        (runs().assign(seed=runs()["seed"] + 6 * runs()["dropout"]), "dropout"),
-    ],
-)
-def test_a_column_that_may_be_a_key_or_not_is_named(table, column):
+UNCLEAR = {
+    "a result of each run": runs().assign(minutes=np.arange(18) * 1.5),
+    "a result that sometimes repeats": runs().assign(stopped_at=np.arange(18) % 11),
+    "a result, and one seed": runs(1).assign(minutes=np.arange(6) * 1.5),
+    "a result, and no seeds": runs().drop(columns="seed").assign(minutes=np.arange(18) * 1.5),
+    "a numbered row": runs().assign(run=np.arange(18)),
+    "a function of a key": runs().assign(size=runs()["heads"] * 64),
+    "a machine": runs().assign(node=np.arange(18) % 2),
+    "seeds that follow a key": runs().assign(seed=runs()["seed"] + 6 * runs()["dropout"]),
+}
+
+
+@pytest.mark.parametrize("table", UNCLEAR.values(), ids=list(UNCLEAR))
+def test_a_column_that_may_be_a_key_or_not_needs_the_keys_named(table):
     table.to_csv("t.csv", index=False)
-    message = gbench("rank t.csv", status=2).err
-    assert f"the column {column} " in message and "keys=[heads,dropout]" in message
+    assert "keys=[heads,dropout" in gbench("rank t.csv", status=2).err
     assert granulated(table, "keys=[heads,dropout]") == [1, 0]
 
 

@@ -8,18 +8,13 @@ from gbench.report.analysis.results import Frame, Results, span, theorems_in
 from gbench.tasks import TASKS
 
 
-def guarantee(frame: Frame, bound: str) -> Frame:
-    """Returns the limit that the named bound puts on the true error, for each row that has it.
+def vacuous(frame: Frame, bound: str) -> Frame:
+    """Returns whether a bound's limit is no better than guessing, for each row that has it.
 
-    That is the bound plus the margin error for a network, or plus any train error for a decoder.
+    The limit is the bound plus the margin error for a network, or any train error for a decoder.
     """
     base = frame["margin_error"] if "margin_error" in frame else frame["train_error"].fillna(0)
-    return (frame[f"bound_{bound}"] + base).dropna()
-
-
-def vacuous(frame: Frame, bound: str) -> Frame:
-    """Returns whether a bound's limit is no better than guessing, for each row that has it."""
-    limits = guarantee(frame, bound)
+    limits = (frame[f"bound_{bound}"] + base).dropna()
     known = frame.reindex(index=limits.index, columns=["task", "classes", "constant_error"])
     rows = known.astype(object).where(known.notna(), None).to_dict("records")
     return limits >= [TASKS[row["task"]].guessing(row) for row in rows]

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -25,7 +24,6 @@ _UNKNOWN_TIGHTNESS = "tightness too noisy to say"
 class Claim:
     """A paper's statement or a question of our own, with what was measured and the verdict."""
 
-    about: Literal["bound", "gap"]
     statement: str
     measured: str
     criterion: str
@@ -84,10 +82,8 @@ def quantile_floor(rows: Frame, test_size: str) -> str:
         return ""
     if not exact_slope(np.log(last.index), np.log(last["sigma"])).value > -EXPONENT_TOLERANCE:
         return ""
-    scale, points = float(special.ndtri(level) * sigma), gap_points(rows, "m")
-    words = f"chance lifts its {100 * level:g}% quantile by about {figure(scale, 2)}/√m"
-    above = [m for m, gap in points["gap"].items() if scale / math.sqrt(m) > gap]
-    return words + (f", which first exceeds the mean at m = {above[0]:,.0f}" if above else "")
+    scale = float(special.ndtri(level) * sigma)
+    return f"chance lifts its {100 * level:g}% quantile by about {figure(scale, 2)}/√m"
 
 
 def against_bound(rows: Frame, column: str) -> tuple[str, str]:

@@ -121,7 +121,6 @@ def _below(rows: Frame, keys: list[str], statement: str, own: str, rivals: Seque
     least = rows.reindex(columns=[f"bound_{name}" for name in rivals]).min(axis=1)
     ratio = _worst(rows.assign(ratio=rows[f"bound_{own}"] / least), keys, "ratio", 1)
     return Claim(
-        about="bound",
         statement=statement,
         figure="1",
         measured=f"its ratio to the least of them is {ratio} at the worst point",
@@ -133,7 +132,6 @@ def _below(rows: Frame, keys: list[str], statement: str, own: str, rivals: Seque
 def _close(rows: Frame, keys: list[str], statement: str, own: str) -> Claim:
     level = _worst(rows, keys, f"bound_{own}", _CLOSE)
     return Claim(
-        about="bound",
         statement=statement,
         figure="1",
         measured=f"it is {level} at the worst point, before a margin error of "
@@ -157,7 +155,7 @@ class _Trend:
         x, y = np.log(rows[self.column]), np.log(rows[f"bound_{name}"])
         found = slope_over_seeds(x, y, rows["seed"])
         subject = _OWN if name == "galanti" else bound_title(name)
-        return self._claim("bound", subject, figure, f"exponent {found}", found)
+        return self._claim(subject, figure, f"exponent {found}", found)
 
     def of_rivals(self, rows: Frame, figure: str, subject: str, pick: Any) -> Iterator[Claim]:
         """Yields a claim on the rival bounds as the paper plots them, and one by their sources.
@@ -180,11 +178,10 @@ class _Trend:
     def of_gap(self, rows: Frame, figure: str) -> Claim:
         law = PowerLaw.fit(rows[rows[self.column] > 0], self.column)
         measured = law.described(column_title(self.column).split()[-1])
-        return self._claim("gap", "The gap", figure, measured, law.exponent)
+        return self._claim("The gap", figure, measured, law.exponent)
 
-    def _claim(self, about: Any, subject: str, figure: str, text: str, found: Estimate) -> Claim:
+    def _claim(self, subject: str, figure: str, text: str, found: Estimate) -> Claim:
         return Claim(
-            about=about,
             statement=f"{subject} {self.wording}",
             figure=figure,
             measured=text,
@@ -233,7 +230,6 @@ def _exponential(rows: Frame) -> Iterator[Claim]:
     factor = slope_over_seeds(logs["depth"], logs["bound"], logs["seed"]).exp()
     bend = slope_over_seeds(np.log(middle), np.log(gains.where(gains > 0)), logs["seed"])
     yield Claim(
-        about="bound",
         statement=f"{_OWN} grows exponentially with depth",
         figure="3",
         measured=f"each layer multiplies it by {factor}, and the logarithm of that factor has the "
@@ -253,7 +249,6 @@ def _depth(rows: Frame) -> Iterator[Claim]:
         ratios = np.log(rows["bound_golowich"] / rows["bound"])
         found = slope_over_seeds(rows["depth"], ratios, rows["seed"]).exp()
         yield Claim(
-            about="bound",
             statement=f"{_OWN} grows more slowly with depth than Golowich's bound",
             figure="3",
             measured=f"each layer multiplies their ratio by {found}",
@@ -266,7 +261,6 @@ def _samples(rows: Frame) -> Iterator[Claim]:
     law, (verdict, room) = PowerLaw.fit(rows, "m"), against_bound(rows, "m")
     floor = quantile_floor(rows, "test_samples")
     yield Claim(
-        about="gap",
         statement="The gap is O(1/√m)",
         measured="; ".join(filter(None, [law.described("m"), floor, room])),
         criterion="no gap is above the bound",
@@ -279,7 +273,6 @@ def _sharing(rows: Frame) -> Iterator[Claim]:
     shared, local = (rows[rows["cnn"] == kind].set_index("seed") for kind in ("conv", "local"))
     ratio = mean_over_seeds(np.log(local["bound"] / shared["bound"]).dropna()).exp()
     yield Claim(
-        about="bound",
         statement=f"{_OWN} is as small without weight sharing",
         measured=f"unshared filters multiply it by {ratio}",
         criterion=f"that factor is below {_SHARING_RATIO:g}",
@@ -289,7 +282,6 @@ def _sharing(rows: Frame) -> Iterator[Claim]:
     spread = math.hypot(points.at["conv", "se"], points.at["local", "se"])
     difference = around(points.at["local", "gap"] - points.at["conv", "gap"], spread, math.inf)
     yield Claim(
-        about="gap",
         statement="The gap is as small without weight sharing",
         measured=f"unshared filters add {difference}, at a test error of "
         f"{figure(local['test_error'].mean())} against {figure(shared['test_error'].mean())}",

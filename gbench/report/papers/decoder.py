@@ -40,7 +40,6 @@ def _independence(key: str, rows: Frame, part: str) -> Claim:
     words = column_title(key).removesuffix(f" {column}")
     is_short = (rows["steps"] < claim.LEAST_STEPS).any()
     return Claim(
-        about="gap",
         statement=f"The gap of {decoder_title(rows['decoder'].iloc[0])} does not depend on the "
         + words,
         measured=f"{law.described(words)}; {claim.against_bound(rows, column)[1]}",
@@ -68,7 +67,6 @@ def _rate(key: str, rows: Frame, part: str) -> Claim:
     if column == "d_v" and rows["d_c"].nunique() != 1:
         measured.append("the row weight grows with dᵥ, so this is the effect of both")
     return Claim(
-        about="gap",
         statement=f"The gap of {whose} is {rate}",
         figure=figure,
         measured="; ".join(filter(None, measured)),

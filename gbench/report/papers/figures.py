@@ -68,18 +68,13 @@ def _is_panel(results: Results, key: str) -> bool:
 
 
 def _covers(results: Results, preset: str, key: str) -> bool:
-    """Whether a sweep can draw the CNN paper's figure whose preset is `preset` and x axis is `key`.
-
-    A sweep with no preset needs the paper's network and data, and cannot draw the one along epochs.
-    """
+    """Whether a sweep is the CNN paper's `preset`, with enough points along `key` to draw."""
     rows = results.frame
-    if results.task != "cnn" or set(rows["cnn"]) != {"conv"}:
+    if results.task != "cnn" or results.preset != preset or set(rows["cnn"]) != {"conv"}:
         return False
     if key == "epoch":
-        return results.preset == preset and figures.training_lines(results) is not None
-    is_own = results.preset is None and set(rows["dataset"]) <= {"mnist", "mnist5k"}
-    is_own &= set(results.swept) <= {key, "cnn.width", "cnn.depth"}
-    return (results.preset == preset or is_own) and key in results.swept and rows[key].nunique() > 1
+        return figures.training_lines(results) is not None
+    return key in results.swept and bool(rows[key].nunique() > 1)
 
 
 def _decoder_panels(sweeps: Sequence[Results]) -> tuple[Sheet, list[tuple[Panel, Frame, str]]]:

@@ -1,7 +1,6 @@
-"""What a report advises, with the commands that follow the advice."""
+"""What a report advises where a sweep is unfinished, or its result is of no use."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from gbench.core.shell import command_for
 from gbench.core.words import counted
@@ -12,44 +11,30 @@ from gbench.report.text.certificates import attempted
 from gbench.tasks import TASKS
 
 
-@dataclass(frozen=True)
-class Note:
-    """A piece of advice, with any command that follows it, which the page shows verbatim."""
-
-    text: str
-    command: str = ""
-
-
-def next_steps(results: Results) -> Iterator[Note]:
-    """Yields advice, with any command to run, on each thing that a sweep lacks.
+def next_steps(results: Results) -> Iterator[str]:
+    """Yields advice on each thing that a sweep lacks.
 
     It may be unfinished, have runs that diverged or collapsed, have every gap within its noise, or
     have no bound that beats guessing and no attempt at a certificate.
     """
     frame = results.frame
-    folder, resume = results.folder if results.sweep else None, ""
-    if results.sweep and folder and len(results.rows) < len(results.sweep.jobs):
-        resume = command_for("resume", folder)
+    if results.sweep and results.folder and len(results.rows) < len(results.sweep.jobs):
         done = f"{len(results.rows)} of {len(results.sweep.jobs)} jobs"
-        yield Note(f"{results.name} is partial: {done}. This runs the rest:", resume)
+        resume = command_for("resume", results.folder)
+        yield f"{results.name} is partial: {done}. This runs the rest: {resume}"
     if lost := count_models(results.everything) - count_models(frame):
         runs = f"{counted(lost, 'run')} diverged or collapsed in {results.name}"
-        yield Note(f"{runs}. No mean or verdict counts such runs. Lower train.lr.")
+        yield f"{runs}. No mean or verdict counts such runs. Lower train.lr."
     if not results.is_measured:
         return
     if not gap_points(frame, results.swept or ["task"])["clear"].any():
         more = "test.frames" if results.task == "decoder" else "seeds with dataset.split=random"
         noisy = f"The gap is within its noise at every point of {results.name}"
-        yield Note(f"{noisy}. Lower m, or use more {more}.")
+        yield f"{noisy}. Lower m, or use more {more}."
     if (
         not attempted(results.rows)
         and frame["withheld"].isna().all()
         and all(vacuous(frame, name).all() for name in sound_bounds(frame))
     ):
         method = f"certify={TASKS[results.task].certify}"
-        # rescore needs every job's weights.
-        commands = [resume, command_for("rescore", folder, method)] if folder else []
-        yield Note(
-            f"No sound bound guarantees anything here. {method} gives a guarantee.",
-            " && ".join(filter(None, commands)),
-        )
+        yield f"No sound bound guarantees anything here. {method} gives a guarantee."

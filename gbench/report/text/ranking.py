@@ -69,11 +69,8 @@ def rank(sweeps: Sequence[Runs]) -> Ranking:
     )
     notes = [f"{counted(settings, 'setting')} with {counted(seeds, 'seed')}."] if settings else []
     notes += dict.fromkeys(runs.note for runs in sweeps if runs.note)
-    if all(runs.is_untrained for runs in sweeps):
-        notes.append("These rows are bounds alone: nothing was trained, so they have no gap.")
-    else:
-        for why, count in matrix.left_out.items():
-            notes.append(f"Left out: {counted(count, 'run')} that {why}.")
+    for why, count in matrix.left_out.items():
+        notes.append(f"Left out: {counted(count, 'run')} that {why}.")
     if refusal := _refusal(matrix):
         ends = [f"{score}{end}" for score in RANGES for end in ("", "_lo", "_hi")]
         empty = dict.fromkeys([*ends, "worst_sign_error", *(f"tau_{key}" for key in matrix.keys)])

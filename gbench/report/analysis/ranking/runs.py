@@ -27,12 +27,6 @@ class Runs:
     scalings: dict[str, str]  # of a user's own measures
     note: str = ""  # on how the rows were read
 
-    @property
-    def is_untrained(self) -> bool:
-        """Whether these are the rows of `gbench bound`, which have bounds but no job and no gap."""
-        trained = (row.get(name) for row in self.rows for name in ("job_id", "outcome", "gap"))
-        return "swept" in self.rows[0] and all(value is None for value in trained)
-
     @classmethod
     def of(cls, results: Results) -> "Runs":
         """Takes the runs from a sweep's results, with each model once."""
@@ -90,10 +84,8 @@ class Runs:
         repeats, rows = len(rows) - len(distinct), list(distinct.values())
         notes = [f"{repeats} of the rows repeat another, and count once."] if repeats else []
         if keys is None:
-            keys, extra = infer_keys(rows, path)
+            keys = infer_keys(rows, path)
             notes.append(f"Keys: {', '.join(keys) or 'none'}.")
-            if extra:
-                notes.append(f"Not keys, since they change from run to run: {', '.join(extra)}.")
         return cls(rows, keys, {}, " ".join(notes))
 
 
