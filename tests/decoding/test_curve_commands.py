@@ -108,6 +108,16 @@ def test_the_suggested_resume_makes_the_decoders_that_a_curve_lacks():
     assert plan_curves(Arguments.parse(["--", AWKWARD]), print).jobs
 
 
+@pytest.mark.parametrize("decoder", ["minsum", "bp"])
+def test_a_decoder_on_light_checks_never_gets_the_counts_of_its_baseline_on_h(decoder):
+    gbench(f"{SWEEP} decoder={decoder} decoder.checks=15 name=x")
+    command = f"curve x frame_errors=50 baselines={decoder} threads=1 channel.ebn0_db=3"
+    gbench(command)
+    job, baseline = (row["frames"] for row in curve_of("runs/x"))
+    gbench(f"{command},4")
+    assert job != baseline and [row["frames"] for row in curve_of("runs/x")[:2]] == [job, baseline]
+
+
 def test_a_stored_curve_gets_the_mended_interval_from_its_stored_counts():
     gbench(f"{SWEEP} name=x")
     command = "curve x channel.ebn0_db=0 frame_errors=10 baselines=minsum threads=1"

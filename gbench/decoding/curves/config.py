@@ -19,7 +19,7 @@ class CurveConfig(Config):
 
     @override
     def evaluators(self, content: Content, folder: Path | None = None) -> list[Evaluator]:
-        return [Evaluator("curve", self._simulate, self.curve.decisive(), version=5)]
+        return [Evaluator("curve", self._simulate, self.curve.decisive(), version=6)]
 
     def _simulate(self, job: Any) -> Score:
         from gbench.decoding.curves.run import CurveRun  # which imports torch

@@ -60,6 +60,9 @@ def point_key(decoder: nn.Module, option: DecoderSpec, stream: FrameStream, curv
     # A user's module around a baseline's core must not share that baseline's counts.
     if core is not None and bare_core(decoder) is None and not spec.is_altered:
         of_decoder["within"] = option.identity()
+    # Min-sum and BP on light checks must not share counts with those baselines, which run on H.
+    if core is not None and option.replaces_h and not option.outline(code).trained:
+        of_decoder["graph"] = core.code.digest
     if channel.name not in ("awgn", "rayleigh"):
         of_channel["target"] = in_ids(channel.origin.target)
     parts = [
