@@ -316,6 +316,7 @@ def test_what_would_make_the_limit_false_is_refused():
     copies = INPUTS.repeat(4, 1), LABELS.repeat(4)
     for arguments, message in (
         ((one_logit(), *copies), "do not look independent"),
+        ((one_logit(), data.TensorDataset(INPUTS, LABELS, LABELS * 0)), "must be a pair"),
         ((one_logit(), favouring), "may repeat or favour"),
         ((lambda x: x[:, :2] - x[:, :2].mean(0), INPUTS, LABELS), "rest of the batch"),
         ((one_logit(), INPUTS, LABELS[:-1]), "one for each input"),

@@ -51,14 +51,15 @@ def test_idx_sets_are_told_apart_and_their_labels_start_at_0():
     assert load("idx/qmnist-train-images-idx3-ubyte").classes == 5
 
 
-def test_hidden_idx_files_are_read_only_if_one_is_named():
+def test_idx_files_that_are_hidden_are_passed_over_and_rivals_are_refused():
     write_set("plain")
-    write_set(".hidden", (np.arange(30)[:, None] % 5).astype(">i4"))
-    assert (load("idx").classes, load("idx").notes) == (3, ())
-    assert load("idx/.hidden-train-images-idx3-ubyte").classes == 5
     write("idx/._plain-train-images-idx3-ubyte", "what macOS leaves beside a file")
-    with pytest.raises(InputError, match=r"train labels whose name starts with '\._plain-'"):
+    assert load("idx").classes == 3
+    with pytest.raises(InputError, match="no form that is known"):
         load("idx/._plain-train-images-idx3-ubyte")
+    Path("idx/plain-t10k-images-idx3-ubyte").write_bytes(idx_bytes(PIXELS // 2))
+    with pytest.raises(InputError, match="one IDX file of test images, and has 2"):
+        load("idx")
 
 
 def test_a_folder_that_holds_no_data_is_called_a_folder():

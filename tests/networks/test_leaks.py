@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 from support import gbench, rows_of
 
 from gbench.networks.copies.leaks import fixes_label
+from gbench.networks.datasets.spec import DatasetSpec
 
 LINE = "cnn=mlp cnn.depth=1 train.lr=0.05 train.epochs=5 seeds=1 threads=1 report=false name=x"
 LINE += " dataset=file dataset.path=t.csv dataset.label=y certify=holdout"
@@ -26,6 +28,14 @@ def test_it_is_in_doubt_whatever_it_holds_and_though_it_is_ignored(names, ignore
     out, (row,) = gbench(f"{LINE} {ignored}").out, rows_of("x")
     assert row["certificate"] == "" and "farm fix the label" in row["withheld"]
     assert "dataset.group=farm" in out and "Quote" not in out
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.uint8, np.int64, str])
+def test_a_matlab_vector_of_any_type_raises_the_doubt(kind):
+    rng, farm = np.random.default_rng(0), np.arange(600) % 50
+    arrays = {"x": rng.normal(size=(600, 3)), "y": rng.integers(2, size=50)[farm]}
+    scipy.io.savemat("t.mat", arrays | {"farm": farm.astype(kind), "about": {"year": 2020}})
+    assert "farm fix the label" in DatasetSpec.named("file", path="t.mat").data.doubt
 
 
 def test_either_answer_gives_a_certificate_and_the_groups_one_covers_a_coin_toss():

@@ -58,8 +58,6 @@ def test_labels():
     path = saved(table(**{AWKWARD: ["Co", "CO"]}).drop(columns="label"))
     label = f"dataset.label={AWKWARD}"
     assert read(path, label, *pasted(path, "keep", label)).class_names == ("CO", "Co")
-    path = saved(table(y=[0.5, 0.25, 2]))
-    assert read(path, *pasted(path, "label")).class_names == ("no", "yes")
 
 
 def test_no_header():
@@ -85,10 +83,7 @@ def test_arrays():
     ("folders", "keys", "expected"),
     [
         (["train", f"test {AWKWARD}", "test b"], "test", (10, 2)),
-        ([f"a {AWKWARD}", f"b {AWKWARD}"], "path test", (10, 6)),
         ([f"a {AWKWARD}", f"b {AWKWARD}"], "layout", (12, 4)),
-        ([f"train {AWKWARD}", AWKWARD], "path", (8, 2)),
-        ([f"train {AWKWARD}", AWKWARD], "test", (10, 6)),
     ],
 )
 def test_folders(folders, keys, expected):

@@ -20,11 +20,12 @@ def test_a_table_with_no_header_keeps_its_first_row(options):
     data = load(path, label="3", header=False)
     assert (sum(sizes(data)), data.class_names) == (40, ("1", "2"))
     assert pooled(data).sum(axis=0).tolist() == [190, 60]
-    assert "1 to 3" in refusal(path, label="4", header=False)
+    assert "no column 4 among 1, 2, 3" in refusal(path, label="4", header=False)
 
 
 def test_a_first_row_whose_label_is_y_is_no_header():
-    assert "dataset.header=false" in refusal(saved(table(label=["y", "n"]), header=False))
+    path = saved(table(label=["y", "n"]), header=False)
+    assert "dataset.header=false" in refusal(path, label="y")
 
 
 @pytest.mark.parametrize("names", [["0", "1", "2"], ["2019", "2020", "2024"]])
@@ -211,8 +212,7 @@ def test_a_title_and_an_index_are_named_as_unused():
     )
 
 
-def test_a_label_that_occurs_once_is_pointed_out():
-    labels = ["oak", "elm"] * 29 + ["oak", "elm*"]
-    assert load(saved(table(label=labels))).notes == (
-        "These classes have one sample each, and may be mistyped: 'elm*'.",
-    )
+def test_only_a_column_called_label_needs_no_key():
+    path = saved(table().rename(columns={"label": "class"}))
+    assert "dataset.label" in refusal(path) and load(path, label="class").classes == 2
+    assert "dataset.label" in refusal(saved(table(y=["p", "q", "r"])), ignore=["label"])

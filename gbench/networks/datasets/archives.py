@@ -15,14 +15,11 @@ from gbench.core.npz import Header, archive_headers
 from gbench.errors import InputError, require
 from gbench.networks.datasets.arrays import Contents
 from gbench.networks.datasets.labels import Array
-from gbench.networks.datasets.mappings import Keys, choose_arrays, is_vector, part_of
+from gbench.networks.datasets.mappings import Keys, choose_arrays, is_vector, parts_of
 from gbench.networks.datasets.options import Options
 
 # Beside a value as it is stored, reading holds a copy of it and its float32 and float64 forms.
 _WORKING_BYTES = 12
-_SMALLER = "Save fewer or smaller images."
-
-_Found = tuple[dict[str, Array], list[Keys], list[str]]  # the arrays, their roles, and notes
 
 
 def read_archives(path: Path, test: Path | None, options: Options) -> Contents:
@@ -53,7 +50,7 @@ def read_inputs(path: Path) -> Array:
     Beside that, arrays with one value a row are ignored, since they may hold labels. It refuses a
     file with no such array or several, or one whose array would not fit in memory.
     """
-    with _reading(".npz"):
+    with _reading(path):
         headers = {name: x for name, x in archive_headers(path).items() if x[0]}
         headers = {name: x for name, x in headers.items() if x[0][1:] not in ((), (1,))} or headers
         require(len(headers) == 1, f"it must hold one array of inputs, and has {len(headers)}.")
@@ -62,62 +59,57 @@ def read_inputs(path: Path) -> Array:
 
 
 def _read(path: Path, options: Options, is_training: bool) -> Contents:
-    arrays, chosen, notes = (_mat if path.suffix.lower() == ".mat" else _npz)(path, options)
-    parts = [part_of(arrays, keys, options, is_training and keys is chosen[0]) for keys in chosen]
-    return Contents(parts, notes)
+    with _reading(path):
+        headers = _mat_headers(path) if _is_mat(path) else archive_headers(path)
+        chosen, notes = choose_arrays(list(headers), options)
+        used = {name: headers[name] for keys in chosen for name in keys.names}
+        used |= {k: x for k, x in headers.items() if is_vector(x[0]) and not x[1].hasobject}
+        arrays = _loaded(path, used)
+    if _is_mat(path) and _has_samples_last(arrays, chosen):
+        for keys in chosen:
+            arrays[keys.inputs] = np.moveaxis(arrays[keys.inputs], -1, 0)
+            arrays[keys.labels] = arrays[keys.labels].T
+    return Contents(parts_of(arrays, chosen, options, is_training), notes)
+
+
+def _is_mat(path: Path) -> bool:
+    return path.suffix.lower() == ".mat"
 
 
 @contextmanager
-def _reading(form: str) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except Exception as error:  # zipfile, zlib, NumPy and SciPy each have their own
-        raise InputError(f"it cannot be read as {form} ({error}).") from error
+        raise InputError(f"it cannot be read as {path.suffix} ({error}).") from error
 
 
-def _npz(path: Path, options: Options) -> _Found:
-    with _reading(".npz"):
-        headers = archive_headers(path)
-        chosen, notes = choose_arrays(list(headers), options)
-        used = {name: headers[name] for keys in chosen for name in keys.names}
-        used |= {k: x for k, x in headers.items() if is_vector(x[0]) and not x[1].hasobject}
-        return _loaded(path, used), chosen, notes
+def _mat_headers(path: Path) -> dict[str, Header]:
+    """Returns each variable's shape and type. Cell arrays and structs have the type object."""
+    require(
+        scipy.io.matlab.matfile_version(path)[0] < 2,
+        "it is in MATLAB's format 7.3. Save it with the option -v7.",
+    )
+    return {
+        name: (shape, np.dtype(np.sctypeDict.get(kind, str if kind == "char" else object)))
+        for name, shape, kind in scipy.io.whosmat(path)
+    }
 
 
 def _loaded(path: Path, headers: dict[str, Header]) -> dict[str, Array]:
-    """Loads these arrays of a .npz file, unless they are pickled or would not fit in memory."""
+    """Loads these arrays, unless they are pickled or would not fit in memory."""
     size = 0
     for name, (shape, dtype) in headers.items():
-        require(not dtype.hasobject, f"{name} holds pickled Python objects.")
+        require(_is_mat(path) or not dtype.hasobject, f"{name} holds pickled Python objects.")
         size += math.prod(shape) * (2 * dtype.itemsize + _WORKING_BYTES)
-    check_memory(size, memory_bytes(), "it", _SMALLER)
+    check_memory(size, memory_bytes(), "it", "Save fewer or smaller images.")
+    if _is_mat(path):
+        loaded = scipy.io.loadmat(path, variable_names=list(headers), spmatrix=False)
+        return {name: _plain(loaded[name]) for name in headers}
     with np.load(path) as archive:
         return {name: archive[name] for name in headers}
-
-
-def _mat(path: Path, options: Options) -> _Found:
-    with _reading(".mat"):
-        require(
-            scipy.io.matlab.matfile_version(path)[0] < 2,
-            "it is in MATLAB's format 7.3. Save it with the option -v7.",
-        )
-        found = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path)}
-        chosen, notes = choose_arrays(list(found), options)
-        used = [name for keys in chosen for name in keys.names]
-        used += [
-            name for name, (shape, kind) in found.items() if is_vector(shape) and kind == "double"
-        ]
-        values = sum(math.prod(found[name][0]) for name in used)
-        check_memory(values * (8 + _WORKING_BYTES), memory_bytes(), "it", _SMALLER)
-        loaded = scipy.io.loadmat(path, variable_names=used, spmatrix=False)
-        arrays = {name: _plain(loaded[name]) for name in used}
-    if _has_samples_last(arrays, chosen):
-        for keys in chosen:
-            arrays[keys.inputs] = np.moveaxis(arrays[keys.inputs], -1, 0)
-            arrays[keys.labels] = arrays[keys.labels].T
-    return arrays, chosen, notes
 
 
 def _plain(array: Array) -> Array:

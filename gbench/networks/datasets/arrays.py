@@ -1,9 +1,8 @@
 """Makes a data set of a user's inputs and labels, whichever reader found them."""
 
-import dataclasses
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,8 +36,7 @@ class Contents:
     parts: list[Part]
     notes: list[str]
     input_names: tuple[str, ...] = ()  # as in `Dataset`
-    one_hot: tuple[int, ...] = ()
-    categories: tuple[str, ...] = ()
+    categories: Mapping[int, str] = field(default_factory=dict)
 
 
 def dataset_from(
@@ -73,13 +71,11 @@ def dataset_from(
         data = Dataset.held_out(name, splits[0], len(names))
     else:
         data = Dataset(name, splits[0], splits[1], len(names))
-    notes = (*contents.notes, *_lone_class_notes(np.concatenate(labels), names))
-    notes += _gap_notes(images, contents.input_names) if data.has_gaps else ()
-    data = dataclasses.replace(data, class_names=names, notes=notes)
+    gaps = [_gap_note(images, contents.input_names)] if data.has_gaps else []
+    data = replace(data, class_names=names, notes=(*contents.notes, *gaps))
     if shape:
         return data
-    of_table = {key: getattr(contents, key) for key in ("input_names", "one_hot", "categories")}
-    return dataclasses.replace(data, **of_table)
+    return replace(data, input_names=contents.input_names, categories=contents.categories)
 
 
 def as_inputs_of(data: Dataset, inputs: Array, channels: str) -> Array:
@@ -114,23 +110,14 @@ def _group_numbers(parts: list[Part]) -> list[Labels]:
     return np.split(numbers, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=int))
 
 
-def _gap_notes(tables: list[Array], names: tuple[str, ...]) -> tuple[str]:
+def _gap_note(tables: list[Array], names: tuple[str, ...]) -> str:
     counts = np.isnan(np.concatenate(tables)).sum(axis=0)
     names = names or tuple(f"feature {i}" for i in range(tables[0].shape[1]))
     own = listed([f"{n:,} of {name}" for name, n in zip(names, counts, strict=True) if n])
     return (
         f"Some cells have no value ({own}). Each is filled with its column's mean over the "
-        "rows that the network is trained on.",
+        "rows that the network is trained on."
     )
-
-
-def _lone_class_notes(labels: Array, names: tuple[str, ...]) -> list[str]:
-    """Returns a note on any class of one sample among large classes, which may be a typo."""
-    counts = np.bincount(labels)
-    lone = [repr(names[label]) for label in np.flatnonzero(counts == 1)]
-    if not lone or np.median(counts) < 5:
-        return []
-    return [f"These classes have one sample each, and may be mistyped: {listed(lone)}."]
 
 
 def _stored_type(parts: list[Array]) -> type[Any]:

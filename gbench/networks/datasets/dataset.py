@@ -125,8 +125,8 @@ class Dataset:
     is_published: bool = False  # whether it is a well-known set, in which the tests find no copies
     doubt: str = ""  # why its units cannot be taken as independent draws
     input_names: tuple[str, ...] = ()  # of a table: the column from which each input comes
-    one_hot: tuple[int, ...] = ()  # the inputs that stand for a category
-    categories: tuple[str, ...] = ()  # the text that each of those stands for
+    # The text that each one-hot input stands for, by the input's index.
+    categories: Mapping[int, str] = field(default_factory=dict)
     # The parts that nothing trains on: "validation", and the "holdout" of a search.
     aside: Mapping[str, Split] = field(default_factory=dict)
 

@@ -1,6 +1,5 @@
 """A user's own data: a CSV table, a .npz or .mat file, a set of IDX files, or folders of images."""
 
-import dataclasses
 import os
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,7 +15,7 @@ from gbench.networks.datasets.archives import read_archives
 from gbench.networks.datasets.arrays import dataset_from
 from gbench.networks.datasets.dataset import Dataset
 from gbench.networks.datasets.folders import read_image_folders
-from gbench.networks.datasets.idx import find_idx_files, is_idx_name, read_idx_set, unused_idx_notes
+from gbench.networks.datasets.idx import find_idx_files, is_idx_name, read_idx_set
 from gbench.networks.datasets.options import Options
 from gbench.networks.datasets.spec import DatasetSpec, Location
 from gbench.networks.datasets.table import read_feature_table
@@ -91,8 +90,7 @@ class DatasetFile(DatasetSpec):
     def _read(self, path: Path) -> Dataset:
         if (path.is_dir() or is_idx_name(path)) and (files := find_idx_files(path)):
             self._check_keys(_IDX)
-            data = read_idx_set(path.name if path.is_dir() else path.parent.name, files)
-            return dataclasses.replace(data, notes=unused_idx_notes(path, files))
+            return read_idx_set(path.name if path.is_dir() else path.parent.name, files)
         form = _form(path)
         self._check_keys(form)
         test = _near(path, self.test) if self.test else None

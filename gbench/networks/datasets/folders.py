@@ -27,17 +27,16 @@ def read_image_folders(
         size: The height and width, in pixels, to which every image is resized.
         are_classes: Whether each sub-folder is a class, whatever it is named or holds.
     """
-    chosen, notes = choose_folders(folder, test, are_classes)
-    labelled = [list(_labelled(classes)) for classes in chosen]
+    labelled = [list(_labelled(classes)) for classes in choose_folders(folder, test, are_classes)]
     paths = [path for part in labelled for path, _ in part]
-    images, more = read_images(paths, size)
+    images, notes = read_images(paths, size)
     by_part = np.split(images, [len(labelled[0])])
     parts = [
         Part(inputs, np.array([label for _, label in part]))
         for inputs, part in zip(by_part, labelled, strict=False)
     ]
     roots = [folder, test] if test else [folder]
-    return Contents(parts, [*notes, *_unused_notes(roots, paths), *more])
+    return Contents(parts, [*_unused_notes(roots, paths), *notes])
 
 
 def image_files(folder: Path) -> Iterator[Path]:

@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbench.core.limits import check_memory, memory_bytes
-from gbench.core.words import listed
 from gbench.errors import InputError, require
 from gbench.networks.datasets.dataset import Dataset, Split
 
 _NAME = re.compile(
-    r"(?P<set>.*?)(?P<part>train|test|t10k)[-_.](?P<kind>images|labels)[-_.]idx\d[-_.](ubyte|int)"
-    r"(\.gz)?",
+    r"(?!\.)(?P<set>.*?)(?P<part>train|test|t10k)[-_.](?P<kind>images|labels)[-_.]idx\d[-_.]"
+    r"(ubyte|int)(\.gz)?",
     re.IGNORECASE,
 )
 _ROLES = (("train", "images"), ("train", "labels"), ("test", "images"), ("test", "labels"))
@@ -34,40 +33,31 @@ def find_idx_files(path: Path) -> list[Path] | None:
     """Returns the four files of the IDX set in a folder, or beside one of its files, or else None.
 
     The order is training images, training labels, test images, test labels. It refuses an
-    incomplete set, and a folder of several sets unless one has no prefix in its names. Hidden files
-    count only if `path` is one of them.
+    incomplete set, a folder of several sets, and two files for one role, unless one is the other's
+    .gz. Hidden files do not count.
     """
-    folder, sets = path.parent if path.is_file() else path, dict[str, dict[Any, Path]]()
-    for file in sorted(folder.glob("*"), key=lambda file: file.name.lower()):
-        # Some archive tools unpack each file into a folder of the same name.
-        file = file / file.name if file.is_dir() else file
-        if (found := _NAME.fullmatch(file.name)) and file.is_file():
-            role = (found["part"].lower().replace("t10k", "test"), found["kind"].lower())
-            sets.setdefault(found["set"], {}).setdefault(role, file)
-    if own := path.is_file() and _NAME.fullmatch(path.name):
-        sets = {own["set"]: sets[own["set"]]}
-    else:
-        sets = {prefix: files for prefix, files in sets.items() if not prefix.startswith(".")}
-    if not sets:
+    folder, own = (path.parent, _NAME.fullmatch(path.name)) if path.is_file() else (path, None)
+    names = (_NAME.fullmatch(file.name) for file in sorted(folder.glob("*")) if file.is_file())
+    found = [name for name in names if name and (not own or name["set"] == own["set"])]
+    if not found:
         return None
+    sets = sorted({name["set"] for name in found})
     require(
-        len(sets) == 1 or "" in sets,
-        f"{folder} holds several IDX sets: {', '.join(name.strip('-_') for name in sets)}. Set "
-        "dataset.path to one file of the set that you want.",
+        len(sets) == 1,
+        f"{folder} holds several IDX sets, whose names start with {', '.join(map(repr, sets))}. "
+        "Set dataset.path to one file of the set that you want.",
     )
-    prefix, files = min(sets.items())
-    named = f" whose name starts with {prefix!r}" if prefix else ""
-    for role in _ROLES:
-        require(role in files, f"{folder} has no IDX file of {' '.join(role)}{named}.")
-    return [files[role] for role in _ROLES]
+    paths = []
+    for part, kind in _ROLES:
+        files = [name[0] for name in found if _role(name) == (part, kind)]
+        count = len({file.removesuffix(".gz") for file in files})
+        require(count == 1, f"{folder} must have one IDX file of {part} {kind}, and has {count}.")
+        paths.append(folder / files[0])
+    return paths
 
 
-def unused_idx_notes(path: Path, used: list[Path]) -> tuple[str, ...]:
-    """Returns a note on a folder's other IDX files, unless `path` names a file of the set."""
-    own = {file.name.removesuffix(".gz") for file in used}
-    others = sorted(file.name for file in path.glob("*") if is_idx_name(file))
-    unused = [name for name in others if name.removesuffix(".gz") not in own and name[0] != "."]
-    return (f"These files are not used: {listed(unused)}.",) if unused else ()
+def _role(name: re.Match[str]) -> tuple[str, str]:
+    return name["part"].lower().replace("t10k", "test"), name["kind"].lower()
 
 
 def read_idx_set(name: str, paths: list[Path]) -> Dataset:

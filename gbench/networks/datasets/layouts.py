@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from gbench.core.shell import override
 from gbench.core.words import listed
-from gbench.errors import InputError, require
+from gbench.errors import require
 from gbench.networks.datasets.options import composed
 from gbench.networks.datasets.parts import choose_test, named_for, purpose_of
 
@@ -18,12 +17,10 @@ def visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.lower().startswith(_HIDDEN))
 
 
-def choose_folders(
-    folder: Path, test: Path | None, are_classes: bool
-) -> tuple[list[Classes], list[str]]:
-    """Returns the folder of each class by its name, for training and for any test set, and notes.
+def choose_folders(folder: Path, test: Path | None, are_classes: bool) -> list[Classes]:
+    """Returns the folder of each class by its name, for training and for any test set.
 
-    The first list has one mapping, or two with a test set. `test` is the test set's folder, if the
+    The list has one mapping, or two with a test set. `test` is the test set's folder, if the
     user names it. With `are_classes`, each sub-folder is a class whatever it is named or holds.
     Without, it refuses folders that could be either classes or parts such as `train`.
     """
@@ -43,29 +40,19 @@ def choose_folders(
         # One such name proves nothing, since a class may be called `train`.
         purposes = set(map(purpose_of, top)) - {None}
         is_clear = are_classes or not (nested or len(purposes) > 1)
-    if not is_clear:
-        raise InputError(_unclear(top, [*dict.fromkeys([*training, *nested])]))
-    if test:
-        require(_classes(test), f"{test} has no folder for each class, so it has no labels.")
-        return [classes, _classes(test)], []
-    # Images with no labels lie loose, or in a single folder such as `unknown`.
-    labelled = [name for name in others if len(inner[name]) > 1 or _shared(inner[name], classes)]
-    if (name := choose_test(labelled)) is None:
-        return [classes], []
-    notes = [] if purpose_of(name) == "test" else [f"The folder {name} is the test set."]
-    return [classes, inner[name]], notes
-
-
-def _unclear(top: Classes, parts: list[str]) -> str:
-    """The message for folders that could be read in two ways. `parts` hold folders of their own."""
-    keys = zip(("dataset.path", "dataset.test"), parts, strict=False)
-    offered = [override(key, top[name].absolute()) for key, name in keys]
-    return (
+    require(
+        is_clear,
         f"the folders {listed(list(top))} may be parts of a data set, or its classes. For parts, "
         "name the training set's folder with dataset.path and any test set's with dataset.test, "
-        f"each with a folder for each class{', as in ' * bool(offered)}{' '.join(offered)}. For "
-        "classes, add dataset.layout=classes."
+        "each with a folder for each class. For classes, add dataset.layout=classes.",
     )
+    if test:
+        require(_classes(test), f"{test} has no folder for each class, so it has no labels.")
+        return [classes, _classes(test)]
+    # Images with no labels lie loose, or in a single folder such as `unknown`.
+    labelled = [name for name in others if len(inner[name]) > 1 or _shared(inner[name], classes)]
+    name = choose_test(labelled)
+    return [classes] if name is None else [classes, inner[name]]
 
 
 def _classes(folder: Path) -> Classes:

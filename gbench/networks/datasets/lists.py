@@ -28,7 +28,7 @@ class Lists:
     @classmethod
     def of(cls, data: Dataset, rows: Split) -> "Lists":
         """Lists the classes that `rows` have, and all columns but one-hot ones that they lack."""
-        lacking = {column for column in data.one_hot if not rows.images[:, column].any()}
+        lacking = {column for column in data.categories if not rows.images[:, column].any()}
         columns = [column for column in range(data.shape[0]) if column not in lacking]
         return cls(columns, np.unique(rows.labels).tolist())
 
@@ -62,7 +62,8 @@ def with_training_lists(data: Dataset) -> Dataset:
         return data
     names, known = [data.names[x] for x in lists.order(data.classes)], len(lists.classes)
     notes, others = [], "unseen rows" if data.aside else "test rows"
-    if dropped := sorted(set(data.one_hot) - set(lists.columns)):
+    places = {column: place for place, column in enumerate(lists.columns)}
+    if dropped := sorted(data.categories.keys() - places):
         columns = listed(list(dict.fromkeys(data.input_names[x] for x in dropped)))
         notes.append(f"Categories of {columns} that only {others} have are taken as unknown.")
     if names[known:]:
@@ -76,10 +77,7 @@ def with_training_lists(data: Dataset) -> Dataset:
         class_names=tuple(names),
         notes=(*data.notes, *notes),
         input_names=tuple(data.input_names[x] for x in lists.columns if data.input_names),
-        one_hot=tuple(lists.columns.index(x) for x in data.one_hot if x not in dropped),
-        categories=tuple(
-            text for x, text in zip(data.one_hot, data.categories, strict=False) if x not in dropped
-        ),
+        categories={places[x]: text for x, text in data.categories.items() if x in places},
     )
 
 
@@ -98,7 +96,7 @@ def list_bits(data: Dataset, free: Split, counted: Split, places: Labels) -> int
 
     def entries(rows: Split) -> NDArray[np.bool_]:
         of_classes = rows.labels[:, None] == np.arange(data.classes)
-        return np.hstack([of_classes, *(rows.images[:, [x]] != 0 for x in data.one_hot)])
+        return np.hstack([of_classes, *(rows.images[:, [x]] != 0 for x in data.categories)])
 
     wanted = entries(counted)[:, ~entries(free).any(axis=0)]
     named = np.unique([places[has].min() for has in wanted.T if has.any()])

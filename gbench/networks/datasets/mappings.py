@@ -13,10 +13,7 @@ from gbench.networks.datasets.parts import choose_test, named_for, purpose_of
 
 _INPUTS = ("images", "x", "image", "imgs", "data", "features", "inputs")
 _LABELS = ("labels", "y", "label", "targets", "target")
-_TAKEN = (
-    "Give images and labels, or x_train, y_train, x_test and y_test. Inputs may also be named "
-    "data, features or inputs, and labels target."
-)
+_TAKEN = "Give images and labels, or x_train, y_train, x_test and y_test."
 
 
 @dataclass(frozen=True)
@@ -62,28 +59,28 @@ def choose_arrays(names: Sequence[str], options: Options) -> tuple[list[Keys], l
             f"it holds {listed(stray)}, but no test inputs with their labels. {_TAKEN} To hold a "
             f"fifth out for testing instead, {_leave_out(stray, options)}."
         )
-    notes = [f"These arrays are not used: {listed(unused)}."] if unused else []
-    if test is not None and purpose_of(test) != "test":
-        notes.append(f"The arrays {keys[1].inputs} and {keys[1].labels} are the test set.")
-    return keys, notes
+    return keys, [f"These arrays are not used: {listed(unused)}."] if unused else []
 
 
-def part_of(arrays: Mapping[str, Array], keys: Keys, options: Options, is_training: bool) -> Part:
-    """Returns the inputs, labels and groups that `keys` names, with one-hot labels as numbers.
+def parts_of(
+    arrays: Mapping[str, Array], chosen: list[Keys], options: Options, is_training: bool = True
+) -> list[Part]:
+    """Returns the inputs, labels and groups of each chosen part, with one-hot labels as numbers.
 
     Other arrays with a value for each sample become its `columns`. With `is_training`, it refuses
-    labels that look like a regression's target, unless `options.keep` names them.
+    the first part's labels if they look like a regression's target, unless `options.keep` has them.
     """
+    parts, name = [_part(arrays, keys) for keys in chosen], chosen[0].labels
+    is_kept = is_one_hot(arrays[name]) or any(matching(typed, [name]) for typed in options.keep)
+    if is_training and not is_kept:
+        way_on = f"add {options.keeping(name)}" if options.is_file else "give them as text"
+        refuse_quantity(parts[0].labels, name, way_on)
+    return parts
+
+
+def _part(arrays: Mapping[str, Array], keys: Keys) -> Part:
     labels = arrays[keys.labels]
-    if is_one_hot(labels):
-        labels = labels.argmax(axis=1)
-    else:
-        labels = one_each(labels, "labels")
-        if is_training and not any(matching(typed, [keys.labels]) for typed in options.keep):
-            way_on = (
-                f"add {options.keeping(keys.labels)}" if options.is_file else "give them as text"
-            )
-            refuse_quantity(labels, keys.labels, way_on)
+    labels = labels.argmax(axis=1) if is_one_hot(labels) else one_each(labels, "labels")
     groups = tuple(one_each(arrays[name], "groups") for name in keys.groups)
     columns = {
         _stem(name): values.ravel()

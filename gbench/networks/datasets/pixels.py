@@ -68,8 +68,6 @@ class _Survey:
 
     def notes(self) -> list[str]:
         notes = []
-        if self.background != "white":
-            notes.append(f"Transparent parts are {self.background}, since white would hide shapes.")
         if not self.are_bytes and self.full_scale > 1:
             notes.append(f"Images with more than 8 bits are divided by {self.full_scale:,}.")
         if self.stacks:

@@ -18,7 +18,7 @@ from gbench.networks.datasets.arrays import Contents, dataset_from
 from gbench.networks.datasets.dataset import Dataset, Labels, Sample, Split, filled
 from gbench.networks.datasets.groups import kept_apart
 from gbench.networks.datasets.lists import with_training_lists
-from gbench.networks.datasets.mappings import choose_arrays, part_of
+from gbench.networks.datasets.mappings import choose_arrays, parts_of
 from gbench.networks.datasets.options import COPIES, Options
 from gbench.plugins.components import Adapter, Component, input_cache
 from gbench.plugins.sources import blamed
@@ -201,12 +201,10 @@ class UsersDataset(Adapter, DatasetSpec):
                 f"{type(arrays).__name__}.",
             )
             by_name = {str(key): value for key, value in arrays.items()}
-            options = self.options
-            chosen, notes = choose_arrays(list(by_name), options)
+            chosen, notes = choose_arrays(list(by_name), self.options)
             used = {name: np.asarray(by_name[name]) for keys in chosen for name in keys.names}
             used |= {k: x for k, x in by_name.items() if isinstance(x, np.ndarray) and x.ndim == 1}
-            parts = [part_of(used, keys, options, is_training=keys is chosen[0]) for keys in chosen]
-            return dataset_from(self.name, Contents(parts, notes))
+            return dataset_from(self.name, Contents(parts_of(used, chosen, self.options), notes))
 
 
 @input_cache

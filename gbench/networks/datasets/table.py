@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from gbench.core.limits import check_memory, memory_bytes
-from gbench.core.shell import override
 from gbench.core.tables import (
     NUMBER,
     TextTable,
@@ -18,7 +17,7 @@ from gbench.core.tables import (
     without_header,
 )
 from gbench.core.words import listed
-from gbench.errors import InputError, require, suggest
+from gbench.errors import InputError, require
 from gbench.networks.datasets.arrays import Contents, Part
 from gbench.networks.datasets.columns import Cells, Column
 from gbench.networks.datasets.dataset import Dataset
@@ -27,7 +26,6 @@ from gbench.networks.datasets.labels import Array
 from gbench.networks.datasets.options import Options, composed, matching
 from gbench.networks.datasets.parts import named_for
 
-_USUAL_LABELS = ("label", "labels", "class", "target", "y")
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 _NO_HEADER = "add dataset.header=false, and give dataset.label the column's number, from 1"
 _BYTES_PER_CHARACTER = 40  # a short cell as a Python string, and then as numbers
@@ -41,14 +39,16 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
     Every column with no other use in `options` is a feature, and categories become one-hot. The
     test set is the table `test`, or the rows that the column `options.test` marks, or absent.
     """
+    require(options.label or options.header is not False, "give dataset.label a column's number.")
     first, notes = _read(path, options)
     names = list(first)
-    label = _label_name(names, options)
+    label = _find(options.label or "label", names)
     groups = [_find(name, names) for name in options.group]
     split = _find(options.test, names, "file or column") if options.test and not test else None
     ignored = {_find(name, names) for name in options.ignore}
     kept = {_find(name, names) for name in options.keep}
     require(label not in groups, "dataset.group names the labels. Name a column such as patient.")
+    require(options.label or label not in ignored, "name the column of labels with dataset.label.")
     features = [name for name in names if name not in {label, split, *groups, *ignored}]
 
     files = [first]
@@ -86,9 +86,10 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
         for r in rows
     ]
     sources = tuple(name for name, x in zip(features, blocks, strict=True) for _ in x.T)
-    one_hot = tuple(place for place, name in enumerate(sources) if name not in numeric)
-    texts = (np.unique(columns[name].words()) for name in features if name not in numeric)
-    return Contents(parts, notes, sources, one_hot, tuple(str(x) for own in texts for x in own))
+    one_hot = (place for place, name in enumerate(sources) if name not in numeric)
+    words = (columns[name].words() for name in features if name not in numeric)
+    texts = (str(text) for own in words for text in np.unique(own))
+    return Contents(parts, notes, sources, dict(zip(one_hot, texts, strict=True)))
 
 
 def read_unlabelled_table(path: Path, data: Dataset, options: Options) -> Array:
@@ -102,10 +103,9 @@ def read_unlabelled_table(path: Path, data: Dataset, options: Options) -> Array:
     require(options.header is not False, "a table needs a header here, to name its columns.")
     file = _read(path, replace(options, label=names[0], header=True))[0]
     columns = {x: Column(x, [file[_find(x, list(file))]]) for x in dict.fromkeys(names)}
-    categories = dict(zip(data.one_hot, data.categories, strict=True))
     inputs = [
-        columns[name].words() == categories[place]
-        if place in categories
+        columns[name].words() == data.categories[place]
+        if place in data.categories
         else columns[name].numbers("Mend the cell, or remove its row.", allows_gaps=True)
         for place, name in enumerate(names)
     ]
@@ -116,9 +116,7 @@ def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[s
     """Returns the columns by name, and notes on what else the file holds."""
     size = _BYTES_PER_CHARACTER * text_bytes(path)
     check_memory(size, memory_bytes(), "it", "Save it as .npz.")
-    table = (
-        without_header(text_lines(path)) if options.header is False else _with_header(path, options)
-    )
+    table = _text_table(path, options)
     require(table.rows, "it has no rows.")
     cells = list(zip(*(row for _, row in table.rows), strict=True))
     if options.header is None:
@@ -147,18 +145,12 @@ def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[s
     return columns, notes
 
 
-def _with_header(path: Path, options: Options) -> TextTable:
-    labels = {composed(options.label.strip()).lower()} if options.label else set(_USUAL_LABELS)
-    wanted = (
-        f"the column {options.label}"
-        if options.label
-        else "a column `label`. Name yours with dataset.label"
-    )
-    return with_header(
-        text_lines(path),
-        lambda names: not labels.isdisjoint(map(composed, names)),
-        f"{wanted}. If it has no header, {_NO_HEADER}",
-    )
+def _text_table(path: Path, options: Options) -> TextTable:
+    if options.header is False:
+        return without_header(text_lines(path))
+    label = (options.label or "label").strip()
+    wanted = f"the column {label}. Name yours with dataset.label. If it has no header, {_NO_HEADER}"
+    return with_header(text_lines(path), lambda names: bool(matching(label, names)), wanted)
 
 
 def _check_header(table: TextTable, cells: list[tuple[str, ...]], options: Options) -> None:
@@ -175,25 +167,10 @@ def _check_header(table: TextTable, cells: list[tuple[str, ...]], options: Optio
     )
 
 
-def _label_name(names: list[str], options: Options) -> str:
-    if options.label:
-        return _find(options.label, names)
-    require(options.header is not False, "give dataset.label the number of the column of labels.")
-    others = [*options.ignore, *options.group]
-    taken = {name for typed in others for name in matching(typed, names)}
-    usual = [name for name in names if name.lower() in _USUAL_LABELS]
-    found = [name for name in usual if name not in taken] or usual
-    choices = " or ".join(override("dataset.label", name) for name in found)
-    require(len(found) == 1, f"{' and '.join(found)} could each hold the labels. Add {choices}.")
-    return found[0]
-
-
 def _find(typed: str, names: list[str], what: str = "column") -> str:
     found = matching(typed, names)
     if not found:
-        by_number = names == [str(number + 1) for number in range(len(names))]
-        hint = f"Its columns are 1 to {len(names)}." if by_number else suggest(typed, names)
-        raise InputError(f"there is no {what} {typed}. {hint}")
+        raise InputError(f"there is no {what} {typed} among {listed(names, 20)}.")
     require(len(found) == 1, f"{typed} could be the column {' or '.join(found)}. Type its case.")
     return found[0]
 

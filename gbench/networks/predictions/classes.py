@@ -94,13 +94,9 @@ def binary_classes(labels: Array) -> tuple[str, ...]:
     for pair in (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")):
         if set(names) <= set(pair):
             return pair
-    require(
-        len(names) <= 2,
-        f"one score a sample is for two classes, and the labels are {listed(names)}.",
-    )
     raise InputError(
-        f"the labels {listed(names)} do not show which class a high score stands for. Name that "
-        f"one last, as in {list_override('classes', [*names, 'OTHER'][:2])}."
+        f"one score a sample is for two classes, and the labels {listed(names)} do not show which "
+        "a high score stands for. Name that one last, as in 'classes=[healthy,ill]'."
     )
 
 

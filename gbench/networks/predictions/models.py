@@ -12,7 +12,7 @@ from gbench.core.modules import as_input, evaluating
 from gbench.errors import InputError, require
 from gbench.networks.datasets.labels import Array
 
-# A tensor, an array, a data frame or a list of texts; or a mapping or a tuple of tensors.
+# A tensor, an array, a data frame or a list of texts; or a mapping of tensors.
 Batch = Any
 
 _SIZE = 64
@@ -71,25 +71,22 @@ def batches_of(inputs: Any, labels: Any) -> Iterator[tuple[Batch, Array]]:
 def _parted(batch: Any) -> tuple[Batch, Array]:
     if isinstance(batch, Mapping) and (key := next((k for k in _LABEL_KEYS if k in batch), None)):
         return {name: part for name, part in batch.items() if name != key}, as_array(batch[key])
-    if isinstance(batch, list | tuple) and len(batch) > 1:
-        *parts, labels = batch
-        is_text = isinstance(parts[0], tuple)  # as a loader collates it
-        first = list(parts[0]) if is_text else parts[0]
-        return tuple(parts) if len(parts) > 1 else first, as_array(labels)
+    if isinstance(batch, list | tuple) and len(batch) == 2:
+        inputs, labels = batch
+        is_text = isinstance(inputs, tuple)  # as a loader collates it
+        return list(inputs) if is_text else inputs, as_array(labels)
     raise InputError("Each batch must be a pair (inputs, labels), or a mapping with `labels`.")
 
 
 def _length(batch: Batch) -> int:
-    if isinstance(batch, Mapping | tuple):
-        return _length(next(iter(batch.values() if isinstance(batch, Mapping) else batch)))
+    if isinstance(batch, Mapping):
+        return _length(next(iter(batch.values())))
     return int(batch.shape[0]) if hasattr(batch, "shape") else len(batch)
 
 
 def _take(batch: Batch, rows: slice) -> Batch:
     if isinstance(batch, Mapping):
         return {name: _take(part, rows) for name, part in batch.items()}
-    if isinstance(batch, tuple):
-        return tuple(_take(part, rows) for part in batch)
     return batch.iloc[rows] if hasattr(batch, "iloc") else batch[rows]
 
 
@@ -124,7 +121,7 @@ def _called(module: nn.Module, batch: Batch) -> Any:
 
     if isinstance(batch, Mapping):
         return module(**{name: prepared(part) for name, part in batch.items()})
-    return module(*map(prepared, batch if isinstance(batch, tuple) else [batch]))
+    return module(prepared(batch))
 
 
 def check_each_alone(model: Any, batch: Batch, together: Array) -> str:

@@ -74,8 +74,6 @@ def _rows(batch: Any) -> Array:
         first = _rows(batch.get("input_ids", next(iter(batch.values()))))
         is_masked = "attention_mask" in batch and "input_ids" in batch
         return first * as_array(batch["attention_mask"]) if is_masked else first
-    if isinstance(batch, tuple):
-        return _rows(batch[0])
     if isinstance(batch, pd.DataFrame):
         texts = batch.select_dtypes(exclude=["number", "bool"])
         return np.column_stack([_numbers(x, is_text=name in texts) for name, x in batch.items()])
