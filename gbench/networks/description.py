@@ -43,8 +43,25 @@ class StackCode(DescriptionCode):
         The tuned copy is trained on the samples, and is left out if it diverges or has over 500,000
         weights. A network whose weights are whole numbers already gives just one description.
         """
-        for levels in self._levels():
-            yield self._encode(levels)
+        network = self.trained()
+        if isinstance(layers_of(network)[0].source, Rounded):
+            yield self._encode(_levels_of(network))
+            return
+        weights = [layer.weight.detach() for layer in layers_of(network)]
+        scaled = [weight / weight.square().mean().sqrt().clamp(min=1e-30) for weight in weights]
+        for step in _STEPS:
+            yield self._encode([(weight / step).round() for weight in scaled])
+        if self.architecture.n_weights <= _TUNING_WEIGHTS:
+            inputs = self.samples.examples.standardised(*self.samples.standardisation)
+            start = [Rounded(weight.clamp(-MAX_LEVEL, MAX_LEVEL)) for weight in scaled]
+            tuned = assemble(self.architecture, [*start]).to(inputs.labels.device)
+            epochs = max(1, min(50, round(_TUNING_STEPS * 64 / len(inputs))))
+            settings = Training(epochs=epochs, lr=0.05, batch_size=64)
+            trainer = RoundedTrainer(tuned, inputs, settings, seed=0, bit_cost=6.0)
+            with progress.portion(0, 0.7):
+                ending, _ = trainer.run(self.checkpoints("compression"))
+            if ending != "diverged":
+                yield self._encode(_levels_of(tuned.cpu()))
 
     def decode(self, description: bytes) -> nn.Module:
         """Builds the described network, or raises DamagedFileError.
@@ -81,27 +98,6 @@ class StackCode(DescriptionCode):
         for layer in levels:
             writer.integers(layer.long().numpy())
         return writer.finish()
-
-    def _levels(self) -> Iterator[list[Tensor]]:
-        network = self.trained()
-        if isinstance(layers_of(network)[0].source, Rounded):
-            yield _levels_of(network)
-            return
-        weights = [layer.weight.detach() for layer in layers_of(network)]
-        scaled = [weight / weight.square().mean().sqrt().clamp(min=1e-30) for weight in weights]
-        for step in _STEPS:
-            yield [(weight / step).round() for weight in scaled]
-        if self.architecture.n_weights <= _TUNING_WEIGHTS:
-            inputs = self.samples.examples.standardised(*self.samples.standardisation)
-            start = [Rounded(weight.clamp(-MAX_LEVEL, MAX_LEVEL)) for weight in scaled]
-            tuned = assemble(self.architecture, [*start]).to(inputs.labels.device)
-            epochs = max(1, min(50, round(_TUNING_STEPS * 64 / len(inputs))))
-            settings = Training(epochs=epochs, lr=0.05, batch_size=64)
-            trainer = RoundedTrainer(tuned, inputs, settings, seed=0, bit_cost=6.0)
-            with progress.portion(0, 0.7):
-                ending, _ = trainer.run(self.checkpoints("compression"))
-            if ending != "diverged":
-                yield _levels_of(tuned.cpu())
 
 
 def _levels_of(network: nn.Module) -> list[Tensor]:

@@ -133,8 +133,8 @@ class NetworkProblem(JobProblem):
         """Returns the job's trainer for one of its networks, on the standardised `data`."""
         config = self.config
         trainer = config.cnn.trainer(network, data, config.train, self.seed, config.backend)
-        if trainer.front:
-            trainer.front = self._shared_front(network, data.images) or trainer.front
+        if trainer.front and self._front:
+            trainer.front = self._front.on(network, data.images) or trainer.front
         return trainer
 
     def outputs(self, model: nn.Module, inputs: Tensor) -> Tensor:
@@ -144,12 +144,9 @@ class NetworkProblem(JobProblem):
         """
         first, *others = unrolled(model) or [model]
         network = nn.Sequential(*others) if isinstance(first, Input) else model
-        if (front := self._shared_front(network, inputs)) is None:
+        if self._front is None or (front := self._front.on(network, inputs)) is None:
             return outputs_of(model, inputs)
         return front.evaluate(inputs if network is model else first(inputs))
-
-    def _shared_front(self, network: nn.Module, inputs: Tensor) -> Front | None:
-        return self._front and self._front.on(network, inputs)
 
     @cached_property
     def _front(self) -> Front | None:

@@ -47,7 +47,7 @@ def find_front(network: nn.Module, inputs: Tensor) -> Front | None:
     fixed = layers[: next((i for i, layer in enumerate(layers) if not is_fixed(layer)), 0)]
     if not frozen_parts(network) and _are_trivial(fixed):
         return None
-    with _restored(network), seeded(0, "front"):
+    with restored_buffers(network), seeded(0, "front"):
         if len(layers) > 1:
             first = _steady_layers(fixed, inputs)
             if not _are_trivial(first):
@@ -61,7 +61,8 @@ def _are_trivial(layers: list[nn.Module]) -> bool:
 
 
 @contextlib.contextmanager
-def _restored(network: nn.Module) -> Iterator[None]:
+def restored_buffers(network: nn.Module) -> Iterator[None]:
+    """Afterwards, the network's buffers have the values that they had before."""
     buffers = [(buffer, buffer.clone()) for buffer in network.buffers()]
     try:
         yield

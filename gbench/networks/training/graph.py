@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from gbench.networks.training.frozen import restored_buffers
 from gbench.training.cross_check import (
     TOLERANCES,
     gradients_of,
@@ -32,17 +33,15 @@ class CapturedPass:
         # It is captured on blanks, so that a replay which ignored its batch would fail the check.
         self._images, self._labels = map(torch.zeros_like, batch)
         # None of this may leave a trace in batch normalisation's running statistics.
-        buffers, device = [(x, x.clone()) for x in network.buffers()], self._images.device
-        with untouched_generators(device):
-            self._graph = self._captured(backward)
-        self._gradients = [(weight, weight.grad) for weight in network.parameters()]
-        gradients = []
-        for way in (self, backward):
+        device, gradients = self._images.device, []
+        with restored_buffers(network):
             with untouched_generators(device):
-                way(*batch)
-            gradients.append(gradients_of(network))
-        for buffer, before in buffers:
-            buffer.copy_(before)
+                self._graph = self._captured(backward)
+            self._gradients = [(weight, weight.grad) for weight in network.parameters()]
+            for way in (self, backward):
+                with untouched_generators(device):
+                    way(*batch)
+                gradients.append(gradients_of(network))
         if difference := mismatch(gradients[0], gradients[1], TOLERANCES[precision]):
             raise refusal("the replay of a CUDA graph", difference)
 
