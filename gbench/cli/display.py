@@ -71,17 +71,11 @@ class Bars(Display):
 class QuietBars(Bars):
     """Shows a run of hundreds of jobs, with a line only for those that fail."""
 
-    _counts = (0, 0)
-
     @override
     def done(self, text: str) -> None:
         pass
 
     @override
-    def count(self, ended: int, total: int) -> None:
-        super().count(ended, total)
-        self._counts = (ended, total)
-
-    @override
     def heartbeat(self, spec: JobSpec, progress: str) -> str:
-        return "{} of {} jobs have ended.".format(*self._counts)
+        jobs = self._progress.tasks[self._all]
+        return f"{jobs.completed} of {jobs.total} jobs have ended."

@@ -10,7 +10,6 @@ from gbench.core.files import Json
 from gbench.report.short_codes import write_short_codes
 from gbench.runner.launchers import slurm
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.experiments import with_experiment
 from gbench.runner.planning.short_codes import plan_table
 from gbench.runner.sweeps import run_jobs
 from gbench.store.folder import JobFolder
@@ -26,7 +25,6 @@ def reproduce_short_codes(arguments: Arguments) -> int:
     table.
     """
     plan = plan_table(arguments)
-    is_smoke = with_experiment(arguments).text("scale") == "smoke"
     folder = report_folder(plan.root, arguments.text("name") or "report", [])
     if plan.launch.is_slurm:
         slurm.check_available()
@@ -46,7 +44,7 @@ def reproduce_short_codes(arguments: Arguments) -> int:
             say(f"\n−ln(BER) at Eb/N0 = {point:g} dB:")
             headers = [table.headers[i].removesuffix(suffix) for i in places]
             show_table(headers, [[row[i] for i in places] for row in table.rows])
-        if is_smoke:
+        if arguments.text("scale") == "smoke":
             say("scale=smoke uses few frames and a small ensemble, so do not quote these numbers.")
         say(f"{table.note}\n\nTables: {folder / 'tables'}\nRows:   {folder / SHORT_CODES}")
     return int(not all(_is_done(plan.root, spec) for spec in every))

@@ -44,9 +44,10 @@ def test_one_sweep_reports_to_its_own_folder_and_runs_only_once():
         ("short-codes 'codes=[\"LDPC(49,24)\"]' channel.ebn0_db=4", "do not quote these numbers"),
     ],
 )
-def test_the_notice_on_a_small_scale_follows_an_experiment_file(words, notice):
-    write("experiment/small.yaml", "# @package _global_\ndefaults:\n  - override /scale: smoke\n")
+def test_the_scale_and_the_name_follow_an_experiment_file(words, notice):
+    write("experiment/small.yaml", "defaults:\n  - override /scale: smoke\nname: mine\n")
     assert notice in gbench(f"reproduce {words} +experiment=small launcher=serial").out
+    assert Path("runs/mine/tables").exists()
 
 
 def test_a_failed_job_is_named_and_the_others_are_reported():
@@ -71,7 +72,7 @@ def test_an_override_goes_to_the_task_that_has_its_key():
     ("words", "message"),
     [
         ("cnn2", "Did you mean cnn-2?"),
-        ("cnn-2 train.steps=5", "needs task=decoder"),
+        ("cnn-2 train.steps=5", "Unknown key train.steps for task=cnn"),
         ("sweep=T", "Name a figure"),
         ("decoder-2 cnn-4 cnn.width=0", "cnn.width must be"),
         ("T name=jobs", "reserved"),

@@ -1,7 +1,12 @@
 """Tries to break each bound and certificate, and prints its claim beside what was attained.
 
+Each trial builds a case that is hard for a bound. `claimed` is the upper limit that the bound
+gives there, and `attained` is what a model really reached. The status is what was known before, so
+a refuted bound can survive one trial and break in another.
+
 After some fixed cases it searches: it raises m and the model's size while a claim could come
-within reach, up to a budget that each table states.
+within reach, up to a budget that each table states. `reached` says how far it got. Where it
+stopped early, `forecast` is the least that the bound would claim in the rest of the budget.
 
 With --config-dir DIR your own bounds are tested too. seed= changes the random draws. The exit
 status is 1 if anything with the status `proved` breaks."""
@@ -19,17 +24,6 @@ from gbench.runner.planning.arguments import Arguments
 if TYPE_CHECKING:
     from gbench.audit.attempt import Attempt
 
-_INTRODUCTION = """\
-Each trial builds a case that is hard for a bound. `claimed` is the upper limit that the bound
-gives there, and `attained` is what a model really reached. A bound is broken if a model went
-clearly above it. The status is what was known before, so a refuted bound can survive one trial
-and break in another. The last table sums up.
-
-A search takes the bounds that are not yet broken, and raises m and the model's size while a claim
-could come within reach. `reached` says how far it got. Where it stopped early, `forecast` is the
-least that the bound would claim in the rest of the budget.
-"""
-
 
 def main(argv: list[str]) -> int:
     arguments = Arguments.parse(argv)
@@ -42,7 +36,6 @@ def main(argv: list[str]) -> int:
 
     from gbench.audit import run_audit
 
-    say(_INTRODUCTION)
     trials: list[Attempt] = []
     for case, group in itertools.groupby(run_audit(extra, int(seed)), lambda trial: trial.case):
         applied = [trial for trial in group if trial.claimed is not None]
@@ -61,6 +54,7 @@ def main(argv: list[str]) -> int:
     show_table(["bound", "status", "verdict"], summary)
     say("\nUntested means that it claims at least as much as any model could have attained.")
     say("A bound that is not broken here may still be false: these few trials are no proof.")
+    say("`gbench audit --help` explains the columns.")
     return int(any(trial.is_broken and trial.status == "proved" for trial in trials))
 
 

@@ -28,13 +28,13 @@ from gbench.runner.sweeps import run_sweeps
 
 
 def main(argv: list[str]) -> int:
-    arguments = Arguments.parse(argv, OPTIONS)
+    arguments = with_experiment(Arguments.parse(argv, OPTIONS))
     if "short-codes" in arguments.words:
         from gbench.cli.short_codes import reproduce_short_codes
 
         return reproduce_short_codes(arguments)
     plans = plan_papers(arguments)
-    scale = with_experiment(arguments).text("scale") or "quick"
+    scale = arguments.text("scale") or "quick"
     is_one_sweep = bool(arguments.words) and set(arguments.words) <= SWEEPS.keys()
     name = arguments.text("name") or (plans[0].name if is_one_sweep else "report")
     folder = report_folder(plans[0].root, name, [plan.root / plan.name for plan in plans])

@@ -14,9 +14,7 @@ _OPTIONS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "--config-dir": (["-cd", "--config-path", "-cp"], {}),
     "--config-name": (["-cn"], {}),
     "--mirror": ([], {}),
-    "--cfg": (["-c"], {"choices": ["job", "hydra", "all"]}),
-    "--package": (["-p"], {}),
-    "--resolve": ([], {"action": "store_const", "const": "true"}),
+    "--cfg": (["-c"], {"choices": ["job"]}),
     "--info": (["-i"], {"nargs": "?", "const": "all", "choices": _TOPICS}),
 }
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from gbench.errors import require, suggest
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.compose import Composition
-from gbench.runner.planning.experiments import with_experiment
 from gbench.runner.planning.keys import task_of
 from gbench.runner.planning.plan import SweepPlan, plan_sweep
 from gbench.tasks import TASKS
@@ -40,7 +39,7 @@ def plan_papers(arguments: Arguments) -> list[SweepPlan]:
         require(key not in arguments.overrides, f"Name a figure in place of {key}=, as in cnn-2.")
     names = [name for word in arguments.words for name in FIGURES.get(word, [word])]
     names = list(dict.fromkeys(names or SWEEPS))
-    words = _overrides(with_experiment(arguments), {SWEEPS[name][0] for name in names})
+    words = _overrides(arguments, {SWEEPS[name][0] for name in names})
     return [plan for name in names for plan in _plans(name, words[SWEEPS[name][0]])]
 
 

@@ -14,7 +14,6 @@ from gbench.decoding.curves.short_codes import POINTS, SHORT_CODES, ShortCode
 from gbench.errors import require, suggest
 from gbench.runner.launchers.settings import Launch
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.experiments import with_experiment
 from gbench.runner.planning.grid import Grid
 from gbench.runner.planning.plan import SweepPlan, launch_of, plan_grid
 from gbench.runner.planning.values import names_in, parse_one, parse_values
@@ -59,7 +58,6 @@ def plan_table(arguments: Arguments) -> TablePlan:
     table's own go to the decoders that `decoder=` names, and are refused if it names none.
     """
     require(len(arguments.words) == 1, "Reproduce short-codes by itself, with no other figure.")
-    arguments = with_experiment(arguments)
     typed = {key: x for key, x in arguments.overrides.items() if key not in _KEYS}
     for_all = {key: x for key, x in typed.items() if key.lstrip("+").startswith(_FOR_ALL)}
     users = parse_values("decoder", text) if (text := arguments.overrides.get("decoder")) else []
