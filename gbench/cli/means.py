@@ -23,7 +23,8 @@ _WIDTH = 100
 
 def run_and_show(plan: SweepPlan) -> int:
     """Runs a sweep with progress bars, prints its results, and returns the exit status."""
-    return run_sweeps([plan], Bars(), OUTPUTS, lambda: plan.report and import_report()).status
+    meanwhile = import_report if plan.report else lambda: None
+    return run_sweeps([plan], Bars(), OUTPUTS, meanwhile).status
 
 
 def _show_means(sweep: Sweep, rows: list[Json]) -> None:

@@ -7,11 +7,13 @@ import pytest
 from support import gbench, job_folders, rows_of, times_trained, write
 
 from gbench.runner.planning.arguments import Arguments
+from gbench.runner.planning.experiments import with_experiment
 from gbench.runner.planning.papers import plan_papers
 
 
 def plans(*words):
-    return {plan.name: plan for plan in plan_papers(Arguments.parse(["scale=smoke", *words]))}
+    arguments = with_experiment(Arguments.parse(["scale=smoke", *words]))
+    return {plan.name: plan for plan in plan_papers(arguments)}
 
 
 def test_the_networks_of_a_smoke_run_learn_and_get_no_verdict():
@@ -58,6 +60,13 @@ def test_a_failed_job_is_named_and_the_others_are_reported():
         "1 of 3 jobs failed" in out and "status nnms-snr" in out and len(rows_of("nnms-snr")) == 2
     )
     assert Path("runs/nnms-snr/report.html").exists()
+
+
+def test_a_figures_axis_wins_over_an_experiment_files_value():
+    write("experiment/e.yaml", "decoder: {T: 7}\nseeds: 1\n")
+    found = plans("T", "m", "+experiment=e")
+    assert [job.columns["T"] for job in found["nnms-T"].sweep.jobs] == [1, 2, 3]
+    assert {job.columns["T"] for job in found["nnms-m"].sweep.jobs} == {7}
 
 
 def test_an_override_goes_to_the_task_that_has_its_key():

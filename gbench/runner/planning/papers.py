@@ -40,7 +40,7 @@ def plan_papers(arguments: Arguments) -> list[SweepPlan]:
     names = [name for word in arguments.words for name in FIGURES.get(word, [word])]
     names = list(dict.fromkeys(names or SWEEPS))
     words = _overrides(arguments, {SWEEPS[name][0] for name in names})
-    return [plan for name in names for plan in _plans(name, words[SWEEPS[name][0]])]
+    return [plan for name in names for plan in _plans(name, words[SWEEPS[name][0]], arguments)]
 
 
 def _overrides(arguments: Arguments, tasks: set[str]) -> dict[str, list[str]]:
@@ -59,8 +59,12 @@ def _overrides(arguments: Arguments, tasks: set[str]) -> dict[str, list[str]]:
     return {task: [*own, *options] for task, own in words.items()}
 
 
-def _plans(name: str, overrides: list[str]) -> Iterator[SweepPlan]:
+def _plans(name: str, overrides: list[str], arguments: Arguments) -> Iterator[SweepPlan]:
     task, preset = SWEEPS[name]
+    if arguments.fallbacks:  # an experiment file's values give way to the sweep's axes
+        axes = Composition({"task": task, "sweep": preset}, (), arguments.config_dir).axes()
+        overruled = axes.keys() & arguments.fallbacks
+        overrides = [word for word in overrides if word.partition("=")[0] not in overruled]
     words = [f"task={task}", f"sweep={preset}"]
     is_in_figure = any(name in names for names in FIGURES.values())
     yield plan_sweep([*words, *([_CERTIFY[task]] if is_in_figure else []), *overrides])
