@@ -299,8 +299,9 @@ class DecoderJob(Job):
 
     @cached_property
     def _facts(self) -> DecoderFacts:
+        facts, error = self.config.facts(self.code), self._on_training_frames.ber.mean
         largest = largest_weight(self._decoder)
-        return self.config.facts(self.code, self._on_training_frames.ber.mean, largest)
+        return dataclasses.replace(facts, train_error=error, largest_weight=largest)
 
     @override
     def bound(self, bound: Bound) -> Score:
