@@ -55,7 +55,7 @@ def systematic_encoder(
     parity = _last_independent_columns(graph, last, triangle)
     if (parity != last).any():
         triangle = _triangulate(graph, parity)
-    _, pivots, sums, _ = _eliminate(triangle.effects[triangle.gap])
+    _, pivots, sums, _ = eliminate(triangle.effects[triangle.gap])
     return Encoder(
         message_bits=np.flatnonzero(~parity).astype(np.int32),
         check_start=graph.check_start,
@@ -88,7 +88,7 @@ def _last_independent_columns(
     `last` marks the last n_checks columns, and `triangle` solves for those.
     """
     order = np.concatenate([triangle.gap, np.flatnonzero(~last)[::-1]])
-    kept, _, _, dependence = _eliminate(triangle.effects[order], len(triangle.spare))
+    kept, _, _, dependence = eliminate(triangle.effects[order], len(triangle.spare))
     parity = last.copy()
     parity[order[kept]] = True
 
@@ -104,18 +104,18 @@ def _last_independent_columns(
         codewords = _bit_rows(len(last), len(free))
         codewords[triangle.gap] = np.packbits(values, axis=1, bitorder="little").view(np.uint64)
         elimination.push_forward(graph, triangle.checks, triangle.bits, codewords)
-        parity[np.flatnonzero(last)[_eliminate(codewords[last], len(free))[0]]] = False
+        parity[np.flatnonzero(last)[eliminate(codewords[last], len(free))[0]]] = False
     return parity
 
 
-def _eliminate(
+def eliminate(
     vectors: BitRows, dimension: int | None = None
 ) -> tuple[Indices, Indices, BitRows, BitRows]:
     """Runs Gaussian elimination over GF(2), and keeps each vector that is no sum of earlier ones.
 
     Returns the indices of the kept ones; the pivot position of each vector of their reduced basis;
     and, as rows of bits, which kept ones each of those sums, and which each dependent vector sums.
-    `dimension` is an upper limit on the rank, if one is known.
+    `dimension` is an upper limit on the rank, if one is known. It overwrites `vectors`.
     """
     most = len(vectors) if dimension is None else dimension
     kept, pivots = np.zeros((2, most), np.int32)

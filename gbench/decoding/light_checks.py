@@ -111,18 +111,11 @@ def _lightest(words: Words) -> Words:
     return kept
 
 
-def _first_independent(words: Words) -> list[int]:
+def _first_independent(words: Words) -> NDArray[np.int32]:
     """Returns the index of each word that is no sum of earlier ones."""
-    rest, places, found = words.T.copy(), np.arange(len(words)), []
-    while (is_left := rest.any(axis=0)).any():
-        if not is_left.all():
-            rest, places = rest[:, is_left], places[is_left]
-        pivot = rest[:, :1].copy()
-        part = int(pivot.argmax())
-        lowest = np.uint64(int(pivot[part, 0]) & -int(pivot[part, 0]))
-        rest ^= pivot * (rest[part] & lowest > 0)
-        found.append(int(places[0]))
-    return found
+    from gbench.decoding.gf2 import eliminate  # numba is slow to import
+
+    return eliminate(words.copy(), min(len(words), 64 * words.shape[1]))[0]
 
 
 def _reduced(basis: Words, columns: NDArray[np.int64]) -> Words:
