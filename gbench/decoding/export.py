@@ -26,6 +26,8 @@ from gbench.decoding.frames import FrameStream
 from gbench.decoding.kernels.saturation import BP_LIMIT, FRACTION_BITS, MIN_SUM_LIMIT
 from gbench.decoding.testbench import testbench
 
+Files = dict[str, str | bytes]  # contents, by their paths within the export's folder
+
 COLUMNS = ("iteration", "check", "variable", "source_check", "value")
 
 
@@ -135,36 +137,35 @@ def export_decoder(decoder: torch.nn.Module, stream: FrameStream, folder: Path) 
     weights.safetensors. An ensemble also gets a folder for each member. `stream` gives the code,
     the channel and the test vectors' frames.
     """
-    write_atomically(folder / "H.alist", format_alist(stream.code))
+    files: Files = {"H.alist": format_alist(stream.code)}
     decodes = as_decoder(decoder)
     core = decodes.core()
     if core is not decoder:
         write_arrays(folder / "weights.safetensors", module_arrays(decoder))
     if core is not None:
-        _export_core(core, decodes.steps_after(), stream, folder)
+        files |= _core_files(core, decodes.steps_after(), stream)
     for ensemble in (part for part in decoder.modules() if isinstance(part, EnsembleDecoder)):
         for number, member in enumerate(cast(list[Core], ensemble.members), start=1):
             # A member's weights at each place, or its trace, would take millions of rows.
-            own = {
-                "H.alist": format_alist(member.code),
-                "decoder.json": json.dumps(_facts(member, stream.channel), indent=1),
-                "parameters.csv": parameter_table(member).to_csv(lineterminator="\n"),
-            }
-            for name, content in own.items():
-                write_atomically(folder / f"member-{number}" / name, content)
+            own = f"member-{number}"
+            files[f"{own}/H.alist"] = format_alist(member.code)
+            files[f"{own}/decoder.json"] = json.dumps(_facts(member, stream.channel), indent=1)
+            files[f"{own}/parameters.csv"] = parameter_table(member).to_csv(lineterminator="\n")
         facts: Json = {"members": len(ensemble.members), "doubt": ensemble.doubt.item()}
         facts["feedback"] = [x.get_buffer("feedback").tolist() for x in ensemble.members]
         facts |= {"decoder": "ensemble", "steps_after": decodes.steps_after()}
-        write_atomically(folder / "decoder.json", json.dumps(facts, indent=1))
+        files["decoder.json"] = json.dumps(facts, indent=1)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
 
 
-def _export_core(core: Core, steps: list[Json], stream: FrameStream, folder: Path) -> None:
+def _core_files(core: Core, steps: list[Json], stream: FrameStream) -> Files:
     tables, facts = weight_tables(core), _facts(core, stream.channel)
     arrays = {**tables, **{name: np.array(value) for name, value in facts.items()}}
     npz, mat = io.BytesIO(), io.BytesIO()
     np.savez_compressed(npz, **arrays)  # type: ignore[arg-type]
     scipy.io.savemat(mat, arrays, do_compression=True)
-    files: dict[str, str | bytes] = {
+    files: Files = {
         "weights.csv": _long(core, tables, COLUMNS).to_csv(lineterminator="\n"),
         "weights.npz": npz.getvalue(),
         "weights.mat": mat.getvalue(),
@@ -176,5 +177,4 @@ def _export_core(core: Core, steps: list[Json], stream: FrameStream, folder: Pat
         files["base_matrix.txt"] = _base_matrix(core.code)
     for name, table in zip(("test_vectors", "trace"), testbench(core, stream), strict=True):
         files[f"{name}.csv"] = table.to_csv(index=False, lineterminator="\n")
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    return files

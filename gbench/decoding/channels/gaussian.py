@@ -1,7 +1,7 @@
 """Gaussian noise, with or without fading, on the symbols of any modulation."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -34,8 +34,6 @@ def noise_sigma(ebn0_db: float, rate: float) -> float:
 class Awgn(ChannelSpec):
     """Additive white Gaussian noise. A frame's Eb/N0 is uniform within `spread_db` of `ebn0_db`."""
 
-    fades: ClassVar[bool] = False
-
     ebn0_db: Annotated[float, Field(ge=-100, le=100)]
     spread_db: Annotated[float, Field(ge=0, le=50), Neutral(0.0)] = 0.0
     modulation: Annotated[Name, Neutral("bpsk")] = "bpsk"
@@ -60,7 +58,7 @@ class Awgn(ChannelSpec):
     @property
     @override
     def is_plain_awgn(self) -> bool:
-        return self.is_bitwise and not (self.fades or self.spread_db or self.is_altered)
+        return self.is_bitwise and not (self.symbols_a_gain or self.spread_db or self.is_altered)
 
     @override
     def esn0_over_ebn0_db(self, rate: float) -> float:
@@ -98,7 +96,7 @@ class Awgn(ChannelSpec):
         """
         spread = like.new_empty(len(like), 1).uniform_(-1, 1, generator=generator)
         gain = like.new_ones(like.shape)
-        if self.fades:
+        if self.symbols_a_gain:
             shared = np.arange(like.shape[1]) // self.symbols_a_gain
             gain = gain.exponential_(generator=generator).sqrt()[:, shared]
         sigma = noise_sigma(self.ebn0_db, rate * self.symbol_bits())
@@ -111,7 +109,7 @@ class Awgn(ChannelSpec):
 
         sigma = noise_sigma(self.ebn0_db, rate * self.symbol_bits())
         if self.is_bitwise:
-            kind = RAYLEIGH if self.fades else AWGN
+            kind = RAYLEIGH if self.symbols_a_gain else AWGN
             return Noise(kind, self.llr_max, self.llr_max, sigma, self.spread_db)
         own, is_exact = MODULATIONS[self.modulation], self.demapper == "exact"
         shape = own.amplitudes.astype(np.float32), own.parts, own.depth
@@ -123,8 +121,6 @@ class Rayleigh(Awgn):
 
     A gain lasts for `coherence` symbols, or for the whole frame.
     """
-
-    fades = True
 
     coherence: Annotated[Count | Literal["frame"], Neutral(1)] = 1
 

@@ -6,7 +6,7 @@ bits its imaginary part, so each part is a Gray-mapped amplitude of its own.
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,6 @@ class Modulation:
     [1.0, 3.0, -1.0, -3.0]
     """
 
-    title: str
     bits: int
 
     @property
@@ -73,5 +72,5 @@ class Modulation:
         return torch.stack(llrs, dim=2).flatten(1)
 
 
-_TITLES = {"BPSK": 1, "QPSK": 2, "16-QAM": 4, "64-QAM": 6, "256-QAM": 8}
-MODULATIONS = {x: Modulation(*own) for x, own in zip(get_args(Name), _TITLES.items(), strict=True)}
+_BITS = {"bpsk": 1, "qpsk": 2, "qam16": 4, "qam64": 6, "qam256": 8}
+MODULATIONS = {name: Modulation(bits) for name, bits in _BITS.items()}
