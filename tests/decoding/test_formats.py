@@ -45,7 +45,6 @@ def table(separator, pattern="{}", end="\n"):
         ("h.alist", HEAD + LARGEST + COLUMNS),
         ("h.alist", HEAD + LARGEST + ROWS),
         ("h.alist", HEAD + LARGEST + WEIGHTS + "1 1\n2 1\n1 3\n2 3\n2 1\n3 1\n1 3 1\n2 4 5\n3 4 6"),
-        ("h.alist", HEAD + LARGEST + WEIGHTS + "0\n1\n0 2\n1 2\n1\n2\n0 2\n1 3 4\n2 3 5"),
         ("h.alist.gz", gzip.compress(ALIST.encode(), mtime=0)),
         ("h.txt", table(" ")),
         ("h.txt", table("")),
@@ -92,6 +91,7 @@ def test_base_matrices():
         ("h.alist", ALIST.replace("3 4 6", "3 4 7"), "out of range"),
         ("h.alist", "1000000000 5\n3 6\n", "131,072"),
         ("h.alist", "6 3\n", "ends"),
+        ("h.alist", HEAD + LARGEST + WEIGHTS + "0\n1\n0 2\n1 2\n1\n2\n0 2\n1 3 4\n2 3 5", "from 0"),
         ("h.alist", HEAD + WEIGHTS + COLUMNS + ROWS, "largest column and row weights"),
         ("h.alist", HEAD + COLUMNS + ROWS, "largest column and row weights"),
         ("h.alist", "3 3\n2 2\n1 2\n2 3\n1 3\n", "two ways"),
@@ -195,9 +195,24 @@ def test_a_folder_is_called_a_folder():
         read_code(Path.cwd())
 
 
-def test_lists_of_bits_are_never_lifted_by_mistake():
+@pytest.mark.parametrize("last", ["2 3 4 7", "2 3 7 0"])
+def test_lists_of_bits_are_never_lifted_by_mistake(last):
     with pytest.raises(InputError, match=r"code\.format=rows"):
-        read("h.txt", "1 2 4 5\n1 3 4 6\n2 3 4 7\n", lift=8)
+        read("h.txt", f"1 2 4 5\n1 3 4 6\n{last}\n", lift=8)
+
+
+@pytest.mark.parametrize("first", ["1 3 0", "1 3 -1"])
+def test_padded_lists_of_bits_are_refused(first):
+    with pytest.raises(InputError, match="padding"):
+        read("h.txt", f"{first}\n2 4 5\n3 4 6\n", form="rows", index=False)
+
+
+def test_the_numbers_of_lists_of_bits_are_never_read_as_bits():
+    text = "0 3 4\n1 2 4 5\n2 1 3 6\n"
+    with pytest.raises(InputError, match=r"code\.index"):
+        read("h.txt", text, form="rows")
+    code = read("h.txt", text, form="rows", index=True)
+    assert (code.variable + 1).tolist() == [3, 4, 2, 4, 5, 1, 3, 6]
 
 
 def lines_of(rows, separator=" "):
@@ -239,10 +254,12 @@ def layouts(h):
     for body in (by_column + by_row, by_column, by_row):
         yield "h.alist", lines_of(head + weights + body), {}
         yield "h.txt", lines_of(head + body), {}
-    yield "h.alist", lines_of(head + weights + [each - 1 for each in by_column + by_row]), {}
+    yield "h.alist", lines_of(head + weights + [each - 1 for each in by_column + by_row]), None
     from_0 = [each - 1 for each in by_row]
-    for lists in (by_row, padded(by_row, 0), from_0, padded(from_0, -1)):
-        yield "h.txt", lines_of(lists), {"form": "rows", "header": False}
+    for lists in (by_row, from_0):
+        yield "h.txt", lines_of(lists), {"form": "rows", "header": False, "index": False}
+    for lists in (padded(by_row, 0), padded(from_0, -1)):
+        yield "h.txt", lines_of(lists), None
     for matrix in (h, scipy.sparse.coo_array(h)):
         scipy.io.mmwrite("market.mtx", matrix)
         yield "h.txt", Path("market.mtx").read_text(), {}

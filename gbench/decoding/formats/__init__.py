@@ -90,7 +90,7 @@ def _read_text(
     if form == "alist":
         return read_alist(name, lines)
     if form == "rows":
-        return read_rows(name, lines, header)
+        return read_rows(name, lines, header, index)
     if form != "dense" and not header and has_header(lines):
         return read_qc(name, lines, lift)
     if lift is None and form != "base" and suffix != ".qc":

@@ -14,7 +14,7 @@ from gbench.core.limits import MAX_EDGES, check_code_size, check_memory, memory_
 from gbench.core.npz import archive_headers, array_header
 from gbench.decoding.code import Code
 from gbench.decoding.formats.qc import expand_bare
-from gbench.decoding.formats.rows import not_binary
+from gbench.decoding.formats.rows import check_binary
 from gbench.errors import InputError, require, suggest
 
 
@@ -42,9 +42,8 @@ def read_array_file(
         matrix = np.where(np.isnan(matrix), -1, matrix * 1.0)
         require((matrix == np.rint(matrix)).all(), "a base matrix holds whole numbers only.")
         return expand_bare(path.stem, matrix.astype(np.int64), lift, is_base)
-    if not scipy.sparse.issparse(matrix) and (wrong := matrix[(matrix != 0) & (matrix != 1)]).size:
-        rows = np.nan_to_num(matrix, nan=-1, posinf=-1, neginf=-1).astype(np.int64)
-        raise not_binary(list(rows), f"the matrix has {wrong[0]:g} where 0 or 1 belongs")
+    if not scipy.sparse.issparse(matrix):
+        check_binary(matrix)
     return Code.from_matrix(matrix, path.stem)
 
 

@@ -11,7 +11,7 @@ from gbench.core.limits import check_code_size
 from gbench.decoding.code import Code, Indices
 from gbench.decoding.formats.rows import could_be_rows
 from gbench.decoding.formats.table import table_body
-from gbench.decoding.formats.text import Line, check_width
+from gbench.decoding.formats.text import Line, stacked
 from gbench.errors import require
 
 
@@ -40,7 +40,7 @@ def read_bare_base(name: str, lines: list[Line], lift: int, is_certain: bool) ->
     """
     columns = len(lines[0].words)
     check_code_size(columns * lift, len(lines) * lift)
-    return expand_bare(name, _matrix(lines, columns), lift, is_certain)
+    return expand_bare(name, stacked(lines, [x.shifts for x in lines], columns), lift, is_certain)
 
 
 def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
@@ -57,7 +57,8 @@ def read_qc(name: str, lines: list[Line], lift: int | None) -> Code:
         len(lines) - 1 in (rows, rows + 1),
         f"the header promises {rows} rows, and {len(lines) - 1} follow.",
     )
-    table = _matrix(table_body(lines[1:], header=False, index=False, least=0), columns)
+    body = table_body(lines[1:], header=False, index=False, least=0)
+    table = stacked(body, [line.shifts for line in body], columns)
     sent = table[rows:].ravel()
     require(
         np.isin(sent, (0, 1)).all(),
@@ -95,9 +96,3 @@ def _expand(name: str, shifts: Indices, lift: int, punctured: ArrayLike = ()) ->
         "shifts by your standard's rule.",
     )
     return Code.from_shifts(name, shifts, lift, punctured)
-
-
-def _matrix(lines: list[Line], columns: int) -> Indices:
-    for line in lines:
-        check_width(line, len(line.shifts), columns)
-    return np.stack([line.shifts for line in lines])

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gbench.decoding.formats.text import Line
+from gbench.decoding.formats.text import Line, number_or_nan
 from gbench.errors import require
 
 _FIRST_CELL = re.compile(r"[^,;|\s]+\s*[,;|]?\s*")
@@ -49,8 +49,5 @@ def table_body(
 
 
 def _counts_up(words: list[str]) -> bool:
-    try:
-        numbers = np.array([float(word) for word in words])
-    except ValueError:
-        return False
+    numbers = np.array([number_or_nan(word) for word in words])
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())

@@ -57,7 +57,7 @@ class Line:
             return False
 
     def _whole(self, words: list[str]) -> Indices:
-        numbers = np.array([_number(word) for word in words])
+        numbers = np.array([number_or_nan(word) for word in words])
         wrong = (numbers != np.rint(numbers)) | (np.abs(numbers) > 2**53)
         if wrong.any():
             raise InputError(
@@ -67,7 +67,8 @@ class Line:
         return numbers.astype(np.int64)
 
 
-def _number(word: str) -> float:
+def number_or_nan(word: str) -> float:
+    """Returns the number that `word` spells, or NaN if it is none."""
     try:
         return float(word)
     except ValueError:
@@ -94,9 +95,11 @@ def read_lines(path: Path) -> list[Line]:
     return lines
 
 
-def check_width(line: Line, width: int, expected: int) -> None:
-    """Raises InputError if the line's `width` is not the `expected` number of columns."""
-    require(
-        width == expected,
-        f"line {line.number} has {width} entries where the matrix has {expected} columns.",
-    )
+def stacked(lines: list[Line], rows: list[Indices], columns: int) -> Indices:
+    """Returns a matrix of the `rows` read from `lines`, or refuses one of another width."""
+    for line, row in zip(lines, rows, strict=True):
+        require(
+            len(row) == columns,
+            f"line {line.number} has {len(row)} entries where the matrix has {columns} columns.",
+        )
+    return np.stack(rows)
