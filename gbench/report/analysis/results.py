@@ -278,9 +278,3 @@ def show(value: Any) -> str:
 def figure(value: float | None, digits: int = 3) -> str:
     """Formats a measured number to `digits` significant digits, or as "" if it is missing."""
     return "" if value is None or np.isnan(value) else f"{value:.{digits}g}"
-
-
-def span(values: Frame, digits: int = 2) -> str:
-    """Formats the range of some measured numbers, as in "from 0.1 to 0.4"."""
-    low, high = figure(values.min(), digits), figure(values.max(), digits)
-    return low if low == high else f"from {low} to {high}"

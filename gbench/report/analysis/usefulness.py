@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from gbench.report.analysis.estimates import gap_points
-from gbench.report.analysis.results import Frame, Results, span, theorems_in
+from gbench.report.analysis.results import Frame, Results, figure, theorems_in
 from gbench.tasks import TASKS
 
 
@@ -32,6 +32,7 @@ def usefulness_rows(results: Results) -> Iterator[list[str]]:
         rows = results.frame.dropna(subset=f"bound_{bound}")
         points = gaps(*rows.index).assign(bound=rows.groupby(keys)[f"bound_{bound}"].mean())
         clear = points[points["clear"] & (points["gap"] > 0)]
-        ratio = span(clear["bound"] / clear["gap"], 3) if len(clear) else "gap in noise"
+        low, high = map(figure, (clear["bound"] / clear["gap"]).agg(["min", "max"]))
+        ratio = low if low == high else f"from {low} to {high}"
         count = f"{(~vacuous(rows, bound)).sum()} of {len(rows)}"
-        yield [bound, status, ratio, count]
+        yield [bound, status, ratio or "gap in noise", count]

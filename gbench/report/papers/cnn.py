@@ -150,30 +150,28 @@ class _Trend:
     band: tuple[float, float]
     criterion: str
 
-    def of_bound(self, rows: Frame, name: str, figure: str) -> Claim:
-        rows = rows[rows[self.column] > 0]
-        x, y = np.log(rows[self.column]), np.log(rows[f"bound_{name}"])
-        found = slope_over_seeds(x, y, rows["seed"])
-        subject = _OWN if name == "galanti" else bound_title(name)
-        return self._claim(subject, figure, f"exponent {found}", found)
+    def of_bounds(self, rows: Frame, figure: str, rivals: str, pick: Any) -> Iterator[Claim]:
+        """Yields a claim on Theorem 3.2, then on the rival bounds as plotted and by their sources.
 
-    def of_rivals(self, rows: Frame, figure: str, subject: str, pick: Any) -> Iterator[Claim]:
-        """Yields a claim on the rival bounds as the paper plots them, and one by their sources.
-
-        The second is a question of our own. `pick` is `max` where the worst rival's verdict counts,
-        and `min` where the best does.
+        The last is a question of our own. `rivals` starts their statements. `pick` is `max` where
+        the worst rival's verdict counts, and `min` where the best does.
         """
+        present, rows = bounds_in(rows), rows[rows[self.column] > 0]
+
+        def exponent(name: str) -> Estimate:
+            x, y = np.log(rows[self.column]), np.log(rows[f"bound_{name}"])
+            return slope_over_seeds(x, y, rows["seed"])
+
+        if "galanti" in present:
+            own = exponent("galanti")
+            yield self._claim(_OWN, figure, f"exponent {own}", own)
         for suffix, manner in ((SUFFIX, "as plotted"), ("", "by its source")):
-            names = [name for name in RIVALS if name + suffix in bounds_in(rows)]
-            each = {name: self.of_bound(rows, name + suffix, figure) for name in names}
-            if each:
-                parts = (f"{bound_title(name)}, {x.measured}" for name, x in each.items())
-                yield dataclasses.replace(
-                    pick(each.values(), key=lambda claim: VERDICTS.index(claim.verdict)),
-                    statement=f"{subject}, {manner}, {self.wording}",
-                    measured="; ".join(parts),
-                    figure=figure if suffix else "",
-                )
+            if each := {
+                name: exponent(name + suffix) for name in RIVALS if name + suffix in present
+            }:
+                text = "; ".join(f"{bound_title(name)}, exponent {x}" for name, x in each.items())
+                found = pick(each.values(), key=lambda x: VERDICTS.index(x.verdict(*self.band)))
+                yield self._claim(f"{rivals}, {manner},", figure if suffix else "", text, found)
 
     def of_gap(self, rows: Frame, figure: str) -> Claim:
         law = PowerLaw.fit(rows[rows[self.column] > 0], self.column)
@@ -197,18 +195,14 @@ def _width(rows: Frame) -> Iterator[Claim]:
     """
     band = band_around(0)
     flat = _Trend("width", "is flat in the width", band, f"the exponent is within ±{band[1]:g}")
-    if "galanti" in bounds_in(rows):
-        yield flat.of_bound(rows, "galanti", "2")
-    yield from flat.of_rivals(rows, "2", "Every rival bound", max)
+    yield from flat.of_bounds(rows, "2", "Every rival bound", max)
     yield flat.of_gap(rows, "")
 
 
 def _decay(rows: Frame) -> Iterator[Claim]:
     band = (-math.inf, -1e-9)
     falls = _Trend("weight_decay", "falls as weight decay grows", band, "the exponent is below 0")
-    if "galanti" in bounds_in(rows):
-        yield falls.of_bound(rows, "galanti", "4")
-    yield from falls.of_rivals(rows, "4", "Some rival bound", min)
+    yield from falls.of_bounds(rows, "4", "Some rival bound", min)
     yield falls.of_gap(rows, "4")
     plotted = [name + SUFFIX for name in RIVALS]
     if bounds_in(rows).keys() >= {"galanti", *plotted}:

@@ -88,20 +88,15 @@ def _decoder_panels(sweeps: Sequence[Results]) -> tuple[Sheet, list[tuple[Panel,
 
 
 def _decoder_pair(sweeps: Sequence[Results], partners: Partners) -> list[Picture]:
-    companion = [_decoder_companion(sweeps)] if all(each.is_measured for each in sweeps) else []
-    return [_decoder_2([partners[results] or results for results in sweeps]), *companion]
-
-
-def _decoder_2(sweeps: Sequence[Results]) -> Picture:
-    sheet, panels = _decoder_panels(sweeps)
+    sheet, panels = _decoder_panels([partners[results] or results for results in sweeps])
+    caption = "The paper's bounds on the gap."
     for panel, rows, letter in panels:
         places = figures.decoder_places(rows["decoder"])
         panel.bounds(rows, _THEOREMS, {kind: MARKERS[place] for kind, place in places.items()})
         panel.finish("bound on the gap", letter)
-    caption = "The paper's bounds on the gap."
-    for _, rows, letter in panels:
         caption += f" {letter} {figures.fixed_settings(rows, figures.CAPTIONED['decoder'])}."
-    return sheet.picture("decoder-2", caption)
+    companion = [_decoder_companion(sweeps)] if all(each.is_measured for each in sweeps) else []
+    return [sheet.picture("decoder-2", caption), *companion]
 
 
 def _decoder_companion(sweeps: Sequence[Results]) -> Picture:

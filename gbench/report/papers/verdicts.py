@@ -121,7 +121,7 @@ def by_heading(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
 
 
 def verdicts_table(verdicts: Sequence[Verdict]) -> Table:
-    """Tabulates the verdicts for tables/. The page has a table of its own, with links."""
+    """Tabulates the verdicts for tables/. The page lists them beside their figures."""
     rows = [[v.place, v.claim, v.sweep, v.measured, v.sentence] for v in verdicts]
     headers = ["Figure", "Claim", "Sweep", "Measured [95% interval]", "Verdict"]
     return Table("verdicts", "Claims and their verdicts", headers, rows, keys=3)

@@ -160,6 +160,7 @@ class Panel:
         below = (gap < 0) & self._is_log
         size = np.where(below, -gap, gap)
         above = gap > 0 if self._is_log else np.isfinite(gap)
+        style: dict[str, Any] = {"color": colour, "markersize": 5, "zorder": 3}
         for chosen, name, shape, face in (
             (above & clear, label, marker, colour),
             (above & ~clear, f"{label}, within noise", marker, "white"),
@@ -167,10 +168,10 @@ class Panel:
             (below & ~clear, f"{label}, negative and within noise", "v", "white"),
         ):
             if chosen.any():
-                self._points(x[chosen], size[chosen], shape, colour, 5, name, mfc=face, zorder=3)
+                self.axes.plot(x[chosen], size[chosen], shape, label=name, mfc=face, **style)
         if (ringed := points["saturated"].to_numpy(bool) & (gap > 0)).any():
             name = "train error near 0: not fitted"
-            self._points(x[ringed], gap[ringed], "o", GREY, 9, name, mfc="none")
+            self.axes.plot(x[ringed], gap[ringed], "o", color=GREY, ms=9, label=name, mfc="none")
 
     def marks(self, rows: Frame) -> None:
         """Marks each x at which a run diverged, collapsed or had not settled.
@@ -186,19 +187,12 @@ class Panel:
             if chosen.any():
                 self.axes.margins(y=0.12)  # or the mark would pass for a point of the top line
                 x = self._x(pd.Index(rows.loc[chosen, self.key].unique()))
-                self._on_frame(x, height, marker, colour, 6, label)
+                self._on_frame(x, height, marker, color=colour, markersize=6, label=label)
 
-    def _points(
-        self, x: Any, y: Any, marker: str, colour: str, size: float, label: str, **style: Any
-    ) -> None:
-        self.axes.plot(x, y, marker, color=colour, markersize=size, label=label, **style)
-
-    def _on_frame(
-        self, x: Any, height: float, marker: str, colour: str, size: float, label: str
-    ) -> None:
+    def _on_frame(self, x: Any, height: float, marker: str, **style: Any) -> None:
         """Draws markers at a fixed height: 0 is the bottom of the axes, and 1 the top."""
         y, transform = np.full(len(x), height), self.axes.get_xaxis_transform()
-        self._points(x, y, marker, colour, size, label, transform=transform, clip_on=False)
+        self.axes.plot(x, y, marker, transform=transform, clip_on=False, **style)
 
     def finish(self, label: str, title: str = "") -> None:
         """Sets the scales, the ticks, the y axis's `label` and the title.
@@ -208,7 +202,7 @@ class Panel:
         """
         axes = self.axes
         for x, colour in self._zeros:
-            self._on_frame(x, 0, "*", colour, 7, "exactly 0")
+            self._on_frame(x, 0, "*", color=colour, markersize=7, label="exactly 0")
         lines = title.split(", ") if len(title) > 30 else [title]
         title = "\n".join(literal(line, 44) for line in lines)
         axes.set(ylabel=label, title=title)
