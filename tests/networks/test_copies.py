@@ -215,9 +215,7 @@ def test_no_class_leaves_training_because_its_samples_are_alike():
 def test_repeated_rows_of_a_table_do_not_reach_the_test_set():
     rng = np.random.default_rng(0)
     inputs, labels, _ = repeated(rng, rng.normal(size=(300, 8)).round(3), 5, at_random=True)
-    np.savetxt(
-        "t.csv", np.c_[inputs, labels], "%g", ",", header="a,b,c,d,e,f,g,h,label", comments=""
-    )
+    np.savetxt("t.csv", np.c_[inputs, labels], "%g", ",", header="a,b,c,d,e,f,g,h,y", comments="")
     (row,) = run_here(f"{MLP} dataset=file dataset.path=t.csv train.epochs=30")
     assert row["train_error"] < 0.1 and row["test_error_lo"] < 0.5 < row["test_error_hi"]
 

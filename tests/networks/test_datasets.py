@@ -69,6 +69,13 @@ def test_idx_layouts_give_the_same_data(tmp_path):
         assert data.name == "mnist (other content)"
 
 
+def test_a_group_that_the_data_lacks_is_never_passed_over(tmp_path):
+    write_idx(tmp_path / "own")
+    for words in ("dataset=mnist5k", "dataset=mnist dataset.path=own m=null"):
+        error = gbench(f"plan {words} dataset.group=writer", status=2).err
+        assert "no column or array writer" in error
+
+
 @pytest.mark.parametrize(
     ("zipped", "file", "change", "message"),
     [

@@ -58,6 +58,8 @@ def test_labels():
     path = saved(table(**{AWKWARD: ["Co", "CO"]}).drop(columns="label"))
     label = f"dataset.label={AWKWARD}"
     assert read(path, label, *pasted(path, "keep", label)).class_names == ("CO", "Co")
+    path = saved(table(y=[0.5, 0.25, 2]))
+    assert read(path, *pasted(path, "label")).class_names == ("no", "yes")
 
 
 def test_no_header():

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,12 +67,12 @@ def test_a_folder_and_an_archive_of_the_same_images_agree():
 def test_a_column_of_labels_in_an_archive_is_passed_over():
     inputs, column = np.arange(24).reshape(8, 3), np.arange(8)[:, None] % 2
     np.savez("new.npz", y=column, x=inputs)
-    assert np.array_equal(read_inputs("new.npz"), inputs)
+    assert np.array_equal(read_inputs(Path("new.npz")), inputs)
     np.savez("new.npz", x=inputs[:, :1])  # a table of one feature
-    assert np.array_equal(read_inputs("new.npz"), inputs[:, :1])
+    assert np.array_equal(read_inputs(Path("new.npz")), inputs[:, :1])
     np.savez("new.npz", x=inputs[:, 0], y=column)
     with pytest.raises(api.InputError, match="one array of inputs, and has 2"):
-        read_inputs("new.npz")
+        read_inputs(Path("new.npz"))
 
 
 @pytest.mark.parametrize(

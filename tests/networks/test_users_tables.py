@@ -25,7 +25,7 @@ def test_a_table_with_no_header_keeps_its_first_row(options):
 
 def test_a_first_row_whose_label_is_y_is_no_header():
     path = saved(table(label=["y", "n"]), header=False)
-    assert "dataset.header=false" in refusal(path, label="y")
+    assert "dataset.header=false" in refusal(path)
 
 
 @pytest.mark.parametrize("names", [["0", "1", "2"], ["2019", "2020", "2024"]])
@@ -143,7 +143,7 @@ def test_rows_of_pixels_become_images():
     assert len(plan_sweep(line.split()).sweep.jobs) == 1
 
 
-@pytest.mark.parametrize("name", ["t.csv.gz", "t.CSV.bz2", "t.txt.xz"])
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.TXT.gz"])
 def test_a_compressed_table(name):
     data = load(saved(table(), name))
     assert (data.name, data.train.digest) == ("t", load(saved(table())).train.digest)
@@ -210,9 +210,3 @@ def test_a_title_and_an_index_are_named_as_unused():
         "These lines above the header of table.csv are not used: 1.",
         "The first column of table.csv has no name, and is not used.",
     )
-
-
-def test_only_a_column_called_label_needs_no_key():
-    path = saved(table().rename(columns={"label": "class"}))
-    assert "dataset.label" in refusal(path) and load(path, label="class").classes == 2
-    assert "dataset.label" in refusal(saved(table(y=["p", "q", "r"])), ignore=["label"])

@@ -39,7 +39,6 @@ class Cifar10(Downloaded):
 
     @override
     def build(self) -> Dataset:
-        require(not self.group_columns, "CIFAR-10 has no groups. Leave dataset.group out.")
         archive = self.folder if self.folder.is_file() else self.folder / self.files[0]
         contents = _unpacked(archive) if archive.is_file() else _loose(self.folder)
         if contents.keys() != set(_BATCHES):

@@ -69,8 +69,6 @@ class Column:
     @property
     def is_mostly_numbers(self) -> bool:
         """Whether at least half of the filled cells are numbers, or amounts such as `5 kg`."""
-        if self.is_numbers:
-            return True
         amounts = ~np.isnan(self._values) | self._matches(_AMOUNT)
         filled = self.codes[~self._is_missing[self.codes]]
         return bool(2 * amounts[filled].sum() >= len(filled))

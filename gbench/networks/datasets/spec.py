@@ -87,16 +87,11 @@ class DatasetSpec(Component):
         return "standard" if len(self.data.shape) == 1 else "unit"
 
     def check(self, m: int | None) -> None:
-        """Refuses a `scaling` or a `group` that does not suit the data, and too large an `m`.
+        """Refuses a `scaling` that does not suit the data, and too large an `m`.
 
         `m` may be at most the number of training samples, or of groups if there are any.
         """
         data, available = self.data, self.data.train.size
-        require(
-            not (self.group_columns and data.is_published),
-            f"{data.name} has no column or array {listed(self.group_columns)}. Leave out "
-            "dataset.group.",
-        )
         units = "samples" if data.train.groups is None else "groups of samples or of copies"
         require(
             (m or 0) <= available,
@@ -211,7 +206,12 @@ class UsersDataset(Adapter, DatasetSpec):
 def _prepared(
     spec: DatasetSpec, independent: bool, split: str, aside: tuple[float, float]
 ) -> Dataset:
-    data = kept_apart(_remembered(spec), independent=independent, groups_copies=spec.groups_copies)
+    data = _remembered(spec)
+    require(
+        not spec.group_columns or data.train.groups is not None,
+        f"{data.name} has no column or array {listed(spec.group_columns)} for dataset.group.",
+    )
+    data = kept_apart(data, independent=independent, groups_copies=spec.groups_copies)
     data = data.setting_aside(*aside)
     # A random split may train on any row.
     return data if split == "random" else with_training_lists(data)

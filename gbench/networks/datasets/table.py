@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gbench.core.limits import check_memory, memory_bytes
+from gbench.core.shell import override
 from gbench.core.tables import (
     NUMBER,
     TextTable,
@@ -26,6 +27,7 @@ from gbench.networks.datasets.labels import Array
 from gbench.networks.datasets.options import Options, composed, matching
 from gbench.networks.datasets.parts import named_for
 
+_USUAL_LABELS = ("label", "labels", "class", "target", "y")
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 _NO_HEADER = "add dataset.header=false, and give dataset.label the column's number, from 1"
 _BYTES_PER_CHARACTER = 40  # a short cell as a Python string, and then as numbers
@@ -39,16 +41,14 @@ def read_feature_table(path: Path, test: Path | None, options: Options) -> Conte
     Every column with no other use in `options` is a feature, and categories become one-hot. The
     test set is the table `test`, or the rows that the column `options.test` marks, or absent.
     """
-    require(options.label or options.header is not False, "give dataset.label a column's number.")
     first, notes = _read(path, options)
     names = list(first)
-    label = _find(options.label or "label", names)
+    label = _label_name(names, options)
     groups = [_find(name, names) for name in options.group]
     split = _find(options.test, names, "file or column") if options.test and not test else None
     ignored = {_find(name, names) for name in options.ignore}
     kept = {_find(name, names) for name in options.keep}
     require(label not in groups, "dataset.group names the labels. Name a column such as patient.")
-    require(options.label or label not in ignored, "name the column of labels with dataset.label.")
     features = [name for name in names if name not in {label, split, *groups, *ignored}]
 
     files = [first]
@@ -148,9 +148,12 @@ def _read(path: Path, options: Options, source: str = "") -> tuple[_File, list[s
 def _text_table(path: Path, options: Options) -> TextTable:
     if options.header is False:
         return without_header(text_lines(path))
-    label = (options.label or "label").strip()
-    wanted = f"the column {label}. Name yours with dataset.label. If it has no header, {_NO_HEADER}"
-    return with_header(text_lines(path), lambda names: bool(matching(label, names)), wanted)
+    labels = [options.label] if options.label else _USUAL_LABELS
+    return with_header(
+        text_lines(path),
+        lambda names: any(matching(label, names) for label in labels),
+        f"the column {labels[0]}. Name yours with dataset.label. If it has no header, {_NO_HEADER}",
+    )
 
 
 def _check_header(table: TextTable, cells: list[tuple[str, ...]], options: Options) -> None:
@@ -165,6 +168,19 @@ def _check_header(table: TextTable, cells: list[tuple[str, ...]], options: Optio
         f"the line that would be its header looks like data: {listed(names, 5)}. If it has no "
         f"header, {_NO_HEADER}. If that is its header, add dataset.header=true.",
     )
+
+
+def _label_name(names: list[str], options: Options) -> str:
+    if options.label:
+        return _find(options.label, names)
+    require(options.header is not False, "give dataset.label the number of the column of labels.")
+    others = [*options.ignore, *options.group]
+    taken = {name for typed in others for name in matching(typed, names)}
+    usual = [name for name in names if name.lower() in _USUAL_LABELS]
+    found = [name for name in usual if name not in taken] or usual
+    choices = " or ".join(override("dataset.label", name) for name in found)
+    require(len(found) == 1, f"{' and '.join(found)} could each hold the labels. Add {choices}.")
+    return found[0]
 
 
 def _find(typed: str, names: list[str], what: str = "column") -> str:
