@@ -1,5 +1,6 @@
 """One attempt on one bound, and the small networks that attempts are made of."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +13,21 @@ from gbench.training.eager import Adam
 
 DELTA = 0.001
 _STANDARD_ERRORS = 5
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What bounds may know of a model that has overfitted, with its true error, known or tested.
+
+    `gap` is the true error less the train error, or less the margin error for a network.
+    """
+
+    # By a description of each way to present the model. The plain one is first, and has none.
+    facts: Mapping[str, DecoderFacts | NetworkFacts]
+    gap: float
+    true_error: float
+    size: str = ""  # besides m, such as "width 64"
+    standard_error: float = 0.0  # of a true error that was tested
 
 
 @dataclass(frozen=True)
@@ -32,18 +48,12 @@ class Attempt:
     forecast: float | None = None  # the least claim that it foresaw in the rest of its budget
 
     @classmethod
-    def of(
-        cls,
-        case: str,
-        bound: Bound,
-        facts: DecoderFacts | NetworkFacts,
-        attained: float,
-        ceiling: float,
-        standard_error: float = 0.0,
-    ) -> "Attempt":
-        """Scores the bound on the facts, and records its claim beside what was attained."""
-        score = bound.score(facts)
-        return cls(case, bound.name, score.status, score.value, attained, ceiling, standard_error)
+    def of(cls, case: str, bound: Bound, fit: Fit, presentation: str = "") -> "Attempt":
+        """Scores the bound on one of the fit's facts, and records its claim beside the gap."""
+        score = bound.score(fit.facts[presentation])
+        return cls(
+            case, bound.name, score.status, score.value, fit.gap, fit.true_error, fit.standard_error
+        )
 
     @property
     def is_broken(self) -> bool:

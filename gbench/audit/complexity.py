@@ -24,6 +24,9 @@ _DRAWS = 40
 _ASCENTS = 8
 _ASCENT_STEPS = 60
 
+# The facts of a class of networks, and what one of them attained for each draw of signs.
+Estimate = tuple[NetworkFacts, list[float]]
+
 
 def complexity_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
     """Yields attempts that compare claimed Rademacher complexities with lower estimates of them.
@@ -36,13 +39,16 @@ def complexity_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]
     for depth in (1, 2, 3):
         case = f"Rademacher complexity: 5,000 digits, L = {depth}, kernels of ½, best last layer"
         kernels = [torch.full((1, 1, 2, 2), 0.5)] * depth
-        yield from _best_last_layer(case, bounds, digits, kernels, 10, generator)
+        yield from _attempts(case, bounds, _best_last_layer(digits, kernels, 10, generator))
     case = "Rademacher complexity: 500 digits, best linear model for 100 classes"
-    yield from _best_last_layer(case, bounds, digits[:500], [], 100, generator)
+    yield from _attempts(case, bounds, _best_last_layer(digits[:500], [], 100, generator))
 
     small = torch.nn.functional.avg_pool2d(digits[:128], 2)
-    yield from _ascended_kernels(bounds, small, generator)
-    yield from _ascended_loss(bounds, small, torch.from_numpy(data.train.labels[:128]), generator)
+    case = "Rademacher complexity: 128 small digits, L = 2, kernels by gradient ascent"
+    yield from _attempts(case, bounds, _ascended_kernels(small, generator))
+    case = "Rademacher complexity of the ramp loss: 128 small digits, L = 1, gradient ascent"
+    estimate = _ascended_loss(small, torch.from_numpy(data.train.labels[:128]), generator)
+    yield from _attempts(case, bounds, estimate, "loss_rademacher")
 
 
 def _unit(weight: Tensor) -> Tensor:
@@ -50,12 +56,13 @@ def _unit(weight: Tensor) -> Tensor:
 
 
 def _attempts(
-    case: str, bounds: Sequence[Bound], claim: str, facts: NetworkFacts, values: list[float]
+    case: str, bounds: Sequence[Bound], estimate: Estimate, claim: str = "rademacher"
 ) -> Iterator[Attempt]:
-    """Yields attempts that compare the mean of `values` with each bound's claimed complexity.
+    """Yields attempts that compare the estimate's mean with each bound's claimed complexity.
 
     `claim` is "rademacher" or "loss_rademacher". A bound without that function is skipped.
     """
+    facts, values = estimate
     error = float(np.std(values, ddof=1) / np.sqrt(len(values)))
     # A loss in [0, 1] can follow half of the signs at best; outputs have no such limit.
     ceiling = 0.5 if claim == "loss_rademacher" else math.inf
@@ -76,30 +83,23 @@ def _unit_norm_facts(images: Tensor, kernels: list[Tensor], last: Tensor) -> Net
 
 
 def _best_last_layer(
-    case: str,
-    bounds: Sequence[Bound],
-    images: Tensor,
-    kernels: list[Tensor],
-    classes: int,
-    generator: torch.Generator,
-) -> Iterator[Attempt]:
-    """Returns attempts on the outputs' complexity, with fixed `kernels` and the best last layer.
+    images: Tensor, kernels: list[Tensor], classes: int, generator: torch.Generator
+) -> Estimate:
+    """Estimates the outputs' complexity, with fixed `kernels` and the best last layer.
 
     For signs ξ and features Z, the best last layer of norm 1 attains ‖ξᵀZ‖_F / m.
     """
     z = features(images, kernels).double()
     sums = [signs(generator, classes, len(z)).double() @ z for _ in range(_DRAWS)]
     values = [float(total.square().sum().sqrt()) / len(z) for total in sums]
-    return _attempts(case, bounds, "rademacher", _unit_norm_facts(images, kernels, sums[0]), values)
+    return _unit_norm_facts(images, kernels, sums[0]), values
 
 
 def _start(generator: torch.Generator, shapes: list[tuple[int, ...]]) -> list[Tensor]:
     return [(torch.rand(shape, generator=generator) - 0.4).requires_grad_() for shape in shapes]
 
 
-def _ascended_kernels(
-    bounds: Sequence[Bound], images: Tensor, generator: torch.Generator
-) -> Iterator[Attempt]:
+def _ascended_kernels(images: Tensor, generator: torch.Generator) -> Estimate:
     values = []
     for _ in range(_ASCENTS):
         xi = signs(generator, 10, len(images))
@@ -112,14 +112,11 @@ def _ascended_kernels(
             torch.autograd.backward(value)
             optimiser.step()
         values.append(value.item())
-    case = "Rademacher complexity: 128 small digits, L = 2, kernels by gradient ascent"
-    return _attempts(case, bounds, "rademacher", _unit_norm_facts(images, kernels, total), values)
+    return _unit_norm_facts(images, kernels, total), values
 
 
-def _ascended_loss(
-    bounds: Sequence[Bound], images: Tensor, labels: Tensor, generator: torch.Generator
-) -> Iterator[Attempt]:
-    """Returns attempts on the ramp loss's complexity, which gradient ascent estimates from below.
+def _ascended_loss(images: Tensor, labels: Tensor, generator: torch.Generator) -> Estimate:
+    """Estimates the ramp loss's complexity from below, by gradient ascent.
 
     Covering-number bounds limit that complexity, and not the outputs'.
     """
@@ -143,6 +140,4 @@ def _ascended_loss(
         LayerFacts(*map(max, *map(dataclasses.astuple, same)))
         for same in zip(*(facts.layers for facts in reached), strict=True)
     )
-    case = "Rademacher complexity of the ramp loss: 128 small digits, L = 1, gradient ascent"
-    facts = dataclasses.replace(reached[0], layers=layers)
-    return _attempts(case, bounds, "loss_rademacher", facts, values)
+    return dataclasses.replace(reached[0], layers=layers), values

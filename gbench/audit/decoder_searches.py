@@ -6,19 +6,17 @@ frames leave a smaller gap, but catch a claim that falls faster than 1/√m.
 
 import numpy as np
 import torch
-from torch import nn
 
-from gbench.audit.attempt import signs
-from gbench.audit.decoders import trained_facts
+from gbench.audit.attempt import Fit, signs
+from gbench.audit.decoders import noise_fit
 from gbench.audit.least_squares import PASSES, least_squares
-from gbench.audit.search import Fit, Search
+from gbench.audit.search import Search
 from gbench.decoding.channels.gaussian import Awgn
 from gbench.decoding.code import Code
 from gbench.decoding.codes.tanner import Tanner
 from gbench.decoding.decoders.min_sum import Nnms
 from gbench.decoding.decoders.spec import DecoderSpec
 from gbench.decoding.frames import Frames, FrameStream
-from gbench.decoding.measure import errors_on
 from gbench.decoding.settings import Training
 from gbench.decoding.training import Trainer
 from gbench.training.checkpoint import Checkpointer
@@ -41,7 +39,7 @@ def _trained(m: int, iterations: int, generator: torch.Generator) -> Fit:
     frames, decoder = Frames(_noise(m, code.n, generator), sent.symbols), spec.build(code)
     training = Training(steps=_STEPS, lr=0.03, batch_size=_BATCH, milestones=(_STEPS * 3 // 4,))
     Trainer(decoder, code, frames, training, seed).run(Checkpointer())
-    return _fit(spec, decoder, code, frames, f"T = {iterations}")
+    return noise_fit(spec, decoder, code, frames, _LLR_MAX, f"T = {iterations}")
 
 
 def longer_code(m: int, generator: torch.Generator) -> Fit:
@@ -67,17 +65,11 @@ def longer_code(m: int, generator: torch.Generator) -> Fit:
         decoder.weights["scale"][:, upwards] = weights[children[code.check[upwards]]]
         decoder.weights["output_channel"][:] = weights
     frames = Frames(llr, sent[:, None].expand(m, n))
-    return _fit(spec, decoder, code, frames, f"n = {n:,}")
+    return noise_fit(spec, decoder, code, frames, _LLR_MAX, f"n = {n:,}")
 
 
 def _noise(m: int, n: int, generator: torch.Generator) -> torch.Tensor:
     return torch.randn(m, n, generator=generator).clamp_(-_LLR_MAX, _LLR_MAX)
-
-
-def _fit(spec: DecoderSpec, decoder: nn.Module, code: Code, frames: Frames, size: str) -> Fit:
-    seen = float(errors_on(decoder, code, frames)[0].mean())
-    facts = trained_facts(spec, decoder, code, len(frames), _LLR_MAX, seen)
-    return Fit({"": facts}, 0.5 - seen, 0.5, size)
 
 
 DECODER_SEARCHES = (

@@ -1,13 +1,12 @@
 """Decoders that are given few frames, so that their gap is as large as training makes it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from torch import nn
 
-from gbench.audit.attempt import DELTA, Attempt, generator_for, signs
+from gbench.audit.attempt import DELTA, Fit, generator_for, signs
 from gbench.bounds import DecoderFacts
-from gbench.bounds.catalogue import Bound
 from gbench.core.modules import largest_weight
 from gbench.decoding.channels.gaussian import Awgn
 from gbench.decoding.code import Code
@@ -32,11 +31,8 @@ _CASES: tuple[tuple[str, dict[str, object], int], ...] = (
 )
 
 
-def decoder_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
-    """Yields an attempt on each bound for each of several decoders of the Tanner code.
-
-    It compares the bound with the true BER, known or tested, less the train BER.
-    """
+def decoder_fits(seed: int) -> Iterator[tuple[str, Fit]]:
+    """Trains several decoders of the Tanner code, and yields each one's case title and `Fit`."""
     code, channel = Tanner().code, Awgn(ebn0_db=0.0)
     train, test = (FrameStream(code, channel, seed, name) for name in ("train", "test"))
     for name, settings, m in _CASES:
@@ -50,9 +46,9 @@ def decoder_attempts(bounds: Sequence[Bound], seed: int) -> Iterator[Attempt]:
         case = f"Test less train BER: {which} on {m:,} frames of the Tanner code at 0 dB"
         facts = trained_facts(spec, decoder, code, m, channel.llr_max, seen)
         error = math.sqrt(true.variance / true.count)
-        for bound in bounds:
-            yield Attempt.of(case, bound, facts, true.mean - seen, true.mean, error)
-    yield from _tiny_llrs(bounds, code, seed)
+        yield case, Fit({"": facts}, true.mean - seen, true.mean, standard_error=error)
+    case = "True less train BER: nnms, T = 10, 100 frames of pure noise with LLRs of ±2^-16"
+    yield case, _tiny_llrs(code, seed)
 
 
 def trained_facts(
@@ -70,8 +66,20 @@ def trained_facts(
     )
 
 
-def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Attempt]:
-    """Yields an attempt on each bound for NNMS that has memorised noise, with tiny LLRs.
+def noise_fit(
+    spec: DecoderSpec, decoder: nn.Module, code: Code, frames: Frames, llr_max: float, size: str
+) -> Fit:
+    """Returns the `Fit` of a decoder that was trained on `frames` of noise alone.
+
+    Those say nothing of the codeword, so its true BER is ½.
+    """
+    seen = float(errors_on(decoder, code, frames)[0].mean())
+    facts = trained_facts(spec, decoder, code, len(frames), llr_max, seen)
+    return Fit({"": facts}, 0.5 - seen, 0.5, size)
+
+
+def _tiny_llrs(code: Code, seed: int) -> Fit:
+    """Returns the `Fit` of NNMS that has memorised noise, with tiny LLRs.
 
     Adiga et al.'s logarithm vanishes with w b_λ, but min-sum's decisions ignore the LLRs' scale.
     """
@@ -79,12 +87,7 @@ def _tiny_llrs(bounds: Sequence[Bound], code: Code, seed: int) -> Iterator[Attem
     w = (1 + 1e-12) / (8 * math.sqrt(m) * code.edges * llr_max)
     spec = DecoderSpec.named("nnms", T=10, w=w)
     decoder, sent = spec.build(code), FrameStream(code, Awgn(ebn0_db=0.0), seed, "train").take(m)
-    # The inputs say nothing of the codeword, so every decoder's true BER is ½.
     frames = Frames(signs(generator_for(seed, "tiny LLRs"), m, code.n), sent.symbols)
     training = Training(steps=2500, lr=0.02, batch_size=m)
     Trainer(decoder, code, frames, training, seed).run(Checkpointer())
-    seen = float(errors_on(decoder, code, Frames(llr_max * frames.llr, frames.symbols))[0].mean())
-    case = "True less train BER: nnms, T = 10, 100 frames of pure noise with LLRs of ±2^-16"
-    facts = trained_facts(spec, decoder, code, m, llr_max, seen)
-    for bound in bounds:
-        yield Attempt.of(case, bound, facts, 0.5 - seen, 0.5)
+    return noise_fit(spec, decoder, code, Frames(llr_max * frames.llr, frames.symbols), llr_max, "")

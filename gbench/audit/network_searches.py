@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gbench.audit.attempt import DELTA, network_of, signs, train
+from gbench.audit.attempt import DELTA, Fit, network_of, signs, train
 from gbench.audit.least_squares import PASSES, least_squares
-from gbench.audit.search import Fit, Search
+from gbench.audit.search import Search
 from gbench.bounds import LayerFacts, NetworkFacts
 from gbench.networks.facts import network_facts
 from gbench.networks.margins import errors_at, margins_of

@@ -5,31 +5,17 @@ machine. A larger case is built only if the two before it forecast that a claim 
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from gbench.audit.attempt import Attempt, generator_for
-from gbench.bounds import DecoderFacts, NetworkFacts
+from gbench.audit.attempt import Attempt, Fit, generator_for
+from gbench.bounds import DecoderFacts
 from gbench.bounds.catalogue import Bound
 
 _OPTIMISM = 1.5  # a larger model may overfit this many times more than its forecast
-
-
-@dataclass(frozen=True)
-class Fit:
-    """What bounds may know of a model that has overfitted samples whose true error is known.
-
-    `gap` is the true error less the train error, or less the margin error for a network.
-    """
-
-    # By a description of each way to present the model. The plain one is first, and has none.
-    facts: Mapping[str, DecoderFacts | NetworkFacts]
-    gap: float
-    true_error: float
-    size: str = ""  # besides m, such as "width 64"
 
 
 @dataclass(frozen=True)
@@ -80,7 +66,7 @@ def _hardest(bound: Bound, fit: Fit, case: str = "") -> Attempt | None:
     """
     attempts = []
     for presentation, facts in fit.facts.items():
-        attempt = Attempt.of(case, bound, facts, fit.gap, fit.true_error)
+        attempt = Attempt.of(case, bound, fit, presentation)
         if attempt.claimed is not None:
             reached = ", ".join(filter(None, [f"m = {facts.m:,}", fit.size, presentation]))
             attempts.append(dataclasses.replace(attempt, reached=reached))
