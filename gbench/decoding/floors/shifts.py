@@ -20,9 +20,6 @@ class Shifts:
     means: sparse.csr_array  # [shifts, columns]
     shares: NDArray[np.float64]
 
-    def __len__(self) -> int:
-        return len(self.shares)
-
     @classmethod
     def of(cls, means: Floats, shares: NDArray[np.float64]) -> "Shifts":
         """Builds a mixture from dense means [shifts, columns]."""
@@ -31,7 +28,7 @@ class Shifts:
     def draw(self, trials: Trials, count: int) -> Noisy:
         """Draws `count` frames whose noise comes from the mixture."""
         noisy = trials.draw(count)
-        chosen = self.means[trials.random.choice(len(self), count, p=self.shares)].tocoo()
+        chosen = self.means[trials.random.choice(len(self.shares), count, p=self.shares)].tocoo()
         noisy.noise[chosen.row, chosen.col] += chosen.data
         return noisy
 

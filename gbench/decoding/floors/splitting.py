@@ -76,7 +76,7 @@ def split(
     # Where walks mix slowly, each level adds more error than plain draws of the same cost have.
     pilot = pilot[max((i for i, x in enumerate(pilot) if x.fer >= _PLAIN_RATE), default=0) :]
     stretches, levels = [level.stretch for level in pilot] or _levels(trials), list[Level]()
-    walk = Walk(trials.louder(stretches[0]))
+    walk = Walk(trials.louder(stretches[0]), is_tuning=not pilot)
     population = _drawn(walk.trials, size, _MORE_PLAIN if pilot else _PLAIN)
     for index, stretch in enumerate(stretches):
         fer, is_last = population.weights.sum(), index + 1 == len(stretches)

@@ -3,7 +3,6 @@
 Each proposal is reversible for that law, so Metropolis's rule accepts it exactly if it fails too.
 """
 
-import itertools
 import math
 
 import numpy as np
@@ -17,46 +16,34 @@ _SHARE_JOSTLED = 0.5
 class Walk:
     """A Markov chain that changes the noise of many frames in place, so that each still fails.
 
-    It tunes the size of its moves as it goes, until `sizes` is set.
+    With `is_tuning`, it adapts the `sizes` of its moves as it goes.
     """
 
-    def __init__(self, trials: Trials) -> None:
-        self.trials, self._is_tuning = trials, True
+    def __init__(self, trials: Trials, is_tuning: bool = True) -> None:
+        self.trials, self._is_tuning, self._moves = trials, is_tuning, 0
         self.remembered = 1.0  # the correlation of the noise before and after the latest move
-        self._share_redrawn, self._jostle = 1 / 7, 0.3
-        self._turns = itertools.cycle([self._jostle_half, self._redraw_some, self._redraw_some])
-
-    @property
-    def sizes(self) -> tuple[float, float]:
-        """The share of the noise that a redrawing move renews, and the σ that a jostling move adds.
-
-        Setting them ends the tuning.
-        """
-        return self._share_redrawn, self._jostle
-
-    @sizes.setter
-    def sizes(self, sizes: tuple[float, float]) -> None:
-        (self._share_redrawn, self._jostle), self._is_tuning = sizes, False
+        # The share of the noise that a redrawing move renews, and the σ that a jostling move adds.
+        self.sizes = 1 / 7, 0.3
 
     def move(self, failures: Noisy) -> None:
-        """Proposes new noise for each frame, and takes it in place if the frame still fails."""
-        next(self._turns)(failures)
+        """Proposes new noise for each frame, and takes it in place if the frame still fails.
+
+        One move in three jostles: it shrinks half of the noise a little and adds some, which moves
+        large values too. The others redraw some, which renews what does not cause the failure.
+        """
+        redrawn, jostle = self.sizes
+        if self._moves % 3 == 0:
+            jostle = self._tuned(jostle, self._propose(failures, _SHARE_JOSTLED, jostle))
+        else:
+            redrawn = self._tuned(redrawn, self._propose(failures, redrawn, 1.0))
+        self.sizes = redrawn, jostle
+        self._moves += 1
 
     def change_codewords(self, failures: Noisy) -> None:
         """Draws a new codeword for each frame, and takes it in place if the frame still fails."""
         other = Noisy(failures.noise, self.trials.symbols(len(failures)))
         accepted = self.trials.fails(other)
         failures.symbols[accepted] = other.symbols[accepted]
-
-    def _redraw_some(self, failures: Noisy) -> None:
-        """Draws some of the noise again, which renews the part that does not cause the failure."""
-        accepted = self._propose(failures, self._share_redrawn, 1.0)
-        self._share_redrawn = self._tuned(self._share_redrawn, accepted)
-
-    def _jostle_half(self, failures: Noisy) -> None:
-        """Shrinks the noise a little and adds some, which moves its large values too."""
-        accepted = self._propose(failures, _SHARE_JOSTLED, self._jostle)
-        self._jostle = self._tuned(self._jostle, accepted)
 
     def _propose(self, failures: Noisy, share: float, fresh: float) -> float:
         trials, noise = self.trials, failures.noise.copy()
