@@ -23,7 +23,7 @@ from gbench.core.files import Json
 from gbench.core.settings import Role, Settings, explain_fault, parse
 from gbench.errors import InputError, require, suggest
 from gbench.plugins import names, reads, trust
-from gbench.plugins.dependencies import Hashes, hashes_of
+from gbench.plugins.dependencies import NO_SUBFOLDERS, Hashes, hashes_of
 from gbench.plugins.options import builtin_options
 from gbench.plugins.sources import (
     Source,
@@ -186,7 +186,8 @@ class Component(Settings):
     @property
     def inputs(self) -> list[list[str]]:
         """The name and the hash of each file that the user's code was found to read."""
-        return [[Path(path).name, x] for path, x in sorted((self.origin.reads or {}).items()) if x]
+        hashes = sorted((self.origin.reads or {}).items())
+        return [[Path(path).name, x] for path, x in hashes if x not in ("", NO_SUBFOLDERS)]
 
     @override
     def dump(self) -> Json:

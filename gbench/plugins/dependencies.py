@@ -15,17 +15,17 @@ from gbench.plugins.libraries import is_installed
 from gbench.plugins.reads import Accesses, at_import
 from gbench.plugins.sources import Source, imports_of
 
-# The hash of each file, by its path. A listed folder ends in a slash. A file that the code writes
-# is no input, and has an empty hash.
+# The hash of each file, by its path. A listed folder has two entries: "folder/" for the names of
+# its files, and "folder/*/" for those of its subfolders. A file that the code writes is no input,
+# and has an empty hash.
 Hashes = dict[str, str]
+NO_SUBFOLDERS = digest({"subfolders": []})
 
 
 def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Hashes:
     """Hashes the files that code was `seen` to use, that it imports, or that `settings` name.
 
-    It returns the hashes by path. The code's own files and installed libraries are left out. A
-    folder that it listed ends in a slash and hashes its files' names, and a file that it wrote has
-    the hash "".
+    It returns the hashes by path. The code's own files and installed libraries are left out.
     """
     own, found = source.modules(target), copy.deepcopy(seen)
     modules, waiting = set(), [*own, *filter(_is_users_module, seen.read)]
@@ -40,26 +40,36 @@ def hashes_of(source: Source, target: str, settings: Any, seen: Accesses) -> Has
     hashes = {str(x): digest_file(x) for x in inputs if _is_file(x) and not is_installed(x)}
     written = dict.fromkeys(map(str, sorted(found.written)), "")
     for folder in sorted(x for x in found.listed if x.is_dir() and not is_installed(x)):
-        hashes[f"{folder}/"] = _digest_listing(folder, written)
+        if not any(x.parent in found.listed and _is_no_input(x) for x in (folder, *folder.parents)):
+            hashes |= _listing(folder, written)
     return hashes | written
 
 
 def changed_files(hashes: Hashes) -> list[str]:
     """Lists the files and the listed folders that still exist, but do not match their hashes."""
-    written, changed = {path for path, known in hashes.items() if not known}, []
+    written, current = {path for path, known in hashes.items() if not known}, Hashes()
     for path, known in hashes.items():
         if path.endswith("/") and Path(path).is_dir():
-            if _digest_listing(Path(path), written) != known:
-                changed.append(path)
-        elif known and _is_file(path) and digest_file(Path(path)) != known:
-            changed.append(path)
-    return changed
+            current |= _listing(Path(path), written)
+        elif known and _is_file(path):
+            current[path] = digest_file(Path(path))
+    return [path for path, known in hashes.items() if current.get(path, known) != known]
 
 
-def _digest_listing(folder: Path, written: Container[str]) -> str:
-    """Hashes the names of a folder's files, but for hidden ones and those that the code writes."""
-    files = (x for x in folder.iterdir() if x.is_file() and str(x) not in written)
-    return digest(sorted(x.name for x in files if x.name[0] != "."))
+def _listing(folder: Path, written: Container[str]) -> Hashes:
+    """Hashes the names of a folder's files, but for those `written`, and of its subfolders."""
+    inputs = sorted(x for x in folder.iterdir() if str(x) not in written and not _is_no_input(x))
+    return {
+        f"{folder}/": digest([x.name for x in inputs if x.is_file()]),
+        f"{folder}/*/": digest({"subfolders": [x.name for x in inputs if x.is_dir()]}),
+    }
+
+
+def _is_no_input(path: Path) -> bool:
+    """Whether an entry of a listed folder is hidden, is Python's cache, or holds gbench's runs."""
+    is_root = os.path.isdir(path / ".launches")  # noqa: PTH112 (Path's raises if it may not look)
+    is_job = path.match("jobs/" + "[0-9a-f]" * 16)  # `gbench.load_job` lists those
+    return is_root or is_job or path.name.startswith((".", "__pycache__"))
 
 
 def check_unchanged(hashes: Hashes, reader: str) -> None:

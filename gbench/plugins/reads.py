@@ -109,10 +109,14 @@ def _stack() -> list[FrameType]:
 
 
 def _is_named(path: Path, stack: list[FrameType]) -> bool:
-    """Whether the user's code opens the path itself, or gives it or its folder to a library."""
+    """Whether the user's code opens the path itself, or gives it or its folder to a library.
+
+    Whatever `glob`, `os` or `pathlib` lists for that code counts as opened by it.
+    """
     files = (frame.f_code.co_filename for frame in stack)
     depth = next(i for i, file in enumerate(files) if file in users_files or not is_installed(file))
-    if not depth:
+    modules = {x.f_globals.get("__name__", "").partition(".")[0] for x in stack[:depth]}
+    if modules <= {"glob", "os", "pathlib"}:
         return True
     named, more, keywords, values = inspect.getargvalues(stack[depth - 1])
     given = [*map(values.get, named), *values.get(more or "", ())]

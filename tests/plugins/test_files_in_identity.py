@@ -11,6 +11,8 @@ import torch
 from support import EXAMPLES, SMALL, SMALL_CNN, gbench, job_folders, rows_of, write
 
 import gbench as api
+from gbench.core.files import digest
+from gbench.plugins.dependencies import changed_files
 from gbench.plugins.pretrained import Intake
 from gbench.runner.planning.plan import plan_sweep
 
@@ -67,12 +69,58 @@ def test_editing_a_file_that_is_used_gives_another_job(kind, monkeypatch):
     assert ids[0] == ids[1] == ids[3] != ids[2]
 
 
-def test_a_new_file_in_a_listed_folder_gives_another_job():
+@pytest.mark.parametrize("new", ["d/b", "d/b/inner"])
+def test_a_new_file_or_subfolder_in_a_listed_folder_gives_another_job(new):
     decoder("len(os.listdir('d'))")
     write("d/a", "")
     before = job_id()
-    write("d/b", "")
+    write(new, "")
     assert job_id() != before
+
+
+def test_a_listed_folder_with_no_subfolder_enters_the_id_as_stored_jobs_have_it():
+    decoder("len(os.listdir('d'))")
+    write("d/a", "")
+    (job,) = plan_sweep(LINE.split()).sweep.jobs
+    assert job.typed_config().decoder.inputs == [["d", digest(["a"])]]
+    write("d/b/inner", "")
+    assert not changed_files({f"{Path('d').absolute()}/": digest(["a"])})
+
+
+@pytest.mark.parametrize("listing", ["os.listdir()", "Path().rglob('*')"])
+def test_the_results_and_caches_that_appear_in_a_listed_folder_are_no_input(listing):
+    decoder(f"'absent' in {listing}")
+    gbench(LINE)
+    write("__pycache__/own.pyc", "")
+    write(".git/HEAD", "")
+    assert "1 finished" in gbench(LINE).out
+
+
+@pytest.mark.parametrize(
+    ("listing", "new"),
+    [
+        ("os.listdir('d')", "d/new/a.txt"),
+        ("glob.glob('d/*/*.txt')", "d/new/a.txt"),
+        ("glob.glob('d/*.txt')", "d/b.txt"),
+        ("Path('d').rglob('*.txt')", "d/deep/deeper/b.txt"),
+        ("[x for _, _, files in os.walk('d') for x in files]", "d/deep/deeper/b.txt"),
+    ],
+)
+def test_a_bound_is_computed_again_however_it_lists_a_folder_that_has_grown(listing, new):
+    write("mine/bound/own.yaml", "_target_: own.bound\napplies_to: decoder\n")
+    source = f"""
+        import glob, os
+        from pathlib import Path
+        def bound(facts):
+            return float(len(list({listing})))
+    """
+    write("mine/bound/own.py", source)
+    counts = []
+    for path in ("d/deep/deeper/a.txt", new):
+        write(path, "")
+        gbench(f"{SMALL} name=x --config-dir mine")
+        counts.append(float(rows_of("x")[0]["bound_own"]))
+    assert counts[1] == counts[0] + 1
 
 
 def test_an_edit_trains_again_and_a_stored_job_refuses_the_new_content():
