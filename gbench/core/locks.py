@@ -44,7 +44,10 @@ def locked(path: Path, wait_s: float = math.inf) -> Iterator[None]:
                     "one job. Set root= to a folder on another file system, or ask for it to be "
                     "mounted with flock."
                 ) from error
-        yield
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing would leave it held by any forked child
 
 
 def is_held(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """A job's lock holds between nodes, even where flock does not."""
 
+import multiprocessing
 import os
 import socket
 import time
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gbench.core.locks import LEASE_S, leased
+from gbench.core.locks import LEASE_S, is_held, leased
 
 LOCK, LEASE = Path("lock"), Path("lock.lease")
 
@@ -26,3 +27,10 @@ def test_a_lease_that_a_killed_process_left_on_this_node_costs_no_wait():
     LEASE.write_text(socket.gethostname())
     with leased(LOCK, 0), pytest.raises(BlockingIOError), leased(LOCK, 0):
         pass
+
+
+def test_a_pool_that_a_job_leaves_running_does_not_keep_its_lock():
+    with leased(LOCK, 0):
+        pool = multiprocessing.get_context("fork").Pool(1)
+    with pool:
+        assert not is_held(LOCK)
