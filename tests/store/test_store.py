@@ -34,7 +34,7 @@ def no_worker_process(monkeypatch):
 
 @pytest.mark.parametrize("line", [SMALL, f"{SMALL_CNN} cnn=tiny m=50"], ids=["decoder", "network"])
 def test_any_damage_to_any_file_is_repaired_by_the_same_command(line, no_worker_process):
-    line += " certify=true,holdout name=x"
+    line += " certify=true,holdout name=x launcher=serial"  # with no worker, no job is locked
     gbench(line)
     shutil.copytree("runs", "whole")
     expected, rng = untimed(rows_of("x")), random.Random(0)
