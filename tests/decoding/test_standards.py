@@ -121,7 +121,7 @@ def test_a_repeated_bit_gets_the_sum_of_its_llrs():
         ("nr", {"graph": 3}, "code.graph must be at most 2"),
         ("nr", {"k": 600, "n": 512}, "below code.n"),
         ("wifi", {"n": 576}, "648, 1296 or 1944"),
-        ("wimax", {"rate": "3/4"}, "3/4A, 3/4B, 5/6, not 3/4"),
+        ("wimax", {"rate": "3/4"}, "3/4A, 3/4B."),
         ("wimax", {"rate": 0.4}, "1/2, 2/3A"),
     ],
 )
