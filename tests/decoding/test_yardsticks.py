@@ -119,7 +119,6 @@ def test_yardsticks_are_refused_where_they_would_be_false():
         ("1,0.1\n2,0.01\n", "overlay=a.csv:fer or overlay=a.csv:ber"),
         ("Es/N0,BER\n1,0.1\n", "Es/N0 or an SNR is no Eb/N0"),
         ("ebn0_db,fer\n#REF!,0.1\n2,0.01\n", "line 2 has '#REF!'"),
-        ("# ebn0_db fer\n1 0.25\n2.5 0.002\n", "commas, semicolons or tabs"),
         (None, "No such file"),
     ],
 )
@@ -150,6 +149,7 @@ SIMULATOR = """\
         (SIMULATOR.replace("\n", "\r\n"), ""),
         ("Eb/N0 (dB),BER,BLER\n1,0.05,0.25\n2.5,3e-4,2e-3\n", ""),
         ("\ufeffEbNo;BLER\r\n1;0,25\r\n2,5;2,00E-03\r\n;\r\n", ""),
+        ("# ebn0_db fer\n1.0 2.5e-1\n2.5 2.0e-3\n", ""),
         ("1, 0.25\n2.5, 0.002\n", ":fer"),
         ("1,0; 0,25\n2,5; 0,002\n", ":bler"),
         ("\ufeff1\t0.25\t\r\n2.5\t0.002\t\r\n", ":fer"),

@@ -50,17 +50,20 @@ def _check_channel(curve: Curve) -> None:
     )
     # A user's LLRs need not be true likelihoods, and the formulas know four channels only.
     is_known = channel.origin.source is None and channel.name in CHANNELS
-    is_steady = channel.dump().get("coherence", 1) == 1 and not channel.number("spread_db")
-    for name in (name for name in curve.baselines if name in ("ml_lower", *FORMULAS)):
+    for name in curve.baselines:
         require(
-            is_known,
+            is_known or name not in ("ml_lower", *FORMULAS),
             f"baselines={name} is for channel={', '.join(CHANNELS)}, and not for one of your own.",
         )
         require(
-            channel.symbol_bits() == 1 or name == "uncoded",
+            channel.symbol_bits() == 1 or name not in ("ml_lower", "normal_approximation"),
             f"baselines={name} is for BPSK. The bits of a larger symbol are not independent.",
         )
         require(
-            is_steady or name == "ml_lower",
-            f"baselines={name} needs channel.spread_db=0, and in fading channel.coherence=1.",
+            name not in FORMULAS or channel.dump().get("coherence", 1) == 1,
+            f"baselines={name} needs channel.coherence=1.",
+        )
+        require(
+            name not in FORMULAS or not channel.number("spread_db"),
+            f"baselines={name} needs one Eb/N0 at each point. Add channel.spread_db=0.",
         )

@@ -65,6 +65,8 @@ def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
     columns, of which the second is `rate` ("fer" or "ber"), or it raises InputError.
     """
     lines = text_lines(path)
+    if not any(set(line) & set(",;\t|") for line in lines if not _is_comment(line)):
+        lines = ["\t".join(line.lstrip("# ").split()) if _is_row(line) else line for line in lines]
     keys = [set(map(_key, re.split(r"[,;\t|]", line))) for line in lines]
     rows = ["" if _is_comment(line) else line for line in lines]
     if headers := [i for i, own in enumerate(keys) if axis in own and own & set(_RATES)]:
@@ -89,6 +91,11 @@ def _table(path: Path, axis: str, rate: str) -> tuple[TextTable, list[str]]:
 def _is_comment(line: str) -> bool:
     """Whether the line starts with a # that is no spreadsheet's error, such as #N/A or #REF!."""
     return bool(re.match(r"[\"' \t]*#(?!N/A|[A-Z/0]+[!?])", line))
+
+
+def _is_row(line: str) -> bool:
+    """Whether the line is data or a header, which NumPy writes as a comment."""
+    return not _is_comment(line) or bool(set(map(_key, line.split())) & set(_RATES))
 
 
 def _points(table: TextTable, names: list[str], axis: str) -> list[Json]:
