@@ -16,6 +16,7 @@ from gbench.report.sweep import write_sweep_report
 from gbench.runner.planning.plan import plan_sweep
 from gbench.runner.planning.search import plan_search
 from gbench.runner.sweeps import Outcome, Outputs, run_sweeps
+from gbench.runner.workers import start_server
 from gbench.store.folder import JobFolder
 from gbench.store.gather import gather_history
 from gbench.store.models import chosen_certificate, stored_model
@@ -48,6 +49,7 @@ def run(*words: str, overrides: Mapping[str, Any] | None = None, **keywords: Any
         >>> rows.groupby("m")["bound"].mean().round().to_dict()
         {100: 585.0, 1000: 192.0}
     """
+    start_server()
     plan = plan_sweep(words_of(words, {**keywords, **(overrides or {})}))
     return _rows(run_sweeps([plan], new_display(), Outputs(write_sweep_report)))
 

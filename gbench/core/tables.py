@@ -1,9 +1,11 @@
 """Splits a CSV file into a header and rows, also after a spreadsheet has saved it."""
 
+import bz2
 import csv
 import gzip
 import io
 import itertools
+import lzma
 import re
 import zlib
 from collections import Counter
@@ -11,12 +13,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from gbench.core.table_formats import FORMATS, as_csv
 from gbench.errors import InputError, require
 
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)", re.IGNORECASE | re.ASCII)
+COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TITLE_LINES = 20
 
 
@@ -48,7 +51,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 
 
 def text_lines(path: Path) -> list[str]:
-    """Returns the lines of a UTF-8 file, which may be gzipped, with their line endings.
+    """Returns the lines of a UTF-8 file, which may be compressed, with their line endings.
 
     A file of one of the `FORMATS`, such as .xlsx, gives the lines of its table as CSV.
     """
@@ -109,13 +112,15 @@ def _text(path: Path) -> Iterator[IO[str]]:
     if path.suffix.lower() in FORMATS:
         yield io.StringIO(as_csv(path), newline="")
         return
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = COMPRESSIONS.get(path.suffix.lower(), open)
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeDecodeError as error:
         raise InputError("it is not UTF-8 text. Save it as CSV UTF-8.") from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if opener is open:
+            raise
         raise InputError(f"it cannot be unpacked as {path.suffix} ({error}).") from error
 
 

@@ -17,7 +17,7 @@ from gbench.store.folder import JobFolder
 from gbench.store.job_spec import JobSpec
 
 _DAY_S = 86_400
-_START_S = 3.0  # the time that a worker takes to start
+_START_S = 2.0  # the time that the workers take to start
 _COMPILING_S = 10.0  # for the kernels of a first job
 _UNITS = (("years", 365 * _DAY_S), ("days", _DAY_S), ("hours", 3600), ("minutes", 60))
 

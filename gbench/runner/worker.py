@@ -19,6 +19,7 @@ import socket
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
@@ -38,11 +39,12 @@ from gbench.store.job_spec import JobSpec
 
 log = logging.getLogger("gbench")
 
+_GRACE_S = 120  # for a job that is asked to stop, after which it is taken to be stuck
+
 
 def main() -> None:
     """Imports all that jobs need, and forks a worker for each socket that arrives on stdin."""
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: None)  # Slurm sends them to every process of a job
+    _handle_stop_signals(lambda *_: None)  # Slurm sends them to every process of a job
     faulthandler.enable()
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk must not turn each log line into a traceback
@@ -74,26 +76,38 @@ def _watch_worker(line: socket.socket) -> NoReturn:
     """Forks a worker and writes how it ended, since only a process's parent can learn that."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     line.set_inheritable(False)
-    with contextlib.suppress(ConnectionError):
-        if worker := os.fork():
-            status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-            _answer(line, {"state": "ended", "status": status})
-        else:
-            _work(line)
-    os._exit(0)
+    status = 1
+    try:
+        with contextlib.suppress(ConnectionError):
+            if worker := os.fork():
+                ending = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+                _answer(line, {"state": "ended", "status": ending})
+            else:
+                _work(line)
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status)  # or it would wait for any thread that a job has left
 
 
 def _work(line: socket.socket) -> None:
     stopping = threading.Event()
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: stopping.set())
+
+    def stop(*_: object) -> None:
+        stopping.set()
+        signal.alarm(_GRACE_S)
+
+    _handle_stop_signals(stop)
+    # A job's own pool of processes ends them by a signal.
+    os.register_at_fork(after_in_child=lambda: _handle_stop_signals(signal.SIG_DFL))
     messages: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
 
     def listen() -> None:
         with contextlib.suppress(ConnectionError, ValueError):  # the command was killed
             for text in line.makefile("rb"):
                 messages.put(json.loads(text))
-        stopping.set()
+        stop()
         messages.put(None)
 
     threading.Thread(target=listen, daemon=True).start()
@@ -104,6 +118,11 @@ def _work(line: socket.socket) -> None:
         threadpool_limits(setting["threads"])
         while request := messages.get():
             _answer(line, _serve(request, stopping.is_set))
+
+
+def _handle_stop_signals(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, handler)
 
 
 def _answer(line: socket.socket, answer: Json) -> None:
@@ -117,19 +136,19 @@ def _serve(request: Json, should_stop: Callable[[], bool]) -> Json:
     spec = JobSpec.read(request["spec"])
     folder = JobFolder.of(Path(request["root"]), spec)
     try:
-        with leased(folder.path / LOCK, wait_s=0.1):
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(leased(folder.path / LOCK, wait_s=0.1))
+            except BlockingIOError:
+                return {"state": "busy"}
             if folder.inspect(spec).is_complete:
                 return {"state": "done"}
-            with (
-                _job_log(folder.path / "log") as notices,
-                _progress(folder) as show,
-                progress.watched(should_stop, show),
-            ):
-                forget_failure(folder, spec)
-                progress.advance()
-                execute(spec, Placement(folder.path, **request["placement"]), notices)
-    except BlockingIOError:
-        return {"state": "busy"}
+            notices = stack.enter_context(_job_log(folder.path / "log"))
+            show = stack.enter_context(_progress(folder))
+            stack.enter_context(progress.watched(should_stop, show))
+            forget_failure(folder, spec)
+            progress.advance()
+            execute(spec, Placement(folder.path, **request["placement"]), notices)
     except StopRequested:
         return {"state": "stopped"}
     except Exception as error:

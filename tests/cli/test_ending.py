@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import EXAMPLES, SMALL, SMALL_CNN, gbench, rows_of, write
 
-from gbench.cli.commands.list import _PREFIXES
+from gbench.cli.commands.list import _HEADINGS
 
 
 def ending(line):
@@ -77,11 +77,10 @@ def test_the_list_leaves_out_a_file_that_hydra_would_not_read():
 def test_the_list_fits_a_screen_and_each_group_has_the_rest():
     lines = gbench(f"list --config-dir {EXAMPLES}").out.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 100 and "ecct" in "".join(lines)
-    described = gbench(f"list {' '.join(_PREFIXES)} --config-dir {EXAMPLES}").out
+    described = gbench(f"list {' '.join(_HEADINGS)} --config-dir {EXAMPLES}").out
     assert max(map(len, described.splitlines())) <= 100
     assert all(name in described for name in ("certify=laplace", "galanti", "input_gradient"))
-    assert "(network; refuted)" in " ".join(described.split())
-    assert "Did you mean certificate?" in gbench("list certify", status=2).err
+    assert gbench("list certify").out == gbench("list certificate").out
     assert "decoder" in gbench("list decoders", status=2).err
 
 

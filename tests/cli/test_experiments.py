@@ -83,7 +83,7 @@ def test_a_networks_key_selects_the_task_and_interpolations_resolve():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("train:\n  step: 5\n", "train.step for task=decoder. Did you mean train.steps?"),
+        ("train:\n  step: 5\n", "Unknown key train.step. Did you mean train.steps?"),
         ("defaults:\n  - override /decodr: nbp\n", "Could not override 'decodr'"),
         ("defaults: [e]\n", "builds on itself"),
         ("m: [1\n", "e.yaml"),

@@ -23,10 +23,7 @@ def test_an_interpolation_is_resolved_for_each_seed():
 def test_ranges_count_in_decimals():
     assert points("train.lr", "range(0.1,0.4,0.1)") == [0.1, 0.2, 0.3]
     assert points("train.lr", "sort(range(1.3,0,-0.5))") == [0.3, 0.8, 1.3]
-
-
-def test_a_glob_is_refused():
-    assert "Cannot read decoder=glob(n*)" in gbench("plan decoder=glob(n*)", status=2).err
+    assert points("decoder", "glob(n*ms,exclude=nnoms)") == ["nnms", "noms"]
 
 
 def test_running_without_assertions_is_refused():
@@ -53,7 +50,7 @@ def test_quoted_paths_lose_their_quotes():
 
 def test_cfg_and_info_print_the_config():
     assert yaml.safe_load(gbench("decoder=nbp decoder.T=3 --cfg job").out)["decoder"]["T"] == 3
-    assert yaml.safe_load(gbench("scale=smoke --cfg job").out)["train"]["steps"] == 40
+    assert yaml.safe_load(gbench("scale=smoke --cfg job -p train").out)["steps"] == 40
     assert "decoder=nbp" in gbench("decoder=nbp --info defaults").out
 
 

@@ -81,7 +81,7 @@ def test_an_override_goes_to_the_task_that_has_its_key():
     ("words", "message"),
     [
         ("cnn2", "Did you mean cnn-2?"),
-        ("cnn-2 train.steps=5", "Unknown key train.steps for task=cnn"),
+        ("cnn-2 train.steps=5", "needs task=decoder"),
         ("sweep=T", "Name a figure"),
         ("decoder-2 cnn-4 cnn.width=0", "cnn.width must be"),
         ("T name=jobs", "reserved"),

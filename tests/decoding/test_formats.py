@@ -91,7 +91,6 @@ def test_base_matrices():
         ("h.alist", ALIST.replace("3 4 6", "3 4 7"), "out of range"),
         ("h.alist", "1000000000 5\n3 6\n", "131,072"),
         ("h.alist", "6 3\n", "ends"),
-        ("h.alist", HEAD + LARGEST + WEIGHTS + "0\n1\n0 2\n1 2\n1\n2\n0 2\n1 3 4\n2 3 5", "from 0"),
         ("h.alist", HEAD + WEIGHTS + COLUMNS + ROWS, "largest column and row weights"),
         ("h.alist", HEAD + COLUMNS + ROWS, "largest column and row weights"),
         ("h.alist", "3 3\n2 2\n1 2\n2 3\n1 3\n", "two ways"),
@@ -254,7 +253,7 @@ def layouts(h):
     for body in (by_column + by_row, by_column, by_row):
         yield "h.alist", lines_of(head + weights + body), {}
         yield "h.txt", lines_of(head + body), {}
-    yield "h.alist", lines_of(head + weights + [each - 1 for each in by_column + by_row]), None
+    yield "h.alist", lines_of(head + weights + [each - 1 for each in by_column + by_row]), {}
     from_0 = [each - 1 for each in by_row]
     for lists in (by_row, from_0):
         yield "h.txt", lines_of(lists), {"form": "rows", "header": False, "index": False}

@@ -30,11 +30,19 @@ def test_it_is_in_doubt_whatever_it_holds_and_though_it_is_ignored(names, ignore
     assert "dataset.group=farm" in out and "Quote" not in out
 
 
-@pytest.mark.parametrize("kind", [np.float64, np.float32, np.uint8, np.int64, str])
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.uint8, np.int64, str, object])
 def test_a_matlab_vector_of_any_type_raises_the_doubt(kind):
     rng, farm = np.random.default_rng(0), np.arange(600) % 50
     arrays = {"x": rng.normal(size=(600, 3)), "y": rng.integers(2, size=50)[farm]}
-    scipy.io.savemat("t.mat", arrays | {"farm": farm.astype(kind), "about": {"year": 2020}})
+    scipy.io.savemat(
+        "t.mat",
+        arrays
+        | {
+            "farm": farm.astype(kind),
+            "about": {"year": 2020},
+            "ragged": np.array([[1, 2], [3]], object),
+        },
+    )
     assert "farm fix the label" in DatasetSpec.named("file", path="t.mat").data.doubt
 
 

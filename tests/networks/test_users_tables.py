@@ -143,7 +143,7 @@ def test_rows_of_pixels_become_images():
     assert len(plan_sweep(line.split()).sweep.jobs) == 1
 
 
-@pytest.mark.parametrize("name", ["t.csv.gz", "t.TXT.gz"])
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.CSV.bz2", "t.txt.xz"])
 def test_a_compressed_table(name):
     data = load(saved(table(), name))
     assert (data.name, data.train.digest) == ("t", load(saved(table())).train.digest)

@@ -37,9 +37,9 @@ def test_a_form_that_is_refused_says_what_to_write(path, text, advice):
 
 def test_one_faulty_file_leaves_the_others_listed():
     write("mine/optimizer/good.yaml", "_target_: torch.optim.RMSprop\nsummary: A fine one")
-    write("mine/optimizer/bad.yaml", "[")
+    write("mine/optimizer/bad.yaml", "_target_: absent.build")
     out = " ".join(gbench("list optimizer --config-dir mine").out.split())
-    assert "A fine one" in out and "=adam" in out and "while parsing" in out
+    assert "A fine one" in out and "=adam" in out and "bad.yaml: absent.build names" in out
 
 
 def test_an_optimisers_and_a_losss_arguments_are_swept_where_they_apply():
@@ -110,7 +110,7 @@ def test_a_users_bound_replaces_a_built_in_with_a_notice():
         assert rows_of("x")[0]["bound_hoeffding"] == "0.75"
         assert rows_of("x")[0]["status_hoeffding"] == "approximate"
     listed = gbench("list bound --config-dir mine").out.splitlines()
-    assert ["hoeffding", "Yours."] in map(str.split, listed)
+    assert "approximate" in next(line for line in listed if line.startswith("  hoeffding"))
 
 
 def test_a_option_may_name_an_installed_class_that_takes_keywords():

@@ -59,3 +59,19 @@ def test_calls_side_by_side_keep_their_order_and_their_errors(monkeypatch):
     assert [i for i, _ in found] == [0, 1, 2, 3, 4] and os.getpid() not in dict(found).values()
     with pytest.raises(ZeroDivisionError):
         forking.side_by_side([lambda: 1 / 0] * 4)
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("with multiprocessing.Pool(1) as pool: pool.apply_async(time.sleep, [999])", 0),
+        ("raise BlockingIOError(11, 'no more processes')", 1),
+        ("threading.Thread(target=time.sleep, args=[999]).start(); raise SystemExit", 1),
+    ],
+    ids=["a pool", "EAGAIN", "a thread left behind"],
+)
+def test_a_users_processes_and_threads_cannot_hang_the_command(body, status):
+    write("mine/measure/own.yaml", "_target_: own.measure")
+    head = "import multiprocessing, threading, time\n"
+    write("mine/measure/own.py", f"{head}def measure(subject):\n    {body}\n    return 1")
+    gbench(f"{SMALL_CNN} name=x measures=own --config-dir mine", status=status)

@@ -23,7 +23,7 @@ from gbench.core.settings import Settings
 from gbench.core.shell import command_line
 from gbench.core.words import upper_figure
 from gbench.runner.planning.arguments import Arguments
-from gbench.runner.planning.values import names_in
+from gbench.runner.planning.values import names_in, parse_values
 from gbench.store.sweep import CERTIFICATE, check_certificate_folder, keep_certificate
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
     check_certificate_folder(arguments.root, name)
     risks, classes = names_in(arguments, "risks"), names_in(arguments, "classes")
     label, typed = (arguments.text(key) or key for key in ("label", "prediction"))
-    predictions = names_in(arguments, "prediction") if typed[0] == "[" else [typed]
+    (predictions,) = parse_values("prediction", typed) if typed[0] == "[" else [[typed]]
 
     from gbench.networks.predictions.certifying import Request
 

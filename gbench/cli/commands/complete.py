@@ -1,15 +1,14 @@
-"""Hydra's --shell-completion: completes commands, sweeps' names, keys and options in bash."""
+"""Hydra's --shell-completion: completes commands, sweeps' names, keys and options."""
 
 import contextlib
 import os
 import shlex
 
 from gbench.cli.main import COMMANDS
-from gbench.errors import InputError, require
+from gbench.errors import InputError
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.groups import GROUPS, group_files
 
-_INSTALL = 'eval "$(gbench -sc install=bash)"'
 _BASH = """\
 _gbench_complete() {
     local IFS=$'\\n' line=${COMP_LINE:0:$COMP_POINT}
@@ -20,16 +19,31 @@ _gbench_complete() {
     return 0
 }
 complete -o nospace -o default -F _gbench_complete gbench"""
+_ZSH = """\
+_gbench_complete() { compadd -S '' -- ${(f)"$(COMP_LINE=$LBUFFER gbench -sc query=zsh)"} || _files }
+compdef _gbench_complete gbench"""
+_FISH = "complete -c gbench -a '(env COMP_LINE=(commandline -cp) gbench -sc query=fish)'"
+_SCRIPTS = {
+    "install=bash": _BASH,
+    "install=zsh": _ZSH,
+    "install=fish": _FISH,
+    "uninstall=bash": "complete -r gbench; unset -f _gbench_complete",
+    "uninstall=zsh": "compdef -d gbench",
+    "uninstall=fish": "complete -e -c gbench",
+}
 
 
 def main(argv: list[str]) -> int:
     request = " ".join(word for word in argv if word not in ("-sc", "--shell-completion"))
-    if request == "query=bash":
+    if request.startswith("query="):
         with contextlib.suppress(InputError, ValueError):  # a half-typed line need not be valid
             print(*_completions(os.environ.get("COMP_LINE", "")), sep="\n")
+    elif request in _SCRIPTS:
+        print(_SCRIPTS[request])
     else:
-        require(request == "install=bash", f"Only bash completes with Tab. Run {_INSTALL}")
-        print(_BASH)
+        raise InputError(
+            'To complete with Tab, run eval "$(gbench -sc install=bash)"; or zsh, fish.'
+        )
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import yaml
 
+from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.experiments import OPTIONS, with_experiment
 from gbench.runner.planning.grid import Grid
@@ -10,7 +11,8 @@ from gbench.runner.planning.values import TEXT_KEYS, format_value, with_value
 
 
 def main(argv: list[str]) -> int:
-    arguments = with_experiment(Arguments.parse(argv, (*OPTIONS, "--cfg", "--info")))
+    options = (*OPTIONS, "--cfg", "--package", "--resolve", "--info")
+    arguments = with_experiment(Arguments.parse(argv, options))
     grid = Grid(arguments)
     point, composition = next(grid.points())
     if "--info" in arguments.options:  # each of Hydra's topics gets all of it
@@ -27,5 +29,11 @@ def main(argv: list[str]) -> int:
     for prefix, function in grid.functions(point, composition).items():
         for key, value in function.arguments.items():
             job = with_value(job, f"{prefix}.{key}", value)
-    print(yaml.safe_dump(job, sort_keys=False, allow_unicode=True), end="")
+    hydra = {"hydra": {key: composition.get(f"hydra.{key}") for key in ("launcher", "sweeper")}}
+    configs = {"job": job, "hydra": hydra, "all": hydra | job}
+    shown = configs[arguments.options.get("--cfg", "job")]
+    for name in filter(None, arguments.options.get("--package", "").split(".")):
+        require(isinstance(shown, dict) and name in shown, f"The config has no package {name}.")
+        shown = shown[name]
+    print(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), end="")
     return 0

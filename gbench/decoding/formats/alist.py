@@ -72,7 +72,7 @@ def _with_weights(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Ind
     require(
         len(indices) in (edges, 2 * edges),
         f"its weights promise {edges} indices in each list, but it has {len(indices)} in all. "
-        f"It may be cut short, or count from 0 and not from 1. {_BINARY}",
+        f"It may be cut short. {_BINARY}",
     )
     by_column = (indices[:edges] - 1, np.repeat(np.arange(n), column_weights))
     by_row = (np.repeat(np.arange(n_checks), row_weights), indices[-edges:] - 1)
@@ -87,13 +87,20 @@ def _with_weights(body: list[Line], n: int, n_checks: int) -> tuple[Indices, Ind
 def _without_padding(numbers: Indices, column_weights: Indices, row_weights: Indices) -> Indices:
     """Returns the indices in an alist's lists, counting from 1, without the padding between them.
 
-    If both lists are there and padded with any one number, the weights say where each ends.
-    Otherwise it drops the zeros.
+    If both lists are there, unpadded or padded with any one number, the weights say where each
+    ends, and indices may count from 0. Otherwise it drops the zeros.
     """
     in_columns, in_rows = (np.arange(w.max()) < w[:, None] for w in (column_weights, row_weights))
-    is_index = np.concatenate([in_columns.ravel(), in_rows.ravel()])
-    is_padded = len(is_index) == len(numbers) and len(np.unique(numbers[~is_index])) == 1
-    return numbers.compress(is_index if is_padded and numbers[is_index].all() else numbers != 0)
+    both = np.concatenate([in_columns.ravel(), in_rows.ravel()])
+    for is_index in (np.ones(2 * column_weights.sum(), bool), both):
+        if len(is_index) == len(numbers) and len(set(numbers[~is_index].tolist())) <= 1:
+            indices: Indices = numbers[is_index]
+            # With both lists to check each other, counting from 0 is safe to take too.
+            if (indices == 0).sum() == column_weights[0] + row_weights[0]:
+                return indices + 1
+            if indices.size and indices.min() > 0:
+                return indices
+    return numbers.compress(numbers != 0)
 
 
 def _without_weights(

@@ -34,7 +34,7 @@ class Forward(NamedTuple):
     write: int
     layered: bool  # whether a new total replaces the old one, or a message is added to it
     keep: bool  # whether `work.inputs` must keep the checks' inputs
-    is_first: bool  # if so, `work.messages` is stale, and the zeros after it are read
+    starting: int  # true in the first iteration, when the zeros after `work.messages` are read
 
     def check_at(self, turns: int, checks: int) -> int:
         """Returns the index of the check to visit after `turns` others, which is `turns` itself."""
@@ -42,7 +42,7 @@ class Forward(NamedTuple):
 
     def last_message(self, graph: Graph, work: Scratch, edge: int, i: int) -> Vector:
         """Returns what the check whose first edge is `edge` last sent to its input i."""
-        return load(rows_from(work.messages, len(graph.variable) if self.is_first else edge), i)
+        return load(rows_from(work.messages, len(graph.variable) if self.starting else edge), i)
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, state: int) -> int:
         """Writes one check's messages to `work.messages`, and updates its bits' `work.totals`.
@@ -179,12 +179,14 @@ class Backward(NamedTuple):
         return in_memory(self, graph, weights, work, state, run)
 
 
-class Parity(NamedTuple):
-    """A visitor for `visit_run` that tests each check on the frames' `signs` at each bit."""
-
+class _Signs(NamedTuple):
     signs: Array
 
-    check_at = Forward.check_at
+
+class Parity(_Signs):
+    """A visitor for `visit_run` that tests each check on the frames' `signs` at each bit."""
+
+    check_at, visit_long = Forward.check_at, Backward.visit_long
 
     def visit(self, graph: Graph, weights: Weights, work: Scratch, check: Check, odd: int) -> int:
         """Returns the set of frames `odd`, with those added that fail this check."""
@@ -192,5 +194,3 @@ class Parity(NamedTuple):
         for e in range(check.edge, check.edge + check.degree):
             parity ^= alone_at(self.signs, at(graph.variable, e))
         return odd | parity
-
-    visit_long = Backward.visit_long

@@ -85,7 +85,7 @@ def codewords(graph: Graph, weights: Weights, work: Scratch, first: int, frames:
         total = load(work.totals, first + v)
         put(work.signs, v, sign_bits(total))
         tied = tied | (total == 0)
-    odd = sign_bits(like(work.totals, tied))
+    odd: int = sign_bits(like(work.totals, tied))
     for run in range(len(graph.run_start) - 1):
         odd = visit_run(Parity(work.signs), graph, weights, work, odd, run_at(graph, run, 0))
         if not frames & ~odd:

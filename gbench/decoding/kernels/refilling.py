@@ -4,8 +4,6 @@ The frames of a tile are then in different iterations. So this is for the layere
 the same weights in every iteration, and with none on the channel or the output.
 """
 
-from typing import NamedTuple
-
 from gbench.decoding.kernels.checks import Forward
 from gbench.decoding.kernels.iterations import codewords
 from gbench.decoding.kernels.layout import Graph, Scratch, Weights, parts
@@ -16,20 +14,12 @@ from gbench.simd.references import by_address
 from gbench.simd.vector import NATIVE_LANES, Array, Vector, chosen, settled
 
 
-class _Staggered(NamedTuple):
-    """A layered `Forward` in which only the `new` frames are in their first iteration."""
-
-    read: int
-    write: int
-    layered: bool
-    keep: bool
-    new: int
-
-    check_at, visit, visit_long = Forward.check_at, Forward.visit, Forward.visit_long
+class _Staggered(Forward):
+    """A layered `Forward` whose `starting` is a set of frames: those in their first iteration."""
 
     def last_message(self, graph: Graph, work: Scratch, edge: int, i: int) -> Vector:
         stored = settled(load(rows_from(work.messages, edge), i))  # a masked load is slower
-        return chosen(self.new, like(work.messages, 0), stored)
+        return chosen(self.starting, like(work.messages, 0), stored)
 
 
 def decode_refilling(

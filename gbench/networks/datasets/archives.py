@@ -87,13 +87,16 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _mat_headers(path: Path) -> dict[str, Header]:
-    """Returns each variable's shape and type. Cell arrays and structs have the type object."""
+    """Returns each variable's shape and type. Structs have the type object."""
     require(
         scipy.io.matlab.matfile_version(path)[0] < 2,
         "it is in MATLAB's format 7.3. Save it with the option -v7.",
     )
     return {
-        name: (shape, np.dtype(np.sctypeDict.get(kind, str if kind == "char" else object)))
+        name: (
+            shape,
+            np.dtype(np.sctypeDict.get(kind, str if kind in ("char", "cell") else object)),
+        )
         for name, shape, kind in scipy.io.whosmat(path)
     }
 
@@ -113,10 +116,13 @@ def _loaded(path: Path, headers: dict[str, Header]) -> dict[str, Array]:
 
 
 def _plain(array: Array) -> Array:
-    """Converts a sparse matrix, a cell array or rows of padded text to a plain array."""
+    """Converts a sparse matrix, a cell array or rows of padded text to a plain array.
+
+    Cells that do not each hold one value stay as they are.
+    """
     if scipy.sparse.issparse(array):
         return np.asarray(scipy.sparse.csr_array(array).toarray())
-    if array.dtype == object:
+    if array.dtype == object and all(np.size(cell) == 1 for cell in array.ravel()):
         array = np.array([cell.item() for cell in array.ravel()])
     return np.char.rstrip(array) if array.dtype.kind == "U" else array
 

@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from gbench.core.settings import Count, Role
 from gbench.core.table_formats import FORMATS
+from gbench.core.tables import COMPRESSIONS
 from gbench.errors import InputError, require
 from gbench.networks.datasets.archives import read_archives
 from gbench.networks.datasets.arrays import dataset_from
@@ -33,8 +34,8 @@ _KEYS = {
     "layout": (_FOLDERS,),
 }
 _TAKEN = (
-    "gbench reads a table (.xlsx, .parquet, .arff, or .csv, .tsv or .txt, also as .gz), arrays "
-    "(.npz or .mat), IDX files, and a folder with a folder of images for each class."
+    "gbench reads a table (.xlsx, .parquet, .arff, or .csv, .tsv or .txt, also as .gz, .bz2 or "
+    ".xz), arrays (.npz or .mat), IDX files, and a folder with a folder of images for each class."
 )
 
 
@@ -118,7 +119,7 @@ class DatasetFile(DatasetSpec):
 
 
 def _unpacked(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
 
 
 def _form(path: Path) -> str:

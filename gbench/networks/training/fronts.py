@@ -60,7 +60,7 @@ class Front(ABC):
 
     def __init__(self, network: nn.Module, part: nn.Module, probe: Tensor) -> None:
         self.network, self.part, self._probe = network, part, probe
-        self._tables: dict[tuple[Any, ...], _Table] = {}  # one for each kind of arithmetic
+        self._tables: dict[str, _Table] = {}  # with TF32 and without
         self._found: dict[int, tuple[Tensor, _Table, Tensor | None]] = {}
 
     @abstractmethod
@@ -100,8 +100,12 @@ class Front(ABC):
 
     @torch.no_grad()
     def _computed(self, batch: Tensor) -> Any:
-        # A random network must draw the same afterwards, however many samples are new.
-        with evaluating(self.network), flushed_subnormals(), seeded(0, "front"):
+        with (
+            evaluating(self.network),
+            flushed_subnormals(),
+            seeded(0, "front"),  # a random network then draws alike, however many samples are new
+            torch.autocast(batch.device.type, enabled=False),  # tests use these outputs too
+        ):
             return self._first(as_input(self.network, batch))
 
     def outputs(self, inputs: Tensor, rows: Tensor | slice) -> Tensor:
@@ -111,7 +115,7 @@ class Front(ABC):
         they would take over a tenth of the memory. So pass the same tensor each time.
         """
         if id(inputs) not in self._found:
-            table = self._tables.setdefault(_arithmetic(inputs), _Table())
+            table = self._tables.setdefault(torch.get_float32_matmul_precision(), _Table())
             places = table.rows_of(inputs, self._computed)
             self._found[id(inputs)] = inputs, table, places  # holding the inputs keeps their id
         _, table, places = self._found[id(inputs)]
@@ -197,11 +201,6 @@ def _bytes(tensor: Tensor, rows: int) -> Any:
 def _hashes(tree: Any) -> list[bytes]:
     tensors = (x for x in tree_leaves(tree) if isinstance(x, Tensor) and x.numel())
     return [hashlib.sha256(_bytes(tensor, 1)).digest() for tensor in tensors]
-
-
-def _arithmetic(inputs: Tensor) -> tuple[Any, ...]:
-    precision = torch.is_autocast_enabled(inputs.device.type), torch.get_float32_matmul_precision()
-    return inputs.device, *precision
 
 
 def _memory_of(device: torch.device) -> int:

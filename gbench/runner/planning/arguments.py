@@ -14,7 +14,9 @@ _OPTIONS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "--config-dir": (["-cd", "--config-path", "-cp"], {}),
     "--config-name": (["-cn"], {}),
     "--mirror": ([], {}),
-    "--cfg": (["-c"], {"choices": ["job"]}),
+    "--cfg": (["-c"], {"choices": ["job", "hydra", "all"]}),
+    "--package": (["-p"], {}),
+    "--resolve": ([], {"action": "store_const", "const": "true"}),
     "--info": (["-i"], {"nargs": "?", "const": "all", "choices": _TOPICS}),
 }
 

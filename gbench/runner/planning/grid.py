@@ -14,7 +14,7 @@ from gbench.runner.planning import functions
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.compose import SWEEPER_REFUSAL, Composition
 from gbench.runner.planning.functions import Functions
-from gbench.runner.planning.groups import COMPONENT_GROUPS, GROUPS
+from gbench.runner.planning.groups import COMPONENT_GROUPS, GROUPS, group_files
 from gbench.runner.planning.keys import explain_unknown_argument, explain_unknown_key, task_of
 from gbench.runner.planning.values import (
     PATH_KEYS,
@@ -56,11 +56,11 @@ class Grid:
             typed["task"] = "cnn"
         self._composed = functools.cache(self._compose)
 
-        self.first = self._composed(*_choices(next(_points(_groups(typed)))))
+        self.first = self._composed(*_choices(next(_points(self._groups(typed)))))
         axes = self.first.axes()
         overruled = axes.keys() & arguments.fallbacks
         texts = axes | {key: text for key, text in typed.items() if key not in overruled}
-        groups = _groups(texts)
+        groups = self._groups(texts)
         self.variants = [(point, self._composed(*_choices(point))) for point in _points(groups)]
         self._check_keys(texts)
         require(not texts.keys() >= {"channel.ebn0_db", "channel.esn0_db"}, BOTH_SNRS)
@@ -164,6 +164,16 @@ class Grid:
     def _compose(self, *choices: tuple[str, str]) -> Composition:
         return Composition(dict(choices), self.hydra, self.config_dir)
 
+    def _groups(self, texts: dict[str, str]) -> Axes:
+        groups = {
+            key: parse_values(key, text, options=group_files(key, self.config_dir))
+            for key, text in texts.items()
+            if key in GROUPS
+        }
+        _check_single(groups)
+        check_count(math.prod(map(len, groups.values())))
+        return groups
+
     def _check_keys(self, texts: dict[str, str]) -> None:
         first = self.variants[0][1]
         known = set(GROUPS).union(*(composition.defaults for _, composition in self.variants))
@@ -174,14 +184,7 @@ class Grid:
                 f"task={first.task}. Use the keys of one task.",
             )
             if key not in known and not functions.is_argument(key):
-                raise InputError(explain_unknown_key(key, known, first.choices))
-
-
-def _groups(texts: dict[str, str]) -> Axes:
-    groups = {key: parse_values(key, text) for key, text in texts.items() if key in GROUPS}
-    _check_single(groups)
-    check_count(math.prod(map(len, groups.values())))
-    return groups
+                raise InputError(explain_unknown_key(key, known, first.choices, self.config_dir))
 
 
 def _choices(point: Json) -> list[tuple[str, str]]:

@@ -30,3 +30,14 @@ def group_files(group: str, config_dir: Path | None) -> dict[str, Path]:
         )
         files[path.stem] = path
     return files
+
+
+def summary(path: Path) -> str:
+    """Returns the first line of the comment at the top of a config file, or "" if it has none.
+
+    An @package line is passed over.
+    """
+    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        if "@package" not in line:
+            return line.removeprefix("#").strip() if line.startswith("#") else ""
+    return ""

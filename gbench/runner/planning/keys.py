@@ -1,9 +1,12 @@
 """Says why a key is not in the config, and what to type instead."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
-from gbench.errors import suggest, suggest_key
+from gbench.errors import InputError, suggest, suggest_key
+from gbench.runner.planning.compose import Composition
 from gbench.runner.planning.functions import Functions
+from gbench.runner.planning.groups import GROUPS, group_files
 from gbench.tasks import TASKS
 
 
@@ -15,15 +18,31 @@ def task_of(key: str) -> str | None:
     return next((name for name, task in TASKS.items() if key.split(".")[0] in task.groups), None)
 
 
-def explain_unknown_key(key: str, known: Iterable[str], choices: dict[str, str | None]) -> str:
+def explain_unknown_key(
+    key: str, known: Iterable[str], choices: dict[str, str | None], config_dir: Path | None
+) -> str:
     """Returns the error message for an override whose key is not among the `known` ones.
 
-    It names the option that lacks the key, and the nearest known key. `choices` has the option that
+    It names the options that have the key, or else the nearest key. `choices` has the option that
     the command chose for each group.
     """
-    group = key.split(".")[0] if key.split(".")[0] in choices else "task"
-    settable = [each for each in known if not each.endswith("._target_")]
-    return f"Unknown key {key} for {group}={choices[group]}. {suggest_key(key, settable)}"
+    if key in ("bound", "bounds"):
+        return "Every bound is always computed. Add your own with --config-dir DIR alone."
+    group = key.split(".")[0] if key.split(".")[0] in GROUPS else "task"
+    task = {"task": owner} if (owner := task_of(key)) else {}
+    everywhere, owners = set(known), []
+    for option in group_files(group, config_dir):
+        try:
+            keys = Composition({group: option} | task, (), config_dir).defaults
+        except InputError:
+            continue
+        everywhere.update(keys)
+        if key in keys:
+            owners.append(f"{group}={option}")
+    if owners:
+        return f"{key} does not apply to {group}={choices[group]}. It needs {' or '.join(owners)}."
+    settable = {each for each in everywhere if not each.endswith("._target_")}
+    return f"Unknown key {key}. {suggest_key(key, settable)}"
 
 
 def explain_unknown_argument(key: str, chosen: Functions) -> str:

@@ -81,7 +81,7 @@ def plan_search(argv: list[str]) -> SearchPlan:
     arguments = with_experiment(Arguments.parse(argv, OPTIONS))
     arguments.no_words()
     typed = _DEFAULTS | {key: x for key, x in arguments.overrides.items() if key != "trials"}
-    found = {key: dimension_of(key, text) for key, text in typed.items()}
+    found = {key: dimension_of(key, text, arguments.config_dir) for key, text in typed.items()}
     space = {key: dimension for key, dimension in found.items() if dimension}
 
     # Options stay whole, since they decide which other keys exist.

@@ -4,12 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import IntervalSweep
 from hydra.errors import HydraException
 
 from gbench.errors import InputError, require
+from gbench.runner.planning.groups import group_files
 from gbench.runner.planning.values import TEXT_KEYS, parse_values, parser
 
 _EXAMPLES = "choice(a,b), range(1,5), interval(0,0.5) or tag(log,interval(1e-4,1e-1))"
@@ -36,7 +38,7 @@ class Dimension:
         return all(type(value) in (int, float) for value in self.values)
 
 
-def dimension_of(key: str, text: str) -> Dimension | None:
+def dimension_of(key: str, text: str, config_dir: Path | None = None) -> Dimension | None:
     """Parses an override into the list or interval of values that a search may give its key.
 
     Returns None for a single value, and for listed values of a key of Hydra or of the launcher.
@@ -50,7 +52,7 @@ def dimension_of(key: str, text: str) -> Dimension | None:
         return None
     # Only the config can say whether [1,2] is one value, so that is left to the grid.
     is_list = bool(re.fullmatch(r"\[[^][]*\]", text))
-    values = parse_values(key, text, is_list=is_list)
+    values = parse_values(key, text, is_list=is_list, options=group_files(key, config_dir))
     return Dimension.among(values) if len(values) > 1 else None
 
 

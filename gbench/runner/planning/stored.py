@@ -183,6 +183,7 @@ def _functions(config: Json, config_dir: Path | None, drop: list[str], arguments
 
     builtin = {*Bound.available(kind), *Measure.builtin()}
     known = [*builtin, *(each.name for each in found.values() if isinstance(each, Bound | Measure))]
+    drop = [name if name in known else name.partition("_")[2] or name for name in drop]
     for name in drop:
         require(name in known, f"The sweep has no bound or measure {name}. {suggest(name, known)}")
     kept = (

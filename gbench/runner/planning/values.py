@@ -6,13 +6,13 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser import overrides_parser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Glob, Quote, QuotedString
 from hydra.errors import HydraException
 
 from gbench.core.files import Json
@@ -28,8 +28,18 @@ _NAMES_IN_FILES = ("code.variable", "dataset.label", "dataset.group", "dataset.t
 _COLUMN_LISTS = ("dataset.ignore", "dataset.keep")
 TEXT_KEYS = ("name", "root", *_NAMES_IN_FILES, *_COLUMN_LISTS, *SLURM_NAMES, *PATH_KEYS)
 # Lists of names, for which the brackets are optional.
-_NAME_LISTS = ("measures", "history", "risks", "drop", "baselines", *_COLUMN_LISTS)
-_NAME_OR_LIST = "dataset.group"
+_NAME_LISTS = (
+    "measures",
+    "history",
+    "risks",
+    "drop",
+    "baselines",
+    "keys",
+    "bounds",
+    "classes",
+    *_COLUMN_LISTS,
+)
+_NAME_OR_LIST = ("dataset.group", "prediction")
 
 _ITEM = re.compile(r"""\s*(?:'([^']*)'|"((?:[^"]|"")*)")\s*(?:,|$)|([^,]+)(?:,|$)""")
 _RANGE = re.compile(r"""'[^']*'|"[^"]*"|\brange\s*\([^()]*\)""")
@@ -56,16 +66,19 @@ def parser() -> overrides_parser.OverridesParser:
     return overrides_parser.OverridesParser.create()
 
 
-def parse_values(key: str, text: str, *, is_list: bool = False) -> list[Any]:
+def parse_values(
+    key: str, text: str, *, is_list: bool = False, options: Iterable[str] = ()
+) -> list[Any]:
     """Parses an override's text into a list of its values, as in `1,2,3` or `range(1,4)`.
 
     `[1,2]` gives two values, unless `is_list` says that the key's own value is a list. Keys for
     names and paths are read as text, and one for a list of names, such as `risks`, gives one list.
+    A `glob(...)` chooses among the `options`.
 
     >>> parse_values("lr", "sort(range(1.3,0,-0.5))"), parse_values("code.path", "'a, b','c'")
     ([0.3, 0.8, 1.3], ['a, b', 'c'])
     """
-    if key in _NAME_LISTS or (key == _NAME_OR_LIST and re.fullmatch(r"\[.*\]", text)):
+    if key in _NAME_LISTS or (key in _NAME_OR_LIST and re.fullmatch(r"\[.*\]", text)):
         return [_names(text)]
     if key in (*PATH_KEYS, "overlay") and not _exists(unquote(text)):
         text = text.removeprefix("[").removesuffix("]") if key == "overlay" else text
@@ -74,7 +87,10 @@ def parse_values(key: str, text: str, *, is_list: bool = False) -> list[Any]:
         return [None if text == "null" and "." in key else unquote(text)]
     try:
         override = parser().parse_override(f"key={_RANGE.sub(_as_choice, text)}")
-        found = override.sweep_iterator() if override.is_sweep_override() else [override.value()]
+        if isinstance(chosen := override.value(), Glob):
+            found: Iterable[Any] = chosen.filter(list(options))
+        else:
+            found = override.sweep_iterator() if override.is_sweep_override() else [chosen]
         values = [_plain(value) for value in itertools.islice(found, MAX_JOBS + 1)]
     except InputError:
         raise
@@ -190,7 +206,7 @@ def override_text(key: str, value: Any) -> str:
     >>> override_text("cnn.title", "a, b"), override_text("dataset.ignore", ["a, b", "c"])
     ("'a, b'", '["a, b",c]')
     """
-    if key in _NAME_LISTS or (key == _NAME_OR_LIST and isinstance(value, list | tuple)):
+    if key in _NAME_LISTS or (key in _NAME_OR_LIST and isinstance(value, list | tuple)):
         return as_list(value)
     if key in TEXT_KEYS and value is not None:
         return as_typed(str(value))
