@@ -6,6 +6,7 @@ import pytest
 import scipy.io
 from support import gbench, rows_of
 
+from gbench.errors import InputError
 from gbench.networks.copies.leaks import fixes_label
 from gbench.networks.datasets.spec import DatasetSpec
 
@@ -70,3 +71,10 @@ def test_honest_columns_fix_no_label(seed):
     assert not fixes_label(age, (age > 40).astype(int), is_measured=True)
     assert not fixes_label(colour, colour % 2, is_measured=False)
     assert fixes_label(town, rng.integers(2, size=40)[town], is_measured=False)
+
+
+def test_matlab_labels_with_an_empty_cell_are_refused():
+    labels = np.array([*"ab" * 20, np.zeros(0)], object)
+    scipy.io.savemat("t.mat", {"x": np.ones((41, 3)), "y": labels})
+    with pytest.raises(InputError, match="each cell of y"):
+        DatasetSpec.named("file", path="t.mat").build()

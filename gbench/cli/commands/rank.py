@@ -12,6 +12,7 @@ from pathlib import Path
 from gbench.cli.destination import destination, sources_of
 from gbench.cli.output import say, show_table
 from gbench.core.files import write_atomically
+from gbench.core.shell import as_typed, command_line
 from gbench.errors import require
 from gbench.runner.planning.arguments import Arguments
 from gbench.runner.planning.values import names_in
@@ -58,7 +59,9 @@ def main(argv: list[str]) -> int:
 
 def _latest(root: Path) -> Path:
     tables = list(root.glob(f"*/{RESULTS}"))
-    require(tables, f"{root} has no sweep to rank. Run one first, such as sweep=measures.")
+    place = [] if root == Path("runs") else [f"root={as_typed(str(root))}"]
+    example = command_line("sweep=measures", *place)
+    require(tables, f"{root} has no sweep to rank. Run one first, such as: {example}")
     folder = max(tables, key=lambda path: path.stat().st_mtime_ns).parent
     say(f"Ranking {folder.name}, the latest sweep.")
     return folder

@@ -65,6 +65,8 @@ def _read(path: Path, options: Options, is_training: bool) -> Contents:
         used = {name: headers[name] for keys in chosen for name in keys.names}
         used |= {k: x for k, x in headers.items() if is_vector(x[0]) and not x[1].hasobject}
         arrays = _loaded(path, used)
+    for name in (name for keys in chosen for name in keys.names):
+        require(arrays[name].dtype != object, f"each cell of {name} must hold one value.")
     if _is_mat(path) and _has_samples_last(arrays, chosen):
         for keys in chosen:
             arrays[keys.inputs] = np.moveaxis(arrays[keys.inputs], -1, 0)
