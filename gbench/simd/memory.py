@@ -210,6 +210,18 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return (types.none(array, row, value), emit) if value == _vector_of(array) else None
 
 
+@intrinsic
+def store_past_cache(typing: Any, array: Any, row: Any, value: Any) -> Any:
+    """`store` for memory that is aligned to 32 bytes, which need then not be read in first."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = address(context, builder, signature, values, value.llvm)
+        hint = builder.module.add_metadata([ir.IntType(32)(1)])
+        builder.store(values[2], place, align=32).set_metadata("nontemporal", hint)
+
+    return types.none(array, row, value), emit
+
+
 def _first_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Emits the mask of as many lanes as the intrinsic's second argument says."""
     kind = VectorType(types.uint32, _vector_of(signature.args[0]).lanes)

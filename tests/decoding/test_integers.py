@@ -116,3 +116,13 @@ def test_refilled_lanes_give_each_frame_what_it_gets_alone(channel, frames, bits
     kernels._decode_refilling = lambda *given: calls.append(refilling(*given))
     assert torch.equal(decoder(llr, early_stop=True), decoder.reference(llr, early_stop=True))
     assert calls
+
+
+@pytest.mark.parametrize("early_stop", [False, True])
+@pytest.mark.parametrize("n", [96, 104, 100])
+def test_an_output_too_large_for_the_cache_is_that_of_small_batches(n, early_stop):
+    code = code_of("regular", n, d_v=2, d_c=4)
+    decoder = decoder_of(code, "minsum", 3, schedule="layered", bits=5, offset=0.5)
+    llr = 2 + 2 * torch.randn(11_001, n)
+    in_parts = torch.cat([decoder(part, early_stop) for part in llr.split(1000)])
+    assert llr.numel() > 2**20 and torch.equal(decoder(llr, early_stop), in_parts)

@@ -6,7 +6,7 @@
 from gbench.decoding.kernels.iterations import backward, forward, list_frames
 from gbench.decoding.kernels.layout import Graph, RealNumbers, Scratch, Weights, leave, parts
 from gbench.decoding.kernels.sweeps import fetch_meanwhile
-from gbench.decoding.kernels.transposing import gather, packed, scatter
+from gbench.decoding.kernels.transposing import bypasses_cache, gather, packed, scatter
 from gbench.simd.compiler import inline, kernel
 from gbench.simd.functions import bit_probabilities, clear, copy_rows, flip
 from gbench.simd.memory import at, like, load, store, tail
@@ -47,6 +47,7 @@ def decode(
         gather(graph.rule, llr, rows, start, work.llr, True)
         first, size = at(rows, start) * llr.strides[0], frames * llr.strides[0]
         following, own = llr.ctypes.data + first + size, output.ctypes.data + first
+        own = following if bypasses_cache(output) else own
         fetch_meanwhile(graph, work, following, own, size if are_consecutive else 0)
         slow = forward(graph, weights, work, False, early_stop, len(left) > 0)[1]
         count = list_frames(graph, slow, start, len(rows), left, count)

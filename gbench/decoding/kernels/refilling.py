@@ -8,7 +8,7 @@ from gbench.decoding.kernels.checks import Forward
 from gbench.decoding.kernels.iterations import codewords
 from gbench.decoding.kernels.layout import Graph, Scratch, Weights, parts
 from gbench.decoding.kernels.sweeps import fetch_meanwhile, sweep
-from gbench.decoding.kernels.transposing import exchange
+from gbench.decoding.kernels.transposing import bypasses_cache, exchange
 from gbench.simd.memory import at, like, load, put, rows_from, tail
 from gbench.simd.references import by_address
 from gbench.simd.vector import NATIVE_LANES, Array, Vector, chosen, settled
@@ -57,8 +57,10 @@ def decode_refilling(
             return
         # It keeps a tile ahead in `llr`, and level with the frames in work in `output`.
         fetched = max(fetched, start * row_bytes)
-        addresses = llr.ctypes.data + fetched, output.ctypes.data + fetched - size * row_bytes
-        fetch_meanwhile(graph, work, *addresses, (start + size) * row_bytes - fetched)
+        following = llr.ctypes.data + fetched
+        own = output.ctypes.data + fetched - size * row_bytes
+        own = following if bypasses_cache(output) else own
+        fetch_meanwhile(graph, work, following, own, (start + size) * row_bytes - fetched)
         sweep(_Staggered(0, 0, True, False, new), graph, weights, work, 0)
         fetched += at(work.ahead, 4)
         turn, ended = turn + 1, codewords(graph, weights, work, 0, busy)

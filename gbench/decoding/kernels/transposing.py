@@ -15,8 +15,10 @@ from gbench.simd.memory import (
     like,
     load,
     load_some,
+    prefetch,
     rows_from,
     store,
+    store_past_cache,
     store_some,
     tail,
     transpose,
@@ -24,6 +26,7 @@ from gbench.simd.memory import (
 from gbench.simd.vector import LANES, Array, Vector, bits_of
 
 _SHORT_STRIP = 256  # bits, whose rows stay in the first-level cache
+_CACHED_VALUES = 2**20  # a larger output would leave the cache before it is read
 _Starts = tuple[int, int, int, int]  # one for each part that a word can have
 
 
@@ -35,6 +38,13 @@ def _strip(rule: Any) -> int:
     """
     count: int = _SHORT_STRIP * parts(rule) * parts(rule)
     return count
+
+
+@inline
+def bypasses_cache(output: Array) -> bool:
+    """Whether an aligned `output` [frames, n] is written past the cache, and needs no prefetch."""
+    answer: bool = output.size > _CACHED_VALUES and output.shape[1] % 8 == 0
+    return answer
 
 
 @inline
@@ -126,8 +136,13 @@ def exchange(
 def _write(rule: Any, tile: Array, part: int, frame: Array, first: int, end: int) -> None:
     """Writes bits `first` to `end` of a frame, from the first rows of transposed squares."""
     whole = end - end % lanes_of(tile)
+    bypasses = bypasses_cache(frame)  # its shape is still the whole output's
     for v in range(first, whole, lanes_of(tile)):
-        store(tail(frame, v), 0, leave(rule, bits_of(load(tile, v)), part))
+        llr = leave(rule, bits_of(load(tile, v)), part)
+        if bypasses:
+            store_past_cache(tail(frame, v), 0, llr)
+        else:
+            store(tail(frame, v), 0, llr)
     if whole < end:
         store_some(tail(frame, whole), end - whole, leave(rule, bits_of(load(tile, whole)), part))
 
@@ -138,6 +153,7 @@ def _read(rule: Any, tile: Array, part: int, frame: Array, first: int, end: int)
     whole, width = end - end % lanes_of(tile), 32 // parts(rule)
     others = ALL ^ (((1 << width) - 1) << width * part)
     for v in range(first, whole, lanes_of(tile)):
+        prefetch(frame.ctypes.data + frame.itemsize * (v + _SHORT_STRIP))
         own = enter(rule, load(tail(frame, v), 0)) << width * part
         store(tile, v, like(tile, bits_of(load(tile, v)) & others | own))
     if whole < end:
