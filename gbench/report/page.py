@@ -10,6 +10,7 @@ import jinja2
 import yaml
 
 from gbench.core.files import write_atomically
+from gbench.core.forking import side_by_side
 from gbench.errors import require, suggest
 from gbench.report import sections
 from gbench.report.analysis.results import Results, bounds_in
@@ -81,12 +82,13 @@ def write_report(
 
 def _sections(sweeps: Sequence[Results], target: float) -> list[sections.Section]:
     named = list(zip(sweeps, _file_names([results.name for results in sweeps]), strict=True))
-    summary = [table for table in usefulness_tables(sweeps, target) if table.rows]
-    others = [
-        *sections.topic_sections(named),
-        sections.Section("tables", "Summary", tables=summary),
-    ]
-    parts = list(sections.sweep_sections(named))
+
+    def summary() -> sections.Section:
+        tables = [table for table in usefulness_tables(sweeps, target) if table.rows]
+        return sections.Section("tables", "Summary", tables=tables)
+
+    last, *parts = side_by_side([summary, *sections.sweep_sections(named)])
+    others = [*sections.topic_sections(named), last]
     parts += [part for part in others if part.pictures or part.tables or part.notes]
     said: list[str] = []  # the same advice for a later sweep is left out
     for part in parts:

@@ -5,12 +5,11 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from gbench.core.forking import side_by_side
 from gbench.errors import InputError
 from gbench.report.analysis.ranking.runs import Runs
 from gbench.report.analysis.results import Results
 from gbench.report.papers import claims_on
-from gbench.report.papers.figures import paper_figures
+from gbench.report.papers.figures import PaperFigure, paper_figures
 from gbench.report.papers.verdicts import Verdict, verdicts_on
 from gbench.report.plots.failures import FAILURE_COLUMNS, failure_pictures, failures_table
 from gbench.report.plots.figures import bound_sweep_for, sweep_figure
@@ -46,8 +45,8 @@ class Section:
     spare: list[Picture] = field(default_factory=list)
 
 
-def sweep_sections(named: Named) -> Iterator[Section]:
-    """Yields a section for each of the papers' figures, then one for each sweep that is in none.
+def sweep_sections(named: Named) -> Iterator[Callable[[], Section]]:
+    """Yields a maker of a section for each of the papers' figures, then for each sweep in none.
 
     `named` pairs each sweep with the name of its files. A sweep of `gbench bound` joins the
     measured sweep whose figure draws it.
@@ -55,37 +54,33 @@ def sweep_sections(named: Named) -> Iterator[Section]:
     slugs = dict(named)
     partners = {results: bound_sweep_for(results, list(slugs)) for results in slugs}
     partners = {r: partner for r, partner in partners.items() if r not in partners.values()}
-    left = {results: _own_section(results, partner, slugs) for results, partner in partners.items()}
 
     def own_figure(results: Results) -> list[Picture]:
         return list(filter(None, [sweep_figure(results, partners[results], slugs[results])]))
 
-    drawings: list[tuple[Section, Callable[[], list[Picture]]]] = []
+    def filled(section: Section, sweeps: list[Results]) -> Section:
+        for results in sweeps:
+            own = [results, *filter(None, [partners[results]])]
+            section.verdicts += verdicts_on(results, claims_on(results))
+            section.notes += next_steps(results)
+            section.tables += [means_table(each, slugs[each]) for each in own]
+            section.sweeps += own
+        return section
+
+    def of_figure(figure: PaperFigure, sweeps: list[Results]) -> Section:
+        spare = own_figure(sweeps[0]) if len(named) == 1 else []
+        return filled(Section(figure.name, figure.title, figure.draw(), spare=spare), sweeps)
+
+    def of_sweep(results: Results) -> Section:
+        anchor = f"sweep-{slugs[results]}"
+        return filled(Section(anchor, results.name, own_figure(results)), [results])
+
+    left = list(partners)
     for figure in paper_figures(partners):
-        drawings.append((section := Section(figure.name, figure.title), figure.draw))
-        for own in (left.pop(results) for results in figure.sweeps if results in left):
-            section.verdicts += own.verdicts
-            section.notes += own.notes
-            section.tables += own.tables
-            section.sweeps += own.sweeps
-        section.spare = own_figure(figure.sweeps[0]) if len(named) == 1 else []
+        yield functools.partial(of_figure, figure, [x for x in figure.sweeps if x in left])
+        left = [results for results in left if results not in figure.sweeps]
     for results in sorted(left, key=lambda results: results.task != "decoder"):
-        drawings.append((left[results], functools.partial(own_figure, results)))
-    drawn = side_by_side([draw for _, draw in drawings])
-    for (section, _), pictures in zip(drawings, drawn, strict=True):
-        yield dataclasses.replace(section, pictures=pictures)
-
-
-def _own_section(results: Results, partner: Results | None, slugs: dict[Results, str]) -> Section:
-    own = [results, *filter(None, [partner])]
-    return Section(
-        f"sweep-{slugs[results]}",
-        results.name,
-        verdicts=verdicts_on(results, claims_on(results)),
-        notes=list(next_steps(results)),
-        tables=[means_table(each, slugs[each]) for each in own],
-        sweeps=own,
-    )
+        yield functools.partial(of_sweep, results)
 
 
 def topic_sections(named: Named) -> Iterator[Section]:

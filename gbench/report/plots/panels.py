@@ -217,7 +217,7 @@ class Panel:
             wide = axes.dataLim.y1 > 3 * axes.dataLim.minposy
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if wide else MaxNLocator(5))
             axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.yaxis.set_minor_locator(NullLocator())
 
     def _mark_x(self) -> None:
         axes, values, look = self.axes, self.values, current_look()

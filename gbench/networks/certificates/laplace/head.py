@@ -5,7 +5,8 @@ trained network, and the divergence for each sample. Nothing here decides a cert
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from scipy import linalg
@@ -32,15 +33,24 @@ class _Imitation:
     contrasts: Tensor  # [classes, classes - 1]. What all outputs share changes no answer.
     m: int
 
-    def cost(self, mean: Tensor, log_spread: Tensor, rows: Tensor | slice) -> Tensor:
-        """Returns the chance that a draw misses `answers` on `rows`, plus the divergence over m.
+    def take(self, rows: Tensor | slice) -> "_Imitation":
+        return replace(
+            self, along=self.along[rows], rest=self.rest[rows], answers=self.answers[rows]
+        )
+
+    @cached_property
+    def _squares(self) -> Tensor:
+        return self.along.square()
+
+    def cost(self, mean: Tensor, log_spread: Tensor) -> Tensor:
+        """Returns the chance that a draw misses `answers`, plus the divergence over m.
 
         `mean` and `log_spread` give the posterior, in units of the prior's deviation. The chance is
         taken as if each rival class won or lost independently.
         """
-        along, own, variance = self.along[rows], self.answers[rows], (2 * log_spread).exp()
-        outputs = along @ mean.T @ self.contrasts.T
-        noise = (2 * (along.square() @ variance.T + self.rest[rows]) + 1e-30).sqrt()
+        own, variance = self.answers, (2 * log_spread).exp()
+        outputs = self.along @ mean.T @ self.contrasts.T
+        noise = (2 * (self._squares @ variance.T + self.rest) + 1e-30).sqrt()
         leads = (outputs.gather(1, own) - outputs) / noise
         differing = 1 - torch.special.ndtr(leads).scatter(1, own, 1.0).prod(dim=1).mean()
         divergence = (mean.square().sum() + len(mean) * (variance - 1 - 2 * log_spread).sum()) / 2
@@ -69,7 +79,7 @@ class Head:
 
         curvature = along.square().sum(0, keepdim=True) + 1e-20
         pull = (outputs @ contrasts).T @ along
-        rows, options = slice(None, None, -(-len(along) // _JUDGED_ON)), []
+        judged, options = self._task.take(slice(None, None, -(-len(along) // _JUDGED_ON))), []
         for ridge in (share * curvature.max() for share in _RIDGES):
             weights, variance = pull / (curvature + ridge), ridge / (curvature + ridge)
             usual = (weights.square().mean(0).sum() / (1 - variance).sum()).sqrt()
@@ -77,7 +87,7 @@ class Head:
             for near in range(middle - 18, middle + 19, 6):
                 scale = min(max(near, SCALES[0]), SCALES[-1])
                 mean, log_spread = weights / (unit * deviation(scale)), variance.log() / 2
-                cost = float(self._task.cost(mean, log_spread, rows))
+                cost = float(judged.cost(mean, log_spread))
                 options.append((cost, scale, mean, log_spread))
             progress.advance()
         self.cost, self._scale, self._mean, self._log_spread = min(options, key=lambda x: x[0])
@@ -91,11 +101,11 @@ class Head:
         mean, log_spread = (x.clone().requires_grad_() for x in (self._mean, self._log_spread))
         optimiser, count = Adam([mean, log_spread], fused=True), len(self._task.along)
         order = torch.from_numpy(permutation(count, seed, "laplace"))
-        batches = order.tensor_split(max(1, count // _BATCH))
+        batches = [self._task.take(rows) for rows in order.tensor_split(max(1, count // _BATCH))]
         for step in range(_STEPS):
             optimiser.param_groups[0]["lr"] = _RATE * (1 - step / _STEPS)
             optimiser.zero_grad()
-            torch.autograd.backward(self._task.cost(mean, log_spread, batches[step % len(batches)]))
+            torch.autograd.backward(batches[step % len(batches)].cost(mean, log_spread))
             optimiser.step()
             progress.advance(step / _STEPS)
         mean, spread = mean.detach(), log_spread.detach().exp()
