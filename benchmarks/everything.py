@@ -94,7 +94,7 @@ def _run(words: list[str], folder: Path, **environment: str) -> _Run:
                 # Forked processes share pages, which this counts once.
                 memory = max(memory, sum(member.memory_full_info().pss for member in family))
             with contextlib.suppress(psutil.TimeoutExpired):
-                process.wait(0.25)
+                process.wait((time.perf_counter() - start) / 20)  # since looking takes time
         seconds, text = time.perf_counter() - start, errors.seek(0) or errors.read()
     if process.returncode not in (0, 3):
         raise RuntimeError(re.sub(r"import time:.*\n", "", text))
