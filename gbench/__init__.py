@@ -7,16 +7,8 @@ from gbench.errors import InputError
 from gbench.version import __version__
 
 if TYPE_CHECKING:
-    from gbench.api import (
-        certify,
-        certify_holdout,
-        load_history,
-        load_job,
-        load_results,
-        run,
-        score_network,
-        search,
-    )
+    from gbench.api.scoring import certify, certify_holdout, score_network
+    from gbench.api.sweeps import load_history, load_job, load_results, run, search
 
 __all__ = [
     "InputError",
@@ -33,9 +25,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # The functions need torch and pandas, which the command line must start without.
-    if name in __all__:
-        return getattr(importlib.import_module("gbench.api"), name)
+    # The command line must start without pandas, and reading results needs no torch.
+    for module in ("sweeps", "scoring") if name in __all__ else ():
+        if function := getattr(importlib.import_module(f"gbench.api.{module}"), name, None):
+            return function
     raise AttributeError(f"module 'gbench' has no attribute {name!r}")
 
 

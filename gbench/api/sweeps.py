@@ -3,10 +3,9 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from torch import nn
 
 from gbench.api.display import new_display
 from gbench.api.words import words_of
@@ -23,6 +22,9 @@ from gbench.store.models import chosen_certificate, stored_model
 from gbench.store.stored import StoredSweep
 from gbench.store.table import column_order
 from gbench.tasks import TASKS
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 def run(*words: str, overrides: Mapping[str, Any] | None = None, **keywords: Any) -> pd.DataFrame:
@@ -143,7 +145,7 @@ def load_job(
     *,
     certified: bool | str = False,
     trust: bool = False,
-) -> nn.Module:
+) -> "nn.Module":
     """Rebuilds the model that a job trained.
 
     Args:

@@ -1,8 +1,7 @@
 """Rebuilds the model that a job's folder holds, or the predictor of one of its certificates."""
 
 from pathlib import Path
-
-from torch import nn
+from typing import TYPE_CHECKING
 
 from gbench.certificates.catalogue import method_named
 from gbench.core.files import Json
@@ -13,8 +12,11 @@ from gbench.plugins.dependencies import check_unchanged
 from gbench.store.folder import JobFolder
 from gbench.tasks import job_of
 
+if TYPE_CHECKING:
+    from torch import nn
 
-def stored_model(folder: JobFolder, certificate: Json | None = None) -> nn.Module:
+
+def stored_model(folder: JobFolder, certificate: Json | None = None) -> "nn.Module":
     """Returns a job's trained model, rebuilt from its `folder`, on the CPU and in eval mode.
 
     Given a `certificate`'s record, it returns the predictor that the certificate is about. It
