@@ -60,11 +60,7 @@ def fault_of(gpu: int) -> str:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if not torch.cuda.is_available():
-            said = "".join(f" It says: {' '.join(str(x.message).split())}" for x in caught[:1])
-            return (
-                f"torch {torch.__version__} sees no GPU.{said} Check that `nvidia-smi` works on "
-                f"{platform.node()}, and install a build of torch for the CUDA version it shows."
-            )
+            return f"torch sees no GPU. {_cause(caught)}"
         try:
             ones = torch.ones(1, 1, 2, 2, device=torch.device("cuda", gpu))
             torch.conv2d(ones @ ones, ones).item()
@@ -75,6 +71,20 @@ def fault_of(gpu: int) -> str:
                 "card is not busy, install a build of torch that supports it."
             )
     return ""
+
+
+def _cause(caught: list[warnings.WarningMessage]) -> str:
+    if torch.version.cuda is None:
+        return f"torch {torch.__version__} was built without CUDA: install a CUDA build."
+    if caught:
+        said = " ".join(str(caught[0].message).split())[:300]
+        return f"It says: {said} Install a build of torch for the CUDA version in `nvidia-smi`."
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return (
+        f"torch {torch.__version__} is built for CUDA {torch.version.cuda}, and "
+        f"CUDA_VISIBLE_DEVICES is {visible!r}. Check that `nvidia-smi` works on {platform.node()}, "
+        "and shows that version or a later one."
+    )
 
 
 def device_name(device: torch.device) -> str:

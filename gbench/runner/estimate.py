@@ -77,6 +77,11 @@ def forecast(root: Path, launch: Launch, untrained: Iterable[JobSpec]) -> Iterat
     if on_cpu:
         works = [work_of(root, spec) for spec in on_cpu]
         yield from _on_cpus(works, on_cpu[0].config["threads"], launch)
+    if on_cpu and launch.reserves_gpu:
+        yield (
+            f"{counted(len(on_cpu), 'job')} will run on the CPU and leave the reserved GPU idle. "
+            "Built-in decoders have their fastest kernels there, so run them with launcher.gpus=0."
+        )
     if on_gpu:
         at_once, _ = launch.slots(len(on_gpu), None, len(gpus.usable))
         yield (
@@ -94,7 +99,7 @@ def _on_cpus(works: Sequence[Work], threads: int | None, launch: Launch) -> Iter
     cores = f"{at_once} at a time, each on {counted(threads, 'core')}"
     where = "like this machine's, once Slurm starts them" if launch.is_slurm else "here"
     may_end_early = any(work.may_end_early for work in works)
-    caveat = " Jobs that stop early will end sooner." if may_end_early else ""
+    caveat = " Jobs that reach train.stop_loss will end sooner." if may_end_early else ""
     caveat += " That includes compiling, which later runs skip." if is_first else ""
     yield f"Estimated time: about {duration(total)}, with {cores} {where}.{caveat}"
     work = works[times.index(longest)]

@@ -53,6 +53,8 @@ class StoredCertificate:
             text += f" The limit on its FER is {upper_figure(fer, 5)}."
         if trained is not None or fer is not None:
             text += " Each takes a δ of its own."
+        if risks := ", ".join(settings.get("risks", ())):
+            text += f" Any limits on {risks} stand in the sweep's results.csv."
         return f"{text} {DEVELOPMENT_NOTE}" if is_development_data(row) else text
 
     @property

@@ -139,13 +139,15 @@ def find_sweep(name: str, root: Path) -> Path:
     raise InputError(f"{root} has no sweep {name}. {suggest(name, names)}".strip())
 
 
-def name_locked(root: Path, name: str) -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def name_locked(root: Path, name: str) -> Iterator[None]:
     """Holds the lock on a sweep's name and its numbered versions, and waits until it is free.
 
     Within this, no other command can take the name, or move those folders' files.
     """
     base = re.sub(r"(\.\d+)+$", "", name)
-    return locked(root / ".launches" / f"name-{digest(base)}.lock")
+    with locked(root / ".launches" / f"name-{digest(base)}.lock"):
+        yield
 
 
 def register(sweep: Sweep, root: Path, name: str, staying: Collection[str] = ()) -> Path | None:

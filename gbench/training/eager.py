@@ -20,6 +20,8 @@ def _unwrapped(kind: Kind) -> Kind:
     return cast(Kind, type(kind.__name__, (kind,), methods | {"__module__": __name__}))
 
 
-SGD = _unwrapped(torch.optim.SGD)
-Adam = _unwrapped(torch.optim.Adam)
-AdamW = _unwrapped(torch.optim.AdamW)
+SGD, Adam, AdamW = (
+    _unwrapped(torch.optim.SGD),
+    _unwrapped(torch.optim.Adam),
+    _unwrapped(torch.optim.AdamW),
+)

@@ -85,6 +85,7 @@ def test_an_old_driver_is_named(monkeypatch):
         return False
 
     monkeypatch.setattr(torch.cuda, "is_available", is_available)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
     assert "driver on your system is too old" in devices.fault_of(0)
 
 
@@ -121,7 +122,7 @@ def test_compiled_decoders_get_every_core_and_the_others_every_usable_gpu(machin
 def test_a_reserved_gpu_gets_no_cpus_time_as_its_estimate():
     network, decoder = (plan(f"{x} launcher=slurm launcher.gpus=1") for x in (SMALL_CNN, SMALL))
     assert "Estimated time" not in network and "no estimate of the time on a GPU" in network
-    assert "Estimated time" in decoder
+    assert "Estimated time" in decoder and "leave the reserved GPU idle" in decoder
 
 
 @pytest.mark.parametrize("extra", ["decoder.share=degree", "decoder.bits=5", "decoder=nbp"])
