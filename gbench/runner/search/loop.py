@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from gbench.core.files import Json
 from gbench.core.words import counted
 from gbench.errors import InputError
+from gbench.runner.estimate import forecast
 from gbench.runner.launchers import slurm
 from gbench.runner.monitor import Display
 from gbench.runner.planning.plan import SweepPlan, launch_of
@@ -123,4 +124,6 @@ def _run(trials: list[_Trial], total: int, display: Display) -> Ending:
         return "ended"
     root, launch = plans[0].root, launch_of(plans)
     specs = list({spec.key: spec for plan in plans for spec in plan.sweep.jobs}.values())
+    for line in forecast(root, launch, specs):
+        display.say(f"This round: {line}")
     return run_jobs(root, longest_first(root, specs), total, launch, display)
