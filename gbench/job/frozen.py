@@ -10,17 +10,18 @@ from gbench.core.modules import module_arrays
 from gbench.errors import DamagedFileError
 
 
-def without_frozen(model: nn.Module, trained: Arrays) -> tuple[Arrays, Json]:
-    """Returns a model's arrays less the frozen weights that `trained` has too, and a note on those.
+def without_frozen(model: nn.Module, trained: Callable[[], Arrays]) -> tuple[Arrays, Json]:
+    """Returns a model's arrays less the frozen weights that `trained()` has too, and a note.
 
-    The note is empty if there are none. `with_frozen` takes both back.
+    The note names those, and is empty if there are none. `with_frozen` takes both back.
     """
     arrays, weights = module_arrays(model), model.named_parameters(remove_duplicate=False)
-    frozen = [name for name, weight in weights if not weight.requires_grad and name in trained]
-    names = [name for name in frozen if np.array_equal(arrays[name], trained[name])]
+    frozen = [name for name, weight in weights if not weight.requires_grad]
+    whole = trained() if frozen else {}
+    names = [x for x in frozen if x in whole and np.array_equal(arrays[x], whole[x])]
     if not names:
         return arrays, {}
-    note = {"names": names, "hash": digest_arrays(*(trained[name] for name in names))}
+    note = {"names": names, "hash": digest_arrays(*(whole[name] for name in names))}
     return {name: arrays[name] for name in arrays.keys() - set(names)}, {"frozen": note}
 
 

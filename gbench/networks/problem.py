@@ -126,7 +126,7 @@ class NetworkProblem(JobProblem):
         trainer = self.trainer(network, data)
         validation = self.validation(trainer, checkpoints, standardisation, choosing)
         trainer.run(checkpoints, validation=validation)
-        weights, omitted = without_frozen(network, self.job.stored_weights())
+        weights, omitted = without_frozen(network, self.job.stored_weights)
         return weights, notes | omitted | {"standardisation": standardisation}
 
     def trainer(self, network: nn.Module, data: Examples) -> Trainer:

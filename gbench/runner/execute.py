@@ -155,7 +155,7 @@ def _train(spec: JobSpec, job: Job, earlier: str | None) -> Json:
     }
     if record["weights"] != (earlier or JobFolder(folder).note(RESULT).get("weights")):
         _forget_evaluations(job)
-    write_arrays(folder / INITIAL_WEIGHTS, *without_frozen(initial, trained.weights))
+    write_arrays(folder / INITIAL_WEIGHTS, *without_frozen(initial, lambda: trained.weights))
     write_arrays(folder / WEIGHTS, trained.weights, record)
     return record
 
