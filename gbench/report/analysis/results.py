@@ -237,7 +237,7 @@ def bounds_in(frame: Frame) -> dict[str, str]:
     Several statuses are joined, as in "proved/violated". A user's bound is marked as their claim.
     """
     names = [column.removeprefix("bound_") for column in frame if column.startswith("bound_")]
-    statuses, violated = {}, " ".join(frame["violated"].dropna()) if "violated" in frame else ""
+    statuses, violated = {}, " ".join(map(str, frame.get("violated", ())))
     for name in sorted(names):
         if (given := frame[f"bound_{name}"].notna()).any():
             found = frame[f"status_{name}"][given].dropna() if f"status_{name}" in frame else []
